@@ -1,0 +1,1 @@
+"""Plays archives into NATS. docs/python-api.md describes the names exported here."""

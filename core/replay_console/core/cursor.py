@@ -1,0 +1,37 @@
+"""Places in a file and in a run. Checkpoints store these, so their fields are a file format."""
+
+from typing import Any
+
+from msgspec import Struct
+
+NO_TIME = -(2**62)  # the time of records that come before any stamp
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    """A place between two records at which a reader can start."""
+
+    offset: int = 0  # in the stream: past decompression, decoding and the byte-order mark
+    line: int = 1
+    state: Any = None  # whatever else the reader needs to start here, as plain JSON values
+
+
+class Position(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How far one file is played: start reading at `mark`, and drop what comes before `record`."""
+
+    mark: Mark = Mark()
+    before_mark: int = 0  # records
+    record: int = 0
+    time: int = NO_TIME  # of the last record before the mark
+    latest: int = NO_TIME  # of all records before the mark
+
+
+class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How far a run is played."""
+
+    take: str = ""  # makes message ids unique; new for each run and each seek
+    lap: int = 0  # the pass, from 0
+    number: int = 0  # records of the timeline behind us
+    in_slice: int = 0  # those of them inside the time slice
+    opened: int = 0  # files begun, in playing order; those with no position are finished
+    positions: dict[int, Position] = {}  # by file id
+    followed: Any = None  # how a follow recognises its files again

@@ -1,0 +1,233 @@
+"""The job. Each option is declared here once; the job file, the command and the window are views of it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import msgspec
+from msgspec import Struct, field
+
+from replay_console.core.job.addax_settings import AddaxSettings
+from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.plugins import Kind
+
+DEFAULT_SUBJECT = "events.replay"
+DEFAULT_SERVER = "nats://127.0.0.1:4222"
+DEFAULT_INTERVAL = "10ms"
+
+Group = Literal["source", "pace", "shape", "destination", "connection", "outcome"]
+
+
+@dataclass(frozen=True)
+class About:
+    """What a view needs to know about an option, beyond its name, type and default."""
+
+    group: Group
+    metavar: str  # empty for a flag; FILE is a path, and D a duration
+    help: str
+    choices: Kind | None = None
+    least: float | None = None
+
+
+class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One entry of `ports.outputs`."""
+
+    name: str = "output"
+    type: str = "nats"
+    required: bool = True
+    description: str | None = None
+    where: str | None = None
+    map: str | None = None
+    subject: str | None = None
+    header: list[str] = []
+    create_stream: str | None = None
+    path: str | None = None
+    format: str | None = None
+    options: dict[str, Any] = {}  # for outputs that plug-ins bring
+
+    @property
+    def is_nats(self) -> bool:
+        return self.type in ("nats", "jetstream")
+
+
+class Ports(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    outputs: list[OutputSpec] = []
+
+
+Text = str | None
+Count = int | None
+Moment = str | int | float | None
+
+
+# fmt: off
+class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Everything about a replay but its secrets."""
+
+    path: str | list[str] = []
+    ports: Ports = Ports()
+    addax: AddaxSettings | None = None
+
+    format: Annotated[Text, About("source", "FORMAT",
+        "How to read the files. Default: by extension.", choices="readers")] = None
+    select: Annotated[Text, About("source", "PATH",
+        "Where the records are: JSONPath for JSON, an element name or path for XML.")] = None
+    encoding: Annotated[Text, About("source", "NAME",
+        "The files' text encoding. Default: UTF-8.")] = None
+    delimiter: Annotated[Text, About("source", "TEXT",
+        "What separates a table's cells. Default: the one that fits.")] = None
+    no_header: Annotated[bool, About("source", "",
+        "The table has no header; rows are sent as arrays.")] = False
+    null: Annotated[Text, About("source", "TEXT",
+        "The cell text that stands for null.")] = None
+    types: Annotated[Text, About("source", "COLUMN=TYPE,...",
+        "Type columns as long, double, bool, date or string.")] = None
+    record_start: Annotated[Text, About("source", "REGEX",
+        "In text, lines that do not match join the record before them.")] = None
+    skip: Annotated[int, About("source", "N",
+        "Leave out the first N records.", least=0)] = 0
+    limit: Annotated[Count, About("source", "N",
+        "Play at most N records.", least=0)] = None
+    follow: Annotated[bool, About("source", "",
+        "Keep reading as files grow and appear.")] = False
+    from_end: Annotated[bool, About("source", "",
+        "When following, begin at the files' current end.")] = False
+    checkpoint: Annotated[Text, About("source", "FILE",
+        "Resume from this file, and keep it current.")] = None
+    shard: Annotated[Text, About("source", "K/N",
+        "Play share K of N; the shares together hold each record once.")] = None
+    max_record_size: Annotated[str | int, About("source", "SIZE",
+        "A larger record fails alone.")] = "10MiB"
+
+    interval: Annotated[Text, About("pace", "D",
+        "Time between messages, such as 500us or 1m30s; 0 is flat out. Default: 10ms.")] = None
+    rate: Annotated[float | None, About("pace", "N",
+        "Messages per second.", least=1e-9)] = None
+    timestamp: Annotated[Text, About("pace", "FIELD",
+        "Keep the records' own timing, and merge files by it.")] = None
+    timestamp_pattern: Annotated[Text, About("pace", "REGEX",
+        "The same for text: group 1 is the stamp.")] = None
+    speed: Annotated[float | None, About("pace", "X",
+        "Play the original timing X times as fast. Default: 1.", least=1e-9)] = None
+    timestamp_format: Annotated[Text, About("pace", "FORMAT",
+        "A strptime format, or s, ms, us or ns.")] = None
+    timezone: Annotated[str, About("pace", "ZONE",
+        "The zone of stamps that name none.")] = "UTC"
+    sort: Annotated[bool, About("pace", "",
+        "Play in true time order, however the files are ordered inside.")] = False
+    from_: Annotated[Moment, About("pace", "TIME",
+        "Play records from this time on.")] = field(default=None, name="from")
+    to: Annotated[Moment, About("pace", "TIME",
+        "Play records before this time.")] = None
+    max_gap: Annotated[Text, About("pace", "D",
+        "Wait at most this long between two records.")] = None
+    retime: Annotated[bool, About("pace", "",
+        "Rewrite each stamp to the time of sending.")] = False
+    loop: Annotated[bool, About("pace", "",
+        "Play again until stopped.")] = False
+    repeat: Annotated[Count, About("pace", "N",
+        "Play N passes in all.", least=1)] = None
+    loop_pause: Annotated[str, About("pace", "D",
+        "The pause between passes.")] = "1s"
+
+    where: Annotated[Text, About("shape", "JQ",
+        "Keep the records that match.")] = None
+    map: Annotated[Text, About("shape", "JQ",
+        "Rewrite each record.")] = None
+    window: Annotated[str | int | None, About("shape", "N|D",
+        "Send arrays of N records, or of D of record time.")] = None
+    wrap: Annotated[Text, About("shape", "KEY",
+        'Send {"KEY": record}.')] = None
+    workers: Annotated[int, About("shape", "N",
+        "Parse and shape in N processes, order kept.", least=1)] = 1
+
+    subject: Annotated[Text, About("destination", "TEMPLATE",
+        f"Default: {DEFAULT_SUBJECT}. events.{{type}} fills in from each record.")] = None
+    header: Annotated[list[str], About("destination", "NAME=TEMPLATE",
+        "Add a header. Repeatable.")] = []
+    remap: Annotated[list[str], About("destination", "FROM=TO",
+        "Rename a capture's subjects, as in orders.>=staging.orders.>. Repeatable.")] = []
+    jetstream: Annotated[bool, About("destination", "",
+        "Wait for a stream to acknowledge each message.")] = False
+    create_stream: Annotated[Text, About("destination", "NAME",
+        "Use JetStream, and create this stream if it is missing.")] = None
+    out: Annotated[Text, About("destination", "FILE",
+        "Write to a file, or - for standard output; NATS too only if a NATS option is given.")] = None
+    out_format: Annotated[Text, About("destination", "FORMAT",
+        "How to write it. Default: by extension.", choices="serializers")] = None
+    overwrite: Annotated[bool, About("destination", "",
+        "Replace output files that exist.")] = False
+
+    server: Annotated[Text, About("connection", "URL",
+        f"One or more servers, with commas. Default: NATS_URL, else {DEFAULT_SERVER}.")] = None
+    local: Annotated[bool, About("connection", "",
+        "Run a private nats-server for this replay.")] = False
+    context: Annotated[Text, About("connection", "NAME",
+        "Connect as this natscli context does.")] = None
+    user: Annotated[Text, About("connection", "NAME",
+        "The user; the password comes from NATS_PASSWORD, and a token from NATS_TOKEN.")] = None
+    creds: Annotated[Text, About("connection", "FILE", "A .creds file.")] = None
+    nkey: Annotated[Text, About("connection", "FILE", "A file that holds an nkey seed.")] = None
+    tls_ca: Annotated[Text, About("connection", "FILE", "The authority that signed the server.")] = None
+    tls_cert: Annotated[Text, About("connection", "FILE", "Our client certificate.")] = None
+    tls_key: Annotated[Text, About("connection", "FILE", "The key of our client certificate.")] = None
+    tls_first: Annotated[bool, About("connection", "",
+        "The server wants the TLS handshake before its greeting.")] = False
+    retry_for: Annotated[str, About("connection", "D",
+        "How long a lost server is waited for.")] = "60s"
+
+    summary: Annotated[Text, About("outcome", "FILE",
+        "Write the outcome as JSON; - for standard output.")] = None
+    dead_letters: Annotated[Text, About("outcome", "FILE",
+        "Keep each failed record, as a JSON line.")] = None
+    fail_fast: Annotated[bool, About("outcome", "",
+        "Stop at the first failed record.")] = False
+    max_errors: Annotated[Count, About("outcome", "N",
+        "Stop once more than N records have failed.", least=0)] = None
+    max_error_share: Annotated[float | None, About("outcome", "X",
+        "Fail a run that ends with more than this share of its records failed, 0 to 1.", least=0)] = None
+    expect: Annotated[Count, About("outcome", "N",
+        "Exit 1 unless exactly N were delivered.", least=0)] = None
+    dry_run: Annotated[bool, About("outcome", "",
+        "Show the destination, subjects, count and duration; send nothing.")] = False
+    metrics_port: Annotated[Count, About("outcome", "PORT",
+        "Serve Prometheus /metrics and /health on loopback.", least=0)] = None
+    # fmt: on
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path] if isinstance(self.path, str) else self.path
+
+    @property
+    def has_timestamp(self) -> bool:
+        return self.timestamp is not None or self.timestamp_pattern is not None
+
+    def __repr__(self) -> str:
+        return f"Job({hide_secrets(repr(msgspec.to_builtins(self, enc_hook=str)))})"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One field of the job, as the command line and the window see it."""
+
+    name: str  # the attribute of Job
+    key: str  # the key in a job file
+    type: Any  # bool, int, float, str or list
+    default: Any
+    about: About
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.key.replace("_", "-")
+
+
+@cache
+def options() -> dict[str, Option]:
+    hints = get_type_hints(Job, include_extras=True)
+    blank = Job()
+    found = {}
+    for name, key in zip(Job.__struct_fields__, Job.__struct_encode_fields__, strict=True):
+        if get_origin(hints[name]) is Annotated:
+            hint, about = get_args(hints[name])
+            kind = list if get_origin(hint) is list else (*get_args(hint), hint)[0]
+            found[name] = Option(name, key, kind, getattr(blank, name), about)
+    return found

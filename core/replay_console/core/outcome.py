@@ -1,0 +1,68 @@
+"""What a run has done so far, and how it ended."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+State = Literal["idle", "starting", "playing", "paused", "draining", "done"]
+Status = Literal["running", "finished", "stopped", "failed"]
+
+
+class OutputCounts(Struct, kw_only=True):
+    success: int = 0
+    failed: int = 0
+    filtered: int = 0
+    unconfirmed: int = 0
+    resent: int = 0
+    bytes: int = 0
+    error: str | None = None  # why the output was lost
+
+
+class Summary(Struct, kw_only=True):
+    """docs/delivery.md defines each count."""
+
+    status: Status = "running"
+    total: int = 0
+    success: int = 0
+    failed: int = 0
+    filtered: int = 0
+    unconfirmed: int = 0
+    resent: int = 0
+    out_of_order: int = 0
+    unstamped: int = 0
+    bytes: int = 0
+    files: int = 0
+    failed_files: int = 0
+    seconds: float = 0.0
+    max_lateness: float = 0.0  # seconds
+    outputs: dict[str, OutputCounts] = {}
+    error: str | None = None
+    exit_code: int = 0
+
+
+class DataFlow(Struct, frozen=True):
+    """Rates of confirmed messages over the last second."""
+
+    messages_per_second: float = 0.0
+    bytes_per_second: float = 0.0
+    error_rate: float = 0.0  # the share that failed, 0 to 1
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    """One look at a run."""
+
+    state: State = "idle"
+    summary: Summary = field(default_factory=Summary)
+    flow: DataFlow = DataFlow()
+    connection: str = ""  # "connected" or "reconnecting", while outputs are open
+    progress: float | None = None  # of this pass, 0 to 1; None for a follow or a pipe
+    seconds_left: float | None = None  # of this pass
+    lap: int = 1
+    record: int = 0  # the number of the last record played, from 1
+    time: int | None = None  # its time, in nanoseconds since 1970
+    waiting: float = 0.0  # seconds until the next message is due
+    lateness: float = 0.0  # seconds, of the latest messages
+    rate: float | None = None  # the target, at an interval or a rate
+    speed: float | None = None  # at original timing
+    bytes_read: int = 0  # on disk
+    unreadable: int = 0  # those of the failed records that did not parse

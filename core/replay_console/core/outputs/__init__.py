@@ -1,0 +1,1 @@
+"""Where messages go. Each output reports how far its destination has confirmed."""

@@ -1,0 +1,98 @@
+"""The interface of an output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from replay_console.core.batch import Batch
+from replay_console.core.errors import DestinationError
+from replay_console.core.events import Note
+from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.job.secrets import Secrets
+
+
+@dataclass(slots=True)
+class Delivery:
+    """One batch on its way through one output, which writes down here what became of it."""
+
+    batch: Batch
+    id_prefix: bytes
+    on_done: Callable[[], None]
+    sent: int = 0  # the first `sent` messages left us; of those, the unanswered count as unconfirmed
+    answered: int = 0  # the first `answered` messages are confirmed, or else are in `refused`
+    refused: dict[int, str] = field(default_factory=dict)  # by index: failed for good, and why
+    state: Any = None
+    done: bool = False
+
+    def ids(self) -> list[bytes]:
+        """An id for each message: the same when it is resent or resumed, and never otherwise."""
+        batch = self.batch
+        first = batch.origins[0]
+        if batch.parts is None and isinstance(batch.ordinals, range):  # so all from one file
+            pattern = b"%b.%x.%%x" % (self.id_prefix, first.file)
+            return [pattern % ordinal for ordinal in batch.ordinals]
+        rows = zip(batch.origins, batch.ordinals, batch.parts or [b""] * len(batch), strict=True)
+        return [
+            b"%b.%x.%x%b" % (self.id_prefix, origin.file, ordinal, part) for origin, ordinal, part in rows
+        ]
+
+    def finish(self, state: Any = None) -> None:
+        """Every message is answered. `state`, in plain JSON values, is what a run resuming here is given."""
+        self.sent = self.answered = len(self.batch)
+        self.state, self.done = state, True
+        self.on_done()
+
+
+@dataclass
+class OutputContext:
+    """What a run lends to an output."""
+
+    job: Job  # with `local` already turned into a server's URL, and no login in any URL
+    secrets: Secrets
+    note: Callable[[Note], None]
+    fail: Callable[[DestinationError], None]  # for failures that a background task meets
+    subjects: list[str] = field(default_factory=list)  # covers all that it may be sent, with wildcards
+    saved: Any = None  # the state in the checkpoint, when the run resumes
+    sole_output: bool = True  # no other output of the job publishes to NATS
+
+
+class Output(ABC):
+    """Lives on the engine's event loop, which it must never block. Any coroutine may be cancelled."""
+
+    connection = "connected"  # or "reconnecting"
+    resent = 0
+    late = 0  # messages that were stored out of order
+
+    def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
+        """Check the spec and raise JobError. Changes nothing and connects nowhere."""
+        self.spec = spec
+        self.context = context
+
+    def describe(self) -> str:
+        """Where it sends, for people, with no secret."""
+        return self.spec.name
+
+    async def open(self) -> Any:
+        """Get ready, and return the state to resume with if nothing is ever confirmed.
+
+        Raises DestinationError or JobError.
+        """
+        return None
+
+    def screen(self, batch: Batch) -> Mapping[int, str]:
+        """By index, the messages that it can tell in advance will fail, and why. They are not sent."""
+        return {}
+
+    @abstractmethod
+    async def send(self, delivery: Delivery) -> None:
+        """Take a batch that is not empty, and finish the delivery once it is confirmed, now or later.
+
+        Waits while too many bytes are in flight. Raises DestinationError.
+        """
+
+    async def sync(self) -> None:  # noqa: B027
+        """Make the finished deliveries outlast a power cut; a checkpoint is about to count on them."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Let go of everything, promptly. It is also called after a failure, even one in `open`."""

@@ -1,0 +1,26 @@
+"""Finds readers, serializers and outputs, ours and other packages', by their entry points."""
+
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
+from typing import Any, Literal
+
+from replay_console.core.errors import JobError
+
+Kind = Literal["readers", "serializers", "outputs"]
+
+
+@cache
+def _installed() -> EntryPoints:
+    return entry_points().select()
+
+
+def plugin_names(kind: Kind) -> list[str]:
+    return sorted(_installed().select(group=f"replay_console.{kind}").names)
+
+
+@cache
+def load_plugin(kind: Kind, name: str, field: str | None = None) -> Any:
+    """Import the class registered as `name`. `field` is the option that asked for it."""
+    for entry in _installed().select(group=f"replay_console.{kind}", name=name.lower()):
+        return entry.load()
+    raise JobError(f"{name!r} is not one of {', '.join(plugin_names(kind))}", field)

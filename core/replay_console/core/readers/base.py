@@ -1,0 +1,54 @@
+"""The interface of a reader."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
+
+from msgspec import Struct
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.job.model import Job
+from replay_console.core.units import parse_size
+
+
+class Records(Struct, kw_only=True):
+    """The records of one block. With none, it means "nothing yet" or "still looking"."""
+
+    payloads: list[bytes] = []
+    lines: Sequence[int] = ()  # where each record starts, from 1
+    errors: dict[int, str] = {}  # by index; a bad record stays in `payloads`, as the bytes that it had
+    end: Mark | None = None  # where reading can start after these; else a resume rereads from an earlier mark
+    notes: list[str] = []  # for the user, such as a title row that was skipped
+    prologue: bytes = b""  # what must precede a bad record for it to be read again, such as a header row
+
+    # Columns of Batch that a format may know by itself.
+    plain: Sequence[bool] | None = None
+    times: Sequence[int] | None = None
+    subjects: Sequence[bytes | None] | None = None
+    headers: Sequence[bytes] | None = None
+
+
+Deferred = Callable[[], Records]
+"""Parsing that is left to a worker process, so it must pickle."""
+
+
+class Reader(ABC):
+    """Reads one format. One instance serves every file of a job, so it keeps nothing about a file."""
+
+    extensions: ClassVar[tuple[str, ...]] = ()
+    timed: ClassVar[bool] = False  # its records bring their own times
+
+    def __init__(self, job: Job) -> None:
+        """Raises JobError for options that this format cannot honour."""
+        self.job = job
+        self.max_record_size = parse_size(job.max_record_size, "max_record_size")
+
+    @abstractmethod
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
+        """Yield the records from `start` on, and something for every block that is read.
+
+        The stream is at its beginning, and `start` is `Mark()` or an `end` that this reader gave.
+        The records do not depend on how the stream is cut into blocks.
+        Raises ArchiveError when the rest of the file cannot be read.
+        """

@@ -1,0 +1,1 @@
+"""Filters and rewrites records: where, map, window, wrap."""

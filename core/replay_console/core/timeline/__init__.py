@@ -1,0 +1,1 @@
+"""Puts the records of many files in playing order, and finds a place among them."""
