@@ -11,7 +11,7 @@ from itertools import chain, repeat
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
@@ -27,7 +27,13 @@ class Origin(Struct, frozen=True, kw_only=True):
     key: str  # the name relative to the path that found it
     format: str
     position: Position  # at or before the first of the records
+    end: Position | None = None  # after the last of them
     prologue: bytes = b""
+
+    def position_after(self, ordinal: int) -> Position:
+        if self.end is not None and self.end.record == ordinal + 1:
+            return self.end
+        return structs.replace(self.position, record=ordinal + 1)
 
 
 # Each column, and what fills it where one batch has it and its neighbour has not.

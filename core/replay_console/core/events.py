@@ -26,6 +26,7 @@ class FileReport(Struct, frozen=True, kw_only=True):
     """A change in the state of one file."""
 
     file: str
+    file_id: int = 0
     state: Literal["playing", "done", "failed"]
     records: int = 0  # read from it, the failed ones included
     failed: int = 0

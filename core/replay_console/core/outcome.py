@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 State = Literal["idle", "starting", "playing", "paused", "draining", "done"]
-Status = Literal["running", "finished", "stopped", "failed"]
+Status = Literal["running", "finished", "stopped", "failed", "dry-run"]
 
 
 class OutputCounts(Struct, kw_only=True):
@@ -35,6 +35,7 @@ class Summary(Struct, kw_only=True):
     failed_files: int = 0
     seconds: float = 0.0
     max_lateness: float = 0.0  # seconds
+    would_send: int = 0  # in a dry run
     outputs: dict[str, OutputCounts] = {}
     error: str | None = None
     exit_code: int = 0

@@ -10,17 +10,17 @@ Kind = Literal["readers", "serializers", "outputs"]
 
 
 @cache
-def _installed() -> EntryPoints:
-    return entry_points().select()
+def _installed(kind: Kind) -> EntryPoints:
+    return entry_points(group=f"replay_console.{kind}")
 
 
 def plugin_names(kind: Kind) -> list[str]:
-    return sorted(_installed().select(group=f"replay_console.{kind}").names)
+    return sorted(_installed(kind).names)
 
 
 @cache
 def load_plugin(kind: Kind, name: str, field: str | None = None) -> Any:
     """Import the class registered as `name`. `field` is the option that asked for it."""
-    for entry in _installed().select(group=f"replay_console.{kind}", name=name.lower()):
+    for entry in _installed(kind).select(name=name.lower()):
         return entry.load()
     raise JobError(f"{name!r} is not one of {', '.join(plugin_names(kind))}", field)

@@ -15,6 +15,13 @@ DEFAULT_SUBJECT = "events.replay"
 DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
 
+# What decides a file's records, and what decides their times.
+READING_OPTIONS = (
+    "format", "select", "encoding", "delimiter", "no_header", "null", "types", "record_start",
+    "max_record_size", "addax",
+)  # fmt: skip
+STAMP_OPTIONS = ("timestamp", "timestamp_pattern", "timestamp_format", "timezone")
+
 Group = Literal["source", "pace", "shape", "destination", "connection", "outcome"]
 
 

@@ -1,0 +1,48 @@
+"""The engine's only source of time, so that tests can drive it."""
+
+import asyncio
+import select
+import selectors
+import sys
+import time
+
+from replay_console.core.units import SECOND
+
+
+class Clock:
+    def now(self) -> int:
+        """Monotonic nanoseconds."""
+        return time.monotonic_ns()
+
+    def wall_time(self) -> int:
+        """Nanoseconds since 1970."""
+        return time.time_ns()
+
+    async def wait(self, deadline: int | None, wake: asyncio.Event) -> None:
+        """Return at `deadline`, or as soon as `wake` is set."""
+        if deadline is None:
+            await wake.wait()
+            return
+        # The kernel may oversleep by a thousandth, so a long wait is made of short ones.
+        seconds = min((deadline - self.now()) / SECOND, 0.25)
+        alarm = asyncio.get_running_loop().call_later(seconds, wake.set)
+        try:
+            await wake.wait()
+        finally:
+            alarm.cancel()
+
+
+class _PreciseSelector(selectors.DefaultSelector):
+    """epoll rounds a timeout up to a millisecond. Waiting for epoll's own descriptor with select does not."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        if timeout and self.fileno() < 1024:  # type: ignore[attr-defined]
+            select.select([self], [], [], timeout)
+            timeout = 0
+        return super().select(timeout)
+
+
+def precise_event_loop() -> asyncio.AbstractEventLoop:
+    return (
+        asyncio.SelectorEventLoop(_PreciseSelector()) if sys.platform == "linux" else asyncio.new_event_loop()
+    )

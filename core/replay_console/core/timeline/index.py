@@ -1,0 +1,158 @@
+"""A sparse index of an archive: where a seek can start reading, and how the records spread over time."""
+
+import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import NO_TIME, Cursor, Position
+from replay_console.core.events import FileReport
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
+from replay_console.core.storing import write_atomically
+
+_VERSION = 1
+_MOST_STOPS = 16_384
+_MOST_SAMPLES = 16_384
+_MOST_CACHED = 50
+_LATEST = attrgetter("latest")
+
+
+class Stop(Struct, array_like=True):
+    """The end of a stretch of records."""
+
+    position: Position
+    earliest: int  # in this stretch
+    latest: int  # in the file so far
+
+
+class FileIndex(Struct, array_like=True):
+    start: int  # the time of its first stamp
+    stops: list[Stop] = []
+    failed: bool = False
+
+    @property
+    def records(self) -> int:
+        return self.stops[-1].position.record if self.stops else 0
+
+
+class Index(Struct):
+    files: list[FileIndex] = []
+    samples: list[int] = []  # the time of every `stride`th record
+    stride: int = 1
+
+    @property
+    def records(self) -> int:
+        return sum(file.records for file in self.files)
+
+    def build(self, files: Iterable[tuple[int, Iterable[Batch]]], size: int) -> Iterator[None]:
+        """Take each file's start and batches. Yields after every batch, so that it can be given up."""
+        seen = 0
+        for start, batches in files:
+            self.files.append(file := FileIndex(start))
+            stretch = size
+            for batch in batches:
+                file.failed |= any(
+                    isinstance(report, FileReport) and report.error for report in batch.reports
+                )
+                if batch:
+                    self._sample(batch.times or (), seen)
+                    seen += len(batch)
+                    is_new_stretch = stretch >= size // _MOST_STOPS
+                    _extend(file.stops, batch, is_new_stretch)
+                    stretch = batch.disk_bytes + (0 if is_new_stretch else stretch)
+                yield
+
+    def _sample(self, times: Sequence[int], seen: int) -> None:
+        self.samples += times[-seen % self.stride :: self.stride]
+        while len(self.samples) > _MOST_SAMPLES:
+            self.samples, self.stride = self.samples[::2], self.stride * 2
+
+    def cursor_before_time(self, time: int) -> Cursor:
+        """A cursor behind which every record is earlier than `time`."""
+        passed = {
+            file_id: bisect_left(file.stops, time, key=_LATEST)
+            for file_id, file in enumerate(self.files)
+            if file.start < time
+        }
+        return self._cursor(passed)
+
+    def cursor_before_number(self, number: int) -> Cursor:
+        """A cursor from which reading on reaches the record `number` with its number right."""
+        if any(file.start != NO_TIME for file in self.files) and len(self.files) > 1:
+            times = sorted(stop.latest for file in self.files for stop in file.stops)
+            safe = bisect_right(times, number, key=self._most_records_before)
+            return self.cursor_before_time(times[safe - 1]) if safe else Cursor()
+        passed = {}
+        for file_id, file in enumerate(self.files):
+            passed[file_id] = bisect_right(file.stops, number, key=attrgetter("position.record"))
+            if (number := number - file.records) < 0:
+                break
+        return self._cursor(passed)
+
+    def _most_records_before(self, time: int) -> int:
+        begun = (file.stops for file in self.files if file.start < time and file.stops)
+        return sum(
+            stops[bisect_left(stops, time, hi=len(stops) - 1, key=_LATEST)].position.record for stops in begun
+        )
+
+    def _cursor(self, stops_passed: dict[int, int]) -> Cursor:
+        positions, number = {}, 0
+        for file_id, passed in stops_passed.items():
+            file = self.files[file_id]
+            position = file.stops[passed - 1].position if passed else Position(time=file.start)
+            number += position.record
+            if passed < len(file.stops) or file.failed:  # a damaged file is never passed in silence
+                positions[file_id] = position
+        return Cursor(number=number, opened=len(stops_passed), positions=positions)
+
+    def horizon(self, time: int) -> int:
+        """Once the timeline has shown a later time than this, no record earlier than `time` follows."""
+        stops = (stop for file in self.files for stop in file.stops)
+        return max((stop.latest for stop in stops if stop.earliest < time), default=NO_TIME)
+
+
+def _extend(stops: list[Stop], batch: Batch, is_new_stretch: bool) -> None:
+    times = batch.times or [NO_TIME]
+    earliest, latest = min(times), max(max(times), stops[-1].latest if stops else NO_TIME)
+    if not is_new_stretch:
+        earliest = min(earliest, stops.pop().earliest)
+    stops.append(Stop(batch.origins[-1].position_after(batch.ordinals[-1]), earliest, latest))
+
+
+class IndexCache:
+    """Keeps an index in the user's cache folder, under a name that changes when a file or an option does."""
+
+    def __init__(self, job: Job, files: Sequence[ArchiveFile]) -> None:
+        from platformdirs import user_cache_path
+
+        settings = [getattr(job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
+        key = repr([_VERSION, settings, [_identity(file) for file in files]])
+        self._folder = user_cache_path("replay-console") / "indexes"
+        self._path = self._folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+    def load(self) -> Index | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._path.read_bytes(), type=Index)
+        return None
+
+    def save(self, index: Index) -> None:
+        with suppress(OSError):  # an index can always be built again
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, msgspec.json.encode(index))
+            for old in sorted(self._folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MOST_CACHED:]:
+                old.unlink()
+
+
+def _identity(file: ArchiveFile) -> tuple[Path, str | None, int, int, int] | None:
+    with suppress(OSError):
+        if file.path is not None:
+            status = file.path.stat()
+            return file.path.absolute(), file.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
