@@ -1,0 +1,144 @@
+"""A private nats-server on loopback, with JetStream, that never outlives us."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Self
+
+from replay_console.core.errors import DestinationError
+
+_START_SECONDS = 120  # a large store is checked before the server listens
+_READY = re.compile(r"Listening for client connections on (\S+).*Server is ready", re.DOTALL)
+
+# Stops the server once its own standard input closes, which the kernel sees to however we end.
+# A server that ends by itself leaves its log for us to read.
+_GUARD = """
+scratch=$1; shift
+exec 3<&0
+"$@" & server=$!
+{ read -r _ <&3; trap '' TERM; kill $server; } & watcher=$!
+wait $server
+kill $watcher 2>/dev/null
+wait $watcher 2>/dev/null && rm -rf -- "$scratch"
+"""
+
+
+def find_server() -> str:
+    """Raises DestinationError if there is no nats-server to run."""
+    folders = [getattr(sys, "_MEIPASS", ""), os.environ.get("PATH", ""), "/usr/sbin"]
+    program = shutil.which("nats-server", path=os.pathsep.join(filter(None, folders)))
+    if program is None:
+        raise DestinationError(
+            "nats-server is not installed; get it with `apt install nats-server`, "
+            "`brew install nats-server`, or from https://nats.io/download"
+        )
+    return program
+
+
+class LocalServer:
+    """Port 0 picks a free port. With no `store`, streams last until the server stops."""
+
+    def __init__(self, port: int = 0, store: Path | None = None) -> None:
+        self._port = port
+        self._store = store
+        self._running: tuple[subprocess.Popen[bytes], Path] | None = None
+        self.url = ""
+
+    def start(self) -> str:
+        """Block until the server is ready, and return its URL. Raises DestinationError."""
+        program = find_server()
+        scratch = Path(tempfile.mkdtemp(prefix="replay-console-"))
+        log = scratch / "server.log"
+        command = [program, "--addr", "127.0.0.1", "--port", str(self._port or -1), "--jetstream"]
+        command += ["--store_dir", str(self._store or scratch)]
+        process = _launch(command, scratch, log)
+        self._running = process, scratch
+        try:
+            self.url = f"nats://{_wait_for_address(process, log)}"
+        except BaseException:
+            self.stop()
+            raise
+        return self.url
+
+    def wait(self) -> None:
+        """Block until the server ends."""
+        if running := self._running:
+            running[0].wait()
+
+    def stop(self) -> None:
+        running, self._running = self._running, None
+        if running is None:
+            return
+        process, scratch = running
+        if process.stdin is None:
+            process.terminate()
+        else:
+            process.stdin.close()
+        process.wait()
+        shutil.rmtree(scratch, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def _launch(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[bytes]:
+    """Start the server out of reach of the terminal's Ctrl-C, so that a stopping run can still drain."""
+    with log.open("wb") as output:
+        if sys.platform == "win32":
+            process = subprocess.Popen(
+                command, stdout=output, stderr=output, creationflags=subprocess.CREATE_NO_WINDOW
+            )
+            _end_with_us(process.pid)
+            return process
+        return subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD, "nats-server-guard", str(scratch), *command],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=_environment(),
+            start_new_session=True,
+        )
+
+
+def _environment() -> dict[str, str]:
+    environment = dict(os.environ)
+    if getattr(sys, "frozen", False):  # the bundle's libraries are not for other programs
+        environment["LD_LIBRARY_PATH"] = environment.get("LD_LIBRARY_PATH_ORIG", "")
+    return environment
+
+
+def _wait_for_address(process: subprocess.Popen[bytes], log: Path) -> str:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        ended = process.poll() is not None
+        text = log.read_text(encoding="utf-8", errors="replace")
+        if ready := _READY.search(text):
+            return ready[1]
+        if ended:
+            causes = re.findall(r"\[FTL\] (.*)", text) or text.splitlines() or ["it gave no reason"]
+            raise DestinationError(f"the local server did not start: {causes[-1]}")
+        time.sleep(0.005)
+    raise DestinationError(f"the local server was not ready after {_START_SECONDS} s")
+
+
+if sys.platform == "win32":
+    import ctypes
+    import struct
+
+    def _end_with_us(pid: int) -> None:
+        """Put the process in a job object that kills it when our handle closes."""
+        kernel = ctypes.windll.kernel32
+        kill_on_close, extended_limits, set_quota_and_terminate = 0x2000, 9, 0x101
+        limits = struct.pack("16xI124x", kill_on_close)
+        job = kernel.CreateJobObjectW(None, None)
+        kernel.SetInformationJobObject(job, extended_limits, limits, len(limits))
+        kernel.AssignProcessToJobObject(job, kernel.OpenProcess(set_quota_and_terminate, False, pid))

@@ -1,0 +1,1 @@
+"""Core NATS and JetStream: connecting, framing, and proof of delivery."""

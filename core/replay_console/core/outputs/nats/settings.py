@@ -1,0 +1,179 @@
+"""Where to connect and as whom: the job's options, else a named natscli context, else the environment."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Struct, structs
+
+from replay_console.core.errors import JobError
+from replay_console.core.job.model import DEFAULT_SERVER, Job
+from replay_console.core.job.secrets import Secrets, split_login
+
+
+class _Source(Struct, frozen=True, kw_only=True):
+    """One place that settings come from, with the field names of a natscli context."""
+
+    url: str | None = None
+    user: str | None = None
+    password: str | None = None
+    token: str | None = None
+    creds: str | None = None
+    nkey: str | None = None
+    ca: str | None = None
+    cert: str | None = None
+    key: str | None = None
+    tls_first: bool = False
+    inbox_prefix: str | None = None
+    jetstream_domain: str | None = None
+    jetstream_api_prefix: str | None = None
+
+    def with_url_login(self) -> _Source:
+        url, user, typed = split_login(self.url or "")
+        return structs.replace(
+            self,
+            url=url,
+            user=self.user or user,
+            password=typed.password or self.password,
+            token=typed.token or self.token,
+        )
+
+
+class ConnectionSettings(Struct, frozen=True, kw_only=True):
+    servers: tuple[str, ...]
+    user: str | None = None
+    secrets: Secrets = Secrets()
+    creds: Path | None = None
+    nkey: Path | None = None
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_first: bool = False
+    inbox_prefix: str = "_INBOX"
+    jetstream_api: str = "$JS.API"
+    local: bool = False
+
+    @classmethod
+    def of(cls, job: Job, secrets: Secrets) -> ConnectionSettings:
+        """Raises JobError."""
+        if job.local:  # every credential in reach is meant for some other server
+            return cls(servers=_servers(job.server) if job.server else (), local=True)
+        options = _from_options(job, secrets)
+        context = _Source() if job.context is None else _from_context(job.context)
+        environment = _from_environment()
+        if not (options.url or context.url):  # the login inside NATS_URL goes to that server alone
+            environment = environment.with_url_login()
+        sources = (options, context, environment)
+
+        def first(name: str) -> Any:
+            return next(filter(None, (getattr(source, name) for source in sources)), None)
+
+        # A login is taken whole from one place; only its password may come from another.
+        login = next((s for s in sources if s.user or s.token or s.creds or s.nkey), options)
+        passwords = (source.password for source in sources if source.user in (None, "", login.user))
+        password = next(filter(None, passwords), None) if login.user else None
+        domain = context.jetstream_domain
+        if first("key") and not first("cert"):
+            raise JobError("--tls-key needs --tls-cert", "tls_key")
+        return cls(
+            servers=_servers(first("url") or DEFAULT_SERVER),
+            user=login.user or None,
+            secrets=Secrets(password=password, token=login.token or None),
+            creds=_file(login.creds, "creds"),
+            nkey=_file(login.nkey, "nkey"),
+            tls_ca=_file(first("ca"), "tls_ca"),
+            tls_cert=_file(first("cert"), "tls_cert"),
+            tls_key=_file(first("key"), "tls_key"),
+            tls_first=bool(first("tls_first")),
+            inbox_prefix=context.inbox_prefix or "_INBOX",
+            jetstream_api=f"$JS.{domain}.API" if domain else context.jetstream_api_prefix or "$JS.API",
+        )
+
+    def describe(self) -> str:
+        """The destination, for people, with no secret."""
+        return ", ".join(self.servers) or "a private local server"
+
+
+def _from_options(job: Job, secrets: Secrets) -> _Source:
+    return _Source(
+        url=job.server,
+        user=job.user,
+        password=secrets.password,
+        token=secrets.token,
+        creds=job.creds,
+        nkey=job.nkey,
+        ca=job.tls_ca,
+        cert=job.tls_cert,
+        key=job.tls_key,
+        tls_first=job.tls_first,
+    ).with_url_login()
+
+
+def _from_environment() -> _Source:
+    names = ("url", "user", "password", "token", "creds", "nkey", "ca", "cert", "key")
+    return msgspec.convert({name: os.environ.get(f"NATS_{name.upper()}") for name in names}, _Source)
+
+
+def context_names() -> list[str]:
+    return sorted(path.stem for path in _context_folder().glob("*.json"))
+
+
+def _context_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "nats" / "context"
+
+
+def _from_context(name: str) -> _Source:
+    if name not in (known := context_names()):
+        choice = f"choose from {', '.join(known)}" if known else f"{_context_folder()} holds none"
+        raise JobError(f"there is no natscli context named {name!r}; {choice}", "context")
+    path = _context_folder() / f"{name}.json"
+    try:
+        fields = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
+        context = msgspec.convert(fields, _Source)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        raise JobError(f"cannot read the context {path}: {error}", "context") from None
+    for key, value in fields.items():
+        if isinstance(value, str) and (value.startswith(("op://", "nsc://")) or (key == "nsc" and value)):
+            raise JobError(
+                f"context {name!r} gets its {key} by running a program, which is not supported; "
+                "give the credential by option or environment, without the context",
+                "context",
+            )
+    paths = ("creds", "nkey", "ca", "cert", "key")
+    expanded = {key: os.path.expandvars(getattr(context, key) or "") for key in paths}
+    return structs.replace(context, **expanded).with_url_login()
+
+
+def _file(name: str | None, field: str) -> Path | None:
+    if not name:
+        return None
+    path = os.path.expanduser(name)
+    if not os.path.isfile(path):
+        pasted = re.search(r"\bS[A-Z2-7]{57}\b|-----BEGIN", name)
+        problem = "takes the name of a file, not the key itself" if pasted else f"{name}: no such file"
+        raise JobError(f"--{field.replace('_', '-')} {problem}", field)
+    return Path(path)
+
+
+def _servers(text: str) -> tuple[str, ...]:
+    urls = tuple(_server(url) for url in re.split(r"[,\s]+", text) if url)
+    if not urls:
+        raise JobError(f"{text!r} names no server", "server")
+    return urls
+
+
+def _server(text: str) -> str:
+    try:
+        url = urlsplit(text if "://" in text else f"nats://{text}")
+        host, port = url.hostname or "", url.port or 4222
+        valid = url.scheme in ("nats", "tls") and host.encode("idna")
+    except ValueError:
+        valid = False
+    if not valid:
+        raise JobError(f"{text!r} is not a server; write nats://HOST:PORT or tls://HOST:PORT", "server")
+    return f"{url.scheme}://{f'[{host}]' if ':' in host else host}:{port}"

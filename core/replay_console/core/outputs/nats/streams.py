@@ -1,0 +1,105 @@
+"""Asks JetStream about its streams, and creates them."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from nats import errors
+from nats.aio.client import Client
+
+from replay_console.core.errors import DestinationError
+from replay_console.core.outputs.nats.connection import Unavailable
+from replay_console.core.outputs.nats.settings import ConnectionSettings
+
+_TIMEOUT = 3
+_NOT_FOUND = 10059
+_PASSING = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
+
+
+class ApiError(DestinationError):
+    """JetStream understood the request, and said no."""
+
+    def __init__(self, description: str, code: int) -> None:
+        super().__init__(description)
+        self.code = code
+
+
+class StreamConfig(Struct, frozen=True):
+    name: str
+    subjects: list[str] = []
+    retention: str = "limits"
+    discard: str = "old"
+    max_msgs: int = -1
+    max_bytes: int = -1
+    max_age: int = 0
+    max_msg_size: int = -1
+    duplicate_window: int = 0
+    no_ack: bool = False
+    allow_batched: bool = False
+
+
+class StreamState(Struct, frozen=True):
+    last_seq: int = 0
+
+
+class Stream(Struct, frozen=True):
+    config: StreamConfig
+    state: StreamState
+
+
+class StreamApi:
+    """Raises Unavailable when there is no answer, and ApiError when the answer is no."""
+
+    def __init__(self, client: Client, settings: ConnectionSettings) -> None:
+        self._client = client
+        self._settings = settings
+
+    async def request(self, action: str, **body: Any) -> Any:
+        subject = f"{self._settings.jetstream_api}.{action}"
+        server = self._settings.describe()
+        try:
+            reply = await self._client.request(subject, msgspec.json.encode(body), timeout=_TIMEOUT)
+            answer = msgspec.json.decode(reply.data, type=dict[str, Any])
+        except errors.NoRespondersError:
+            raise Unavailable(f"JetStream is not enabled on {server} for this account") from None
+        except (errors.Error, OSError, msgspec.DecodeError):
+            if "permissions violation" in str(self._client.last_error):
+                raise ApiError(f"{server} refused us: {self._client.last_error}", 0) from None
+            raise Unavailable(f"JetStream on {server} does not answer") from None
+        if error := answer.get("error"):
+            if error.get("err_code") in _PASSING:
+                raise Unavailable(f"{server}: {error['description']}")
+            raise ApiError(f"{server}: {error['description']}", error.get("err_code", 0))
+        return answer
+
+    async def find(self, name: str) -> Stream | None:
+        try:
+            return msgspec.convert(await self.request(f"STREAM.INFO.{name}"), Stream)
+        except ApiError as error:
+            if error.code == _NOT_FOUND:
+                return None
+            raise
+
+    async def names(self, subject: str = ">") -> list[str]:
+        """The streams that take any subject that matches."""
+        names: list[str] = []
+        selection = {} if subject == ">" else {"subject": subject}
+        while True:
+            page = await self.request("STREAM.NAMES", offset=len(names), **selection)
+            names += page["streams"] or []
+            if not page["streams"] or len(names) >= page["total"]:
+                return names
+
+    async def create(self, name: str, subjects: list[str]) -> None:
+        config: dict[str, Any] = {"name": name, "subjects": subjects, "storage": "file", "discard": "new"}
+        try:
+            await self.request(f"STREAM.CREATE.{name}", **config)
+        except ApiError as error:
+            raise ApiError(f"cannot create the stream {name} on {error}", error.code) from None
+
+
+async def list_streams(client: Client, settings: ConnectionSettings) -> dict[str, list[str]]:
+    """The subjects of each stream, by its name. Raises DestinationError."""
+    api = StreamApi(client, settings)
+    streams = [await api.find(name) for name in await api.names()]
+    return {stream.config.name: stream.config.subjects for stream in streams if stream}
