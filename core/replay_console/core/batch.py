@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, repeat
@@ -86,15 +85,23 @@ class Batch:
     bookmark: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
     checkpoint_first: bool = False  # the bookmark must be on disk before anything later is sent
     disk_bytes: int = 0  # how much of the archive it accounts for
+    _measured: tuple[list[bytes] | None, int] = field(default=(None, 0), repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.payloads)
+
+    @property
+    def size(self) -> int:
+        """The bytes of its payloads. Counted once, unless `payloads` is replaced."""
+        if self._measured[0] is not self.payloads:
+            self._measured = (self.payloads, sum(map(len, self.payloads)))
+        return self._measured[1]
 
     def number(self, index: int) -> int:
         return index if self.numbers is None else self.numbers[index]
 
     def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
-        changed = copy(self)
+        changed = replace(self, _measured=(None, 0))
         for name in _COLUMNS:
             if (column := getattr(self, name)) is not None:
                 setattr(changed, name, change(column))

@@ -67,3 +67,15 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     speed: float | None = None  # at original timing
     bytes_read: int = 0  # on disk
     unreadable: int = 0  # those of the failed records that did not parse
+
+
+class Meta(Struct, frozen=True):
+    name: str
+    type: str
+    description: str
+
+
+class Health(Struct, frozen=True):
+    healthy: bool  # running, with every required output connected
+    error_count: int
+    uptime: float  # seconds

@@ -32,9 +32,10 @@ def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
     from replay_console.core.routing.route import Route
     from replay_console.core.shaping.shaper import Shaper
+    from replay_console.core.workers import Workers
+
     from replay_console.core.timeline.reading import FileReader
     from replay_console.core.timeline.slicing import Slice
-    from replay_console.core.workers import Workers
 
     job = _well_typed(job)
     _check_values(job)

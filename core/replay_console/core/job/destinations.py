@@ -4,21 +4,27 @@ from msgspec.structs import replace
 
 from replay_console.core.job.model import Job, OutputSpec
 
-_NATS_OPTIONS = ("server", "local", "context", "subject", "header", "remap", "jetstream", "create_stream")
+FUNCTION = "function"  # the type of the Python API's callable, which no job file can name
 
 
 def names_nats(job: Job) -> bool:
-    return any(getattr(job, name) for name in _NATS_OPTIONS)
+    return _names_server(job) or bool(job.subject is not None or job.header or job.remap)
 
 
-def output_specs(job: Job, *, has_other_output: bool = False) -> list[OutputSpec]:
+def _names_server(job: Job) -> bool:
+    return bool(job.server or job.local or job.context or job.jetstream or job.create_stream)
+
+
+def output_specs(job: Job, *, has_function: bool = False) -> list[OutputSpec]:
     """Every output of the job. A subject left as None means the record's own, else the default."""
     specs = [replace(spec, type=spec.type.lower()) for spec in job.ports.outputs]
     if job.out == "-":
         specs.append(OutputSpec(name="out", type="console", format=job.out_format))
     elif job.out is not None:
         specs.append(OutputSpec(name="out", type="file", path=job.out, format=job.out_format))
-    wants_nats = names_nats(job) or not (specs or has_other_output)
+    if has_function:
+        specs.append(OutputSpec(name=FUNCTION, type=FUNCTION, subject=job.subject, header=job.header))
+    wants_nats = not specs or (names_nats(job) and (not has_function or _names_server(job)))
     if wants_nats and not any(spec.is_nats for spec in specs):
         specs.insert(0, OutputSpec(name="nats"))
     return [_with_options(spec, job) if spec.is_nats else spec for spec in specs]

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from replay_console.core.job.addax_settings import AddaxSettings
-from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.job.secrets import split_login
 from replay_console.core.plugins import Kind
 
 DEFAULT_SUBJECT = "events.replay"
@@ -209,7 +209,8 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         return self.timestamp is not None or self.timestamp_pattern is not None
 
     def __repr__(self) -> str:
-        return f"Job({hide_secrets(repr(msgspec.to_builtins(self, enc_hook=str)))})"
+        given = msgspec.to_builtins(self, enc_hook=str)
+        return f"Job({given | {'server': split_login(self.server)[0]} if self.server else given})"
 
 
 @dataclass(frozen=True)

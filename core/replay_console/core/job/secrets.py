@@ -7,6 +7,7 @@ from msgspec import Struct
 
 # Greedy up to the last @ of one URL, since people type passwords without escaping them.
 _LOGIN = re.compile(r"(?P<scheme>\b[a-z]+://)(?P<login>(?:(?!://).)*)@", re.IGNORECASE)
+_LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!://)\S)*@", re.IGNORECASE)
 
 
 class Secrets(Struct, frozen=True, kw_only=True):
@@ -32,4 +33,4 @@ def split_login(servers: str) -> tuple[str, str | None, Secrets]:
 
 def hide_secrets(text: str) -> str:
     """Mask the login of every URL in `text`."""
-    return _LOGIN.sub(r"\g<scheme>***@", text)
+    return _LOGIN_IN_TEXT.sub(r"\g<scheme>***@", text)

@@ -30,7 +30,7 @@ def in_sequence(files: Iterable[tuple[bool, Generator[Batch]]]) -> Iterator[Batc
         with closing(batches):
             for batch in batches:
                 held.append(batch)
-                size += sum(map(len, batch.payloads)) if is_small else BLOCK_SIZE
+                size += batch.size if is_small else BLOCK_SIZE
                 if size >= BLOCK_SIZE or len(held) >= 2 * _FILES_IN_A_BATCH or _fails_a_file(batch):
                     yield _together(held)
                     held, size = [], 0
@@ -114,6 +114,6 @@ class _Pool:
 
 def in_blocks(batch: Batch, block_size: int = BLOCK_SIZE) -> Iterator[Batch]:
     """Cut a large batch into ordinary ones."""
-    rows = max(1, len(batch) * block_size // (sum(map(len, batch.payloads)) + 16 * len(batch) + 1))
+    rows = max(1, len(batch) * block_size // (batch.size + 16 * len(batch) + 1))
     for start in range(0, len(batch) or 1, rows):
         yield batch.cut(start, start + rows)

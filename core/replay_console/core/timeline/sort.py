@@ -40,7 +40,7 @@ class Sorted:
             self.count += len(batch)
             if batch:
                 held.append(batch)
-                size += sum(map(len, batch.payloads)) + _ROW_BYTES * len(batch)
+                size += batch.size + _ROW_BYTES * len(batch)
             if size >= RUN_BYTES:
                 yield from self._add_run(held)
                 held, size = [], 0

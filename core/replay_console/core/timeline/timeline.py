@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import PurePath
 
 from msgspec.structs import replace
+from replay_console.core.workers import Workers
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import BLOCK_SIZE
@@ -21,7 +22,6 @@ from replay_console.core.timeline.reading import FileReader
 from replay_console.core.timeline.slicing import Slice, Target
 from replay_console.core.timeline.sort import Sorted
 from replay_console.core.timeline.walk import Walk
-from replay_console.core.workers import Workers
 
 _PEEK_BYTES = 8 * 1024
 _PEEK_RECORDS = 1000  # how far into a file its first stamp is looked for
@@ -44,7 +44,7 @@ class Timeline:
         self._starts = [NO_TIME] * len(files)
         self.is_timed = job.has_timestamp or self._format_is_timed()
         self._survey()
-        self._order = sorted(range(len(files)), key=self._starts.__getitem__)
+        self.order = sorted(range(len(files)), key=self._starts.__getitem__)
 
     @property
     def is_live(self) -> bool:
@@ -119,7 +119,7 @@ class Timeline:
     def unsorted(self, cursor: Cursor, *, inline: bool = False) -> Generator[Batch]:
         """The files in turn, or merged by time, and not yet sliced."""
         walk = Walk(cursor)
-        finished = (file_id for file_id in self._order[: cursor.opened] if file_id not in cursor.positions)
+        finished = (file_id for file_id in self.order[: cursor.opened] if file_id not in cursor.positions)
         if skipped := sum(self.files[file_id].size for file_id in finished):
             yield walk.numbered(Batch(disk_bytes=skipped))
 
@@ -133,7 +133,7 @@ class Timeline:
             yield from reader.batches(self.files[file_id], file_id, position, block_size=size)
 
         merging = self.is_timed and len(self.files) > 1
-        ahead = chain(sorted(cursor.positions), self._order[cursor.opened :])
+        ahead = chain(sorted(cursor.positions), self.order[cursor.opened :])
         if merging:
             _allow_open_files(len(self.files))
             tracks = (

@@ -1,0 +1,67 @@
+"""Tells the user of a run's problems and of its end, without flooding the log."""
+
+from replay_console.cli.terminal import say
+from replay_console.core.events import Event, FileReport, Note
+from replay_console.core.job.model import Job
+from replay_console.core.outcome import Summary
+from replay_console.core.units import SECOND, counted, format_duration, format_size
+
+_MOST_PROBLEMS = 50
+_NOTABLY_LATE = 0.1  # seconds
+
+
+class Report:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._problems = 0
+
+    def tell(self, event: Event) -> None:
+        if isinstance(event, Note):
+            is_result = self._job.dry_run and self._job.summary != "-" and not event.warning
+            say(f"warning: {event}" if event.warning else event.text, to_stdout=is_result)
+        elif event.error is not None:
+            self._problems += 1
+            if self._problems <= _MOST_PROBLEMS or isinstance(event, FileReport):
+                say(str(event))
+            elif self._problems == _MOST_PROBLEMS + 1:
+                keeper = self._job.dead_letters or "--dead-letters FILE"
+                say(f"Further failed records are only counted; {keeper} keeps every one.")
+
+    def conclude(self, summary: Summary) -> None:
+        if summary.error is not None:
+            say(f"error: {summary.error}")
+        if summary.status == "dry-run":
+            if summary.failed:
+                say(f"{counted(summary.failed, 'record')} would fail.")
+        elif summary.status == "finished" or summary.total or summary.unconfirmed:
+            if not _lost_its_reader(summary):
+                say(_in_a_line(summary))
+
+
+def _lost_its_reader(summary: Summary) -> bool:
+    return (
+        summary.status == "stopped"
+        and any(counts.error for counts in summary.outputs.values())
+        and not summary.exit_code
+    )
+
+
+def _in_a_line(summary: Summary) -> str:
+    line = (
+        f"{summary.status.capitalize()}: {counted(summary.success, 'message')} ({format_size(summary.bytes)}) "
+        f"delivered in {format_duration(summary.seconds * SECOND)}"
+    )
+    for count, what in (
+        (summary.failed, "failed"),
+        (summary.unconfirmed, "unconfirmed"),
+        (summary.filtered, "filtered"),
+        (summary.resent, "resent"),
+        (summary.out_of_order, "out of order"),
+        (summary.unstamped, "with no stamp"),
+    ):
+        line += f", {count:,} {what}" if count else ""
+    if summary.failed_files:
+        line += f", {counted(summary.failed_files, 'file')} failed"
+    if summary.max_lateness >= _NOTABLY_LATE:
+        line += f", up to {format_duration(summary.max_lateness * SECOND)} late"
+    return line + "."

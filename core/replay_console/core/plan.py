@@ -1,0 +1,78 @@
+"""A job made ready to play: checked, its files found, its pace and outputs settled. Nothing is sent."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+
+from msgspec.structs import replace
+from replay_console.core.routing.route import Route
+from replay_console.core.shaping.shaper import Shaper
+from replay_console.core.workers import Workers
+
+from replay_console.core.archive.paths import find_files
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import JobError
+from replay_console.core.job.checks import check, is_given
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import Job, options
+from replay_console.core.pacing.pace import pace_of
+from replay_console.core.timeline.slicing import Target
+from replay_console.core.timeline.timeline import Timeline
+from replay_console.core.units import parse_duration
+
+_NEED_TIME = ("sort", "from_", "to", "max_gap")
+_NEED_FILES = ("loop", "repeat", "checkpoint", "follow")
+_WRITTEN = ("checkpoint", "dead_letters", "summary")
+
+
+class Plan:
+    def __init__(self, job: Job, function: Callable[..., object] | None = None) -> None:
+        """`function` is one more output. Raises JobError."""
+        self.function = function
+        job = check(job)
+        if job.dry_run and job.follow:  # count what is there now
+            job = replace(job, follow=False, from_end=False, checkpoint=None)
+        self.job = job
+        self.workers = Workers(job.workers)
+        self.timeline = Timeline(job, find_files(job), self.workers)
+        self.specs = output_specs(job, has_function=function is not None)
+        self.routes = [Route(spec, job) for spec in self.specs]
+        only_files = all(spec.type in ("file", "console") for spec in self.specs)
+        self.pace = pace_of(job, is_timed=self.timeline.is_timed, only_files=only_files)
+        self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
+        self.laps = None if job.loop else job.repeat or 1
+        self._check_against_files()
+
+    def batches(self, cursor: Cursor | None = None, target: Target | None = None) -> Generator[Batch]:
+        """One pass of messages: the timeline, sliced and shaped."""
+        with closing(self.timeline.batches(cursor, target)) as records:
+            yield from Shaper(self.job).apply(records, self.workers)
+
+    def close(self) -> None:
+        self.timeline.close()
+        self.workers.__exit__(None, None, None)
+
+    def _check_against_files(self) -> None:
+        job = self.job
+        for name in _NEED_TIME:
+            if is_given(job, name) and not self.timeline.is_timed:
+                raise JobError(f"{options()[name].flag} needs --timestamp or --timestamp-pattern", name)
+        for name in _NEED_FILES:
+            if is_given(job, name) and self.timeline.has_pipe:
+                raise JobError(
+                    f"{options()[name].flag} needs files, since a pipe can be read only once", name
+                )
+        written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}
+        for name in _WRITTEN:
+            if (path := getattr(job, name)) in (None, "-"):
+                continue
+            flag = options()[name].flag
+            if os.path.abspath(path) in written:
+                raise JobError(f"{flag} {path}: the job already writes something else there", name)
+            if os.path.abspath(path) in map(os.path.abspath, job.paths):
+                raise JobError(f"{flag} {path}: that file is being played", name)
+            if not Path(path).parent.is_dir() or Path(path).is_dir():
+                raise JobError(f"{flag} {path}: not a file in a folder that exists", name)
+            written.add(os.path.abspath(path))

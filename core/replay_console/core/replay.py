@@ -1,0 +1,259 @@
+"""The Python API. A replay runs on a thread of its own, and every method may be called from any thread."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from datetime import datetime
+from fractions import Fraction
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+
+from replay_console.core.errors import JobError, ReplayError
+from replay_console.core.events import Event, Failure
+from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.outcome import DataFlow, Health, Meta, Snapshot, Summary
+from replay_console.core.pacing.clock import Clock, precise_event_loop
+from replay_console.core.pacing.pace import Pace, exactly
+from replay_console.core.plan import Plan
+from replay_console.core.run.engine import Engine
+from replay_console.core.timeline.slicing import Target, read_moment
+
+if TYPE_CHECKING:
+    from replay_console.core.outputs.function import Message
+
+MOST_FAILURES_TOLD = 1000
+
+
+class Replay:
+    """One run of one job."""
+
+    def __init__(
+        self,
+        job: Job,
+        *,
+        secrets: Secrets | None = None,
+        output: "Callable[[Message], object] | None" = None,
+        on_event: Callable[[Event], object] | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self.job = job
+        self._secrets = secrets or Secrets()
+        self._output = output
+        self._on_event = on_event
+        self._clock = clock or Clock()
+        self._engine: Engine | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._indexer: threading.Thread | None = None
+        self._lock = threading.RLock()
+        self._started = threading.Event()
+        self._done = threading.Event()
+        self._has_opened = False
+        self._stopped_by: int | None = None
+        self._failures_told = 0
+
+    def initialize(self) -> None:
+        """Check the job against its files. Raises JobError; sends nothing."""
+        self._ready_engine()
+
+    def start(self, *, paused: bool = False) -> None:
+        """Returns once the outputs are open. Raises JobError, or DestinationError for a passing failure."""
+        engine = self._ready_engine()
+        with self._lock, ExitStack() as services:
+            if self._loop is not None:
+                raise ReplayError("a Replay runs once; make a new one")
+            if self.job.metrics_port is not None and not self.job.dry_run:
+                from replay_console.core.metrics import serving_metrics
+
+                services.enter_context(
+                    serving_metrics(self.job.metrics_port, self.snapshot, self.health, self._tell)
+                )
+            if paused:
+                engine.transport.pause()
+            if self._stopped_by is not None:
+                engine.stop(by_signal=self._stopped_by)
+            self._loop = precise_event_loop()
+            threading.Thread(
+                target=self._run, args=(engine, services.pop_all()), name="replay", daemon=True
+            ).start()
+        self._started.wait()
+        if not self._has_opened and engine.error is not None:
+            raise engine.error
+
+    def wait(self, timeout: float | None = None) -> Summary | None:
+        """The outcome, or None if the run has not ended within `timeout` seconds."""
+        if self._loop is None:
+            raise ReplayError("the replay was never started")
+        if not self._done.wait(timeout):
+            return None
+        error = self._ready_engine().error
+        if error is not None and not isinstance(error, ReplayError):
+            raise error
+        return self.snapshot().summary
+
+    def stop(self, timeout: float = 5.0, *, by_signal: int = signal.SIGINT) -> Summary:
+        """Send no more, and wait up to `timeout` seconds for what is in flight and for the outcome."""
+        self.request_stop(timeout, by_signal=by_signal)
+        if self._loop is not None and threading.current_thread().name != "replay":
+            self.wait(timeout)
+        return self.snapshot().summary
+
+    def request_stop(self, timeout: float = 5.0, *, by_signal: int = signal.SIGINT) -> None:
+        """As `stop`, but returns at once, so a signal handler may call it."""
+        self._stopped_by = self._stopped_by or by_signal
+        if self._loop is not None and self._engine is not None:
+            self._on_loop(self._engine.stop, 0.8 * timeout, by_signal)
+
+    def pause(self) -> None:
+        self._on_loop(self._ready_engine().transport.pause)
+
+    def resume(self) -> None:
+        self._on_loop(self._ready_engine().transport.resume)
+
+    def step(self) -> None:
+        """Send the next message now, and stay paused."""
+        self._on_loop(self._ready_engine().transport.step)
+
+    def set_speed(self, speed: float) -> None:
+        """Keep the records' own timing, `speed` times as fast."""
+        engine = self._ready_engine()
+        if not engine.plan.timeline.is_timed:
+            raise JobError("a speed needs a timestamp; without one, set a rate", "speed")
+        self._on_loop(engine.transport.change_pace, Pace(speed=_positive(speed, "speed")))
+
+    def set_rate(self, rate: float | None) -> None:
+        """Send `rate` messages a second; None is flat out."""
+        pace = Pace() if rate is None else Pace(rate=_positive(rate, "rate"))
+        self._on_loop(self._ready_engine().transport.change_pace, pace)
+
+    def seek(self, *, time: int | str | datetime | None = None, record: int | None = None) -> None:
+        """Go on from the first record at or after `time`, or from the one numbered `record`, from 1.
+
+        An integer time is in nanoseconds since 1970, as in a snapshot; text is read as `--from` is.
+        """
+        engine = self._ready_engine()
+        if engine.plan.timeline.is_live:
+            raise JobError("a follow or a pipe cannot seek")
+        if (time is None) == (record is None):
+            raise JobError("seek to either a time or a record")
+        if record is not None:
+            target = Target(number=max(record - 1, 0))
+        elif not engine.plan.timeline.is_timed:
+            raise JobError("seeking to a time needs a timestamp", "timestamp")
+        elif isinstance(time, int):
+            target = Target(time=time)
+        else:
+            target = Target(
+                time=read_moment(time.isoformat() if isinstance(time, datetime) else time, self.job, None, 0)
+            )
+        self._on_loop(engine.transport.seek, target)
+        self.build_index()
+
+    def build_index(self) -> None:
+        """Index the archive in the background, so that seeks need not read their way to a place."""
+        with self._lock:
+            if self._indexer is None:
+                build = self._ready_engine().plan.timeline.build_index
+                self._indexer = threading.Thread(
+                    target=build, args=(self._done,), name="indexer", daemon=True
+                )
+                self._indexer.start()
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot() if self._engine is None else self._engine.snapshot()
+
+    def meta(self) -> Meta:
+        paths = [self.job.path] if isinstance(self.job.path, PurePath) else self.job.paths
+        name = PurePath(paths[0]).name if paths else ""
+        return Meta(f"file-input-{name}", "input", f"Replays the records of {', '.join(map(str, paths))}")
+
+    def health(self) -> Health:
+        now = self.snapshot()
+        is_healthy = now.state in ("playing", "paused") and now.connection == "connected"
+        return Health(is_healthy, now.summary.failed + now.summary.failed_files, now.summary.seconds)
+
+    def data_flow(self) -> DataFlow:
+        return self.snapshot().flow
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _ready_engine(self) -> Engine:
+        with self._lock:
+            if self._engine is None:
+                self._engine = Engine(Plan(self.job, self._output), self._secrets, self._tell, self._clock)
+            return self._engine
+
+    def _on_loop(self, control: Callable[..., object], *args: object) -> None:
+        if self._loop is None:
+            control(*args)
+        else:
+            with suppress(RuntimeError):  # the run is over
+                self._loop.call_soon_threadsafe(control, *args)
+
+    def _tell(self, event: Event) -> None:
+        self._failures_told += isinstance(event, Failure)
+        if self._on_event and not (isinstance(event, Failure) and self._failures_told > MOST_FAILURES_TOLD):
+            self._on_event(event)
+
+    def _run(self, engine: Engine, services: ExitStack) -> None:
+        def on_open() -> None:
+            self._has_opened = True
+            self._started.set()
+
+        assert self._loop is not None
+        try:
+            with services:
+                summary = self._loop.run_until_complete(engine.run(on_open))
+                _abandon_tasks(self._loop)
+            _write_summary(summary, engine.plan.job.summary)
+        except Exception as error:
+            engine.error = error
+        finally:
+            self._done.set()
+            self._started.set()
+
+
+def play(job: Job, **options: Any) -> Summary:
+    """Play a job to its end. `options` are those of Replay."""
+    with Replay(job, **options) as replay:
+        summary = replay.wait()
+    assert summary is not None
+    return summary
+
+
+def _positive(number: float, field: str) -> Fraction:
+    if not 0 < number < float("inf"):
+        raise JobError(f"the {field} must be more than 0", field)
+    return exactly(number)
+
+
+def _abandon_tasks(loop: asyncio.AbstractEventLoop) -> None:
+    """Unlike asyncio.run, this does not wait for a thread that is stuck on a pipe or a disk."""
+    if tasks := asyncio.all_tasks(loop):
+        for task in tasks:
+            task.cancel()
+        loop.run_until_complete(asyncio.wait(tasks, timeout=0.2))
+    loop.close()
+
+
+def _write_summary(summary: Summary, path: str | None) -> None:
+    if path is None:
+        return
+    line = msgspec.json.format(msgspec.json.encode(summary), indent=0).decode()
+    try:
+        if path == "-":
+            print(line, flush=True)
+        else:
+            Path(path).write_text(line + "\n", encoding="utf-8")
+    except OSError as error:
+        summary.error = summary.error or f"cannot write the summary to {path}: {error.strerror}"
+        summary.exit_code = summary.exit_code or 1

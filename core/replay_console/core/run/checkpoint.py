@@ -1,0 +1,184 @@
+"""The checkpoint file: what it holds, and whether it fits the job that wants to resume from it."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, options
+from replay_console.core.outcome import Summary
+from replay_console.core.plan import Plan
+from replay_console.core.storing import write_atomically
+
+VERSION = 1
+_SELECTING_OPTIONS = (
+    "skip",
+    "limit",
+    "follow",
+    "shard",
+    "sort",
+    "from_",
+    "to",
+    "where",
+    "map",
+    "window",
+    "wrap",
+)
+_SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
+
+
+class Fingerprint(Struct, array_like=True):
+    name: str
+    member: str | None
+    size: int
+    digest: str  # of the first `size` bytes on disk
+
+
+class Checkpoint(Struct, kw_only=True):
+    version: int = VERSION
+    is_finished: bool = False
+    cursor: Cursor
+    summary: Summary
+    outputs: dict[str, Any]  # each output's own state
+    dead_letters: int | None  # the length of that file, if the job kept one
+    selection: dict[str, Any]
+    files: list[Fingerprint]  # by file id; a follow keeps its own in the cursor
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def unfinished(path: str | os.PathLike[str]) -> Summary | None:
+    """The counts of the interrupted run that left this checkpoint, if one did."""
+    try:
+        saved = _load(Path(path))
+    except JobError:
+        return None
+    return None if saved is None or saved.is_finished else saved.summary
+
+
+class CheckpointFile:
+    def __init__(self, plan: Plan) -> None:
+        """Raises JobError if there is a checkpoint that this job must not resume from."""
+        assert plan.job.checkpoint is not None
+        self._path = Path(plan.job.checkpoint)
+        self._writing = threading.Lock()
+        self._selection = _selection(plan)
+        files = [] if plan.job.follow else plan.timeline.files
+        self.saved = _load(self._path)
+        if self.saved is not None:
+            self._check_selection(self.saved)
+            self._check_files(self.saved, files, plan.timeline.order)
+        self._files = _fingerprints(files)
+
+    def save(self, **progress: Any) -> None:
+        checkpoint = Checkpoint(selection=self._selection, files=self._files, **progress)
+        try:
+            with self._writing:  # a save that was cancelled may still be running on its thread
+                write_atomically(self._path, msgspec.json.encode(checkpoint))
+        except OSError as error:
+            raise DestinationError(f"cannot write the checkpoint {self._path}: {error.strerror}") from error
+
+    def _check_selection(self, saved: Checkpoint) -> None:
+        for key in saved.selection | self._selection:
+            if (was := saved.selection.get(key)) != (now := self._selection.get(key)):
+                raise self._misfit(f"it was made with {key} = {was!r}, and this job has {now!r}")
+
+    def _check_files(self, saved: Checkpoint, files: Sequence[ArchiveFile], order: Sequence[int]) -> None:
+        """A file may be renamed or moved, and one that is not finished may grow."""
+        if len(saved.files) != len(files):
+            odd = sorted({file.name for file in saved.files} ^ {_printable(file.name) for file in files})
+            raise self._misfit(
+                f"it knows {len(saved.files)} files and the job now has {len(files)}: see {odd[0]}"
+            )
+        begun = set(order[: saved.cursor.opened])
+        digests: dict[tuple[Path | None, int], str] = {}
+        for file_id, (known, file) in enumerate(zip(saved.files, files, strict=True)):
+            is_finished = saved.is_finished or (file_id in begun and file_id not in saved.cursor.positions)
+            if (file.path, known.size) not in digests:
+                digests[file.path, known.size] = _digest(file, known.size)
+            has_grown = _size_on_disk(file) > known.size
+            if (digests[file.path, known.size], file.member) != (known.digest, known.member):
+                raise self._misfit(f"{file.name} has changed since it was made")
+            if has_grown and is_finished:
+                raise self._misfit(
+                    f"{file.name} has grown since it was played; --follow reads files that grow"
+                )
+
+    def _misfit(self, reason: str) -> JobError:
+        return JobError(f"cannot resume from {self._path}: {reason}. Delete it to start over", "checkpoint")
+
+
+def _load(path: Path) -> Checkpoint | None:
+    try:
+        content = path.read_bytes()
+        if (version := msgspec.json.decode(content, type=_Versioned).version) != VERSION:
+            raise JobError(
+                f"{path} is a version {version} checkpoint; this release reads {VERSION}", "checkpoint"
+            )
+        return msgspec.json.decode(content, type=Checkpoint)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise JobError(f"cannot read the checkpoint {path}: {error.strerror}", "checkpoint") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        message = f"the checkpoint {path} is empty or damaged ({error}). Delete it to start over"
+        raise JobError(message, "checkpoint") from None
+
+
+def _selection(plan: Plan) -> dict[str, Any]:
+    """All that decides which messages a run has, in what order, and for which outputs. Pace does not."""
+    job = plan.job
+    time_selects = len(plan.timeline.files) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
+    names = READING_OPTIONS + _SELECTING_OPTIONS + (STAMP_OPTIONS if time_selects and not job.follow else ())
+    given = msgspec.to_builtins(job)
+    keys = (options()[name].key if name in options() else name for name in names)
+    selection = {key: given[key] for key in keys if key in given}
+    selection["outputs"] = [
+        [spec.name, spec.type, spec.subject, spec.where, spec.map, spec.format] for spec in plan.specs
+    ]
+    return dict(msgspec.json.decode(msgspec.json.encode(selection)))
+
+
+def _fingerprints(files: Sequence[ArchiveFile]) -> list[Fingerprint]:
+    on_disk = {file.path: file for file in files}  # members share the file that holds them
+    sizes = {path: _size_on_disk(file) for path, file in on_disk.items()}
+    digests = {path: _digest(file, sizes[path]) for path, file in on_disk.items()}
+    return [
+        Fingerprint(_printable(file.name), file.member, sizes[file.path], digests[file.path])
+        for file in files
+    ]
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _size_on_disk(file: ArchiveFile) -> int:
+    return file.size if file.member is None or file.path is None else file.path.stat().st_size
+
+
+def _digest(file: ArchiveFile, size: int) -> str:
+    """Samples spread from the first byte to the last, so that whatever shifts an offset changes one."""
+    assert file.path is not None
+    digest = hashlib.sha256()
+    try:
+        with file.path.open("rb", buffering=0) as content:
+            if size <= _SAMPLES * _SAMPLE_BYTES:
+                digest.update(content.read(size))
+            else:
+                for sample in range(_SAMPLES):
+                    content.seek((size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1))
+                    digest.update(content.read(_SAMPLE_BYTES))
+    except OSError:
+        return "unreadable"
+    return digest.hexdigest()[:32]

@@ -1,0 +1,89 @@
+"""Hands each paced piece to every output, and follows it until it is confirmed."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Callable
+
+from replay_console.core.batch import Batch
+from replay_console.core.errors import DestinationError, ReplayError
+from replay_console.core.events import Note
+from replay_console.core.job.model import Job
+from replay_console.core.outputs.base import Delivery
+from replay_console.core.run.lanes import Lane
+from replay_console.core.run.ledger import Ledger, failures_foreseen
+from replay_console.core.units import counted
+
+
+class Dispatcher:
+    def __init__(
+        self, job: Job, lanes: list[Lane], ledger: Ledger, end_run: Callable[[Exception], None]
+    ) -> None:
+        self._lanes = lanes
+        self._ledger = ledger
+        self._end_run = end_run
+        self._errors_allowed = 0 if job.fail_fast else job.max_errors
+        self._answered = asyncio.Event()
+
+    async def send(self, piece: Batch, lap_id: str) -> None:
+        prepared = self._prepare(piece)
+        if (last := self._last_tolerable(piece, prepared)) is not None:
+            piece = _up_to(piece, last)
+            prepared = self._prepare(piece)
+        deliveries = [
+            (lane, Delivery(batch, f"{lap_id}.{lane.number:x}".encode(), self._settle, done=not batch))
+            for lane, batch in prepared
+        ]
+        self._ledger.enter(piece, deliveries)
+        for lane, delivery in deliveries:
+            if not delivery.done and lane.counts.error is None:
+                try:
+                    await lane.output.send(delivery)
+                except DestinationError as error:
+                    self.lose(lane, error)
+        self._settle()
+
+    async def drain(self) -> None:
+        """Wait for every answer that can still come."""
+        while self._ledger.awaits_answers:
+            self._answered.clear()
+            await self._answered.wait()
+
+    def lose(self, lane: Lane, error: DestinationError) -> None:
+        """A required output takes the run with it, and so does the last one left."""
+        if lane.counts.error is None:
+            lane.counts.error = str(error)
+            if lane.is_required or all(other.counts.error for other in self._lanes):
+                self._end_run(error)
+            else:
+                lane.output.context.note(
+                    Note(f"Going on without output {lane.name!r}: {error}", warning=True)
+                )
+            self._settle()
+
+    def _prepare(self, piece: Batch) -> list[tuple[Lane, Batch]]:
+        return [(lane, lane.prepare(piece)) for lane in self._lanes if piece and not lane.is_left_behind]
+
+    def _last_tolerable(self, piece: Batch, prepared: list[tuple[Lane, Batch]]) -> int | None:
+        """The number of the record that passes the error limit, if this piece holds it."""
+        if self._errors_allowed is None:
+            return None
+        tipping = failures_foreseen(piece, prepared)[max(self._errors_allowed - self._ledger.errors, 0) :]
+        return tipping[0] if tipping else None
+
+    def _settle(self) -> None:
+        self._answered.set()
+        try:
+            self._ledger.settle()
+        except Exception as error:  # outputs call this, and a failure of ours is not theirs to handle
+            self._end_run(error)
+        allowed = self._errors_allowed
+        if allowed is not None and self._ledger.errors > allowed:
+            reason = f"after more than {counted(allowed, 'failure')}" if allowed else "at the first failure"
+            self._end_run(ReplayError(f"stopped {reason}"))
+
+
+def _up_to(piece: Batch, number: int) -> Batch:
+    shortened = piece[: bisect_right(piece.numbers or (), number)].between(0, number + 1)
+    if piece.resumes is not None:  # the record may lie inside a window
+        shortened.bookmark = None
+    return shortened

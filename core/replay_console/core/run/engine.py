@@ -1,0 +1,267 @@
+"""One run from start to end: open the outputs, play, drain, close, and say how it went."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from copy import copy
+
+from msgspec.structs import replace
+
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import DestinationError, ReplayError
+from replay_console.core.events import Event, FileReport, Note
+from replay_console.core.job.files import without_secrets
+from replay_console.core.job.secrets import Secrets, split_login
+from replay_console.core.outcome import Snapshot, State, Summary
+from replay_console.core.outputs.base import OutputContext
+from replay_console.core.pacing.clock import Clock
+from replay_console.core.pacing.schedule import Schedule
+from replay_console.core.plan import Plan
+from replay_console.core.run.checkpoint import CheckpointFile
+from replay_console.core.run.dead_letters import DeadLetters
+from replay_console.core.run.dispatch import Dispatcher
+from replay_console.core.run.dry_run import DryOutput
+from replay_console.core.run.keeper import Keeper
+from replay_console.core.run.lanes import Lane, make_lanes
+from replay_console.core.run.ledger import Ledger
+from replay_console.core.run.meter import Meter, Reading
+from replay_console.core.run.opening import opening
+from replay_console.core.run.transport import Transport, new_take
+from replay_console.core.run.verdict import conclude
+from replay_console.core.units import SECOND, counted, format_duration
+
+DRAIN_SECONDS = 4.0  # which leaves one of a stop's five for closing
+_WATCH_SECONDS = 0.1
+
+
+class Engine:
+    """Everything but `__init__` and `snapshot` belongs on the event loop that runs it."""
+
+    def __init__(self, plan: Plan, secrets: Secrets, tell: Callable[[Event], None], clock: Clock) -> None:
+        """Raises JobError. Writes nothing and connects nowhere."""
+        job = plan.job
+        self.plan = plan
+        self.error: Exception | None = None
+        self._state: State = "idle"
+        self._tell = tell
+        self._clock = clock
+        self._began = clock.now()
+        self._signal: int | None = None
+        self._summary: Summary | None = None
+        self._work: asyncio.Task[None] | None = None
+        self._meter = Meter()
+        self._schedule = Schedule(plan.pace, plan.max_gap)
+
+        checkpoint = None if job.checkpoint is None else CheckpointFile(plan)
+        self._saved = saved = checkpoint.saved if checkpoint else None
+        self._start = saved.cursor if saved else Cursor(take=new_take())
+        self._dead_letters = DeadLetters(job, saved.dead_letters if saved else None)
+        typed_in_url = split_login(job.server or "")[2]
+        secrets = secrets if typed_in_url == Secrets() else typed_in_url
+        self._context = OutputContext(without_secrets(job), secrets, tell, self._end)
+        self.lanes = make_lanes(plan, self._context, saved, self._lose)
+        self._ledger = Ledger(
+            self.lanes,
+            copy(saved.summary) if saved else Summary(),
+            self._dead_letters,
+            tell,
+            keeps_place=checkpoint is not None,
+        )
+        self._dispatcher = Dispatcher(job, self.lanes, self._ledger, self._end)
+        self._keeper = None
+        if checkpoint is not None and not job.dry_run:
+            kept = job.dead_letters is not None
+            self._keeper = Keeper(
+                checkpoint, lambda: self._ledger.confirmed, self._sync, has_dead_letters=kept
+            )
+        self.transport = Transport(plan, self._start, clock)
+
+    async def run(self, on_open: Callable[[], None]) -> Summary:
+        """`error` then holds what ended the run early, if anything did."""
+        self._began, self._state = self._clock.now(), "starting"
+        if self._saved is not None and self._saved.is_finished:
+            self._tell(Note("The checkpoint says that this job is complete, so nothing is sent."))
+            return self._conclude(is_complete=True)
+        async with AsyncExitStack() as closers:
+            self._work = asyncio.create_task(self._open_and_play(closers, on_open))
+            await asyncio.wait([self._work])
+            self._state = "draining"
+            is_complete = self.transport.is_finished and not self._ledger.awaits_answers
+            await self._attempt(self._close_books)
+        if self._keeper is not None:
+            await self._attempt(self._keeper.save, is_finished=is_complete and not self.error, is_synced=True)
+        return self._conclude(is_complete)
+
+    def stop(self, drain_seconds: float = DRAIN_SECONDS, by_signal: int = signal.SIGINT) -> None:
+        self._signal = self._signal or by_signal
+        self._wind_down(drain_seconds)
+
+    def snapshot(self) -> Snapshot:
+        transport, pace = self.transport, self.transport.pacer.pace
+        summary = self._summary or self._counts()
+        now, size = self._reading(summary), self.plan.timeline.size
+        is_playing = self._state == "playing" and not transport.pacer.is_paused
+        is_measurable = not self.plan.timeline.is_live
+        connections = {lane.output.connection for lane in self.lanes if not lane.is_left_behind}
+        return Snapshot(
+            state="paused" if self._state == "playing" and not is_playing else self._state,
+            summary=summary,
+            flow=self._meter.flow(now),
+            connection=max(connections, default="") if self._state in ("playing", "draining") else "",
+            progress=transport.progress if is_measurable else None,
+            seconds_left=self._meter.seconds_left(now, size) if is_playing and is_measurable else None,
+            lap=transport.lap + 1,
+            record=transport.record,
+            time=transport.time,
+            waiting=max((transport.next_due or 0) - now.moment, 0) / SECOND if is_playing else 0.0,
+            lateness=transport.pacer.lateness / SECOND,
+            rate=pace.rate and float(pace.rate),
+            speed=pace.speed and float(pace.speed),
+            bytes_read=transport.bytes_read,
+            unreadable=self._ledger.unreadable,
+        )
+
+    async def _open_and_play(self, closers: AsyncExitStack, on_open: Callable[[], None]) -> None:
+        await self._attempt(self._open, closers)
+        if self.error is None and self._signal is None:
+            self._state = "playing"
+            on_open()
+            chores = [self._watch] + ([self._keeper.keep] if self._keeper else [])
+            for chore in chores:
+                closers.callback(asyncio.create_task(self._attempt(chore)).cancel)
+            await self._attempt(self._play)
+            self._state = "draining"
+            await self._dispatcher.drain()
+
+    async def _open(self, closers: AsyncExitStack) -> None:
+        job = self.plan.job
+        closers.callback(self.transport.close)
+        self.transport.begin()
+        if job.local and not job.dry_run and any(spec.is_nats for spec in self.plan.specs):
+            await self._start_local_server(closers)
+        if self._saved is not None:
+            self._tell(Note(f"Resuming after {counted(self._start.number, 'record')}."))
+        for note in await asyncio.to_thread(opening, self.plan, self.lanes, self._start.number):
+            self._tell(note)
+        # Servers first: if one is out of reach, no file has been made that the next try would trip over.
+        for lane in sorted(self.lanes, key=lambda lane: not lane.output.spec.is_nats):
+            closers.push_async_callback(self._attempt, lane.output.close)
+            try:
+                lane.state = await lane.output.open()
+            except DestinationError as error:
+                self._lose(lane, error)
+            if self.error is not None:
+                return
+        self._dead_letters.open()
+        closers.push_async_callback(self._attempt, asyncio.to_thread, self._dead_letters.close)
+        if self._keeper is not None:  # the run's id must be on disk before a message carries it
+            self._ledger.keep_place(lambda: self._start)
+            await self._keeper.save()
+
+    async def _start_local_server(self, closers: AsyncExitStack) -> None:
+        from replay_console.core.local_server import LocalServer
+
+        server = LocalServer()
+        closers.callback(server.stop)
+        url = server.start()
+        context = copy(self._context)
+        context.job = replace(context.job, server=url)
+        self.lanes[:] = make_lanes(self.plan, context, self._saved, self._lose)
+
+    async def _play(self) -> None:
+        job, transport = self.plan.job, self.transport
+        retimer = None
+        if job.retime:
+            from replay_console.core.pacing.retime import Retimer
+
+            retimer = Retimer(job)
+        while (piece := await transport.next_piece()) is not None:
+            if retimer is not None and piece:
+                piece = retimer.rewrite(piece, self._clock.wall_time())
+            if job.dry_run:
+                self._schedule.add(piece)
+            await self._dispatcher.send(piece, f"{transport.take}.{transport.lap:x}")
+            if piece.checkpoint_first and self._keeper is not None:
+                await self._dispatcher.drain()
+                await self._keeper.save()
+
+    async def _watch(self) -> None:
+        told: dict[str, int] = {}
+        while True:
+            self._meter.add(self._reading(self._ledger.summary()))
+            for name, records in self._ledger.playing.items() - told.items():
+                self._tell(FileReport(file=name, state="playing", records=records))
+            told = dict(self._ledger.playing)
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    async def _sync(self) -> None:
+        for lane in self.lanes:
+            if lane.counts.error is None:
+                await lane.output.sync()
+        await asyncio.to_thread(self._dead_letters.sync)
+
+    async def _close_books(self) -> None:
+        self._ledger.close()
+        if self._keeper is not None and self._ledger.confirmed is not None:
+            await self._sync()
+
+    async def _attempt(
+        self, step: Callable[..., Awaitable[object]], *args: object, **options: object
+    ) -> None:
+        """A step that fails ends the run, and the steps that wind it down still happen."""
+        try:
+            await step(*args, **options)
+        except Exception as error:
+            self._end(error)
+
+    def _lose(self, lane: Lane, error: DestinationError) -> None:
+        self._dispatcher.lose(lane, error)
+
+    def _end(self, error: Exception) -> None:
+        if self.error is None:
+            self.error = error
+            self._wind_down(DRAIN_SECONDS)
+
+    def _wind_down(self, drain_seconds: float) -> None:
+        self.transport.stop()
+        if self._work is not None:
+            asyncio.get_running_loop().call_later(
+                0 if self._state == "starting" else drain_seconds, self._work.cancel
+            )
+
+    def _counts(self) -> Summary:
+        summary = self._ledger.summary()
+        summary.seconds = (
+            0.0 if self._state == "idle" else round((self._clock.now() - self._began) / SECOND, 6)
+        )
+        summary.max_lateness = self.transport.pacer.max_lateness / SECOND
+        return summary
+
+    def _reading(self, summary: Summary) -> Reading:
+        return Reading(
+            self._clock.now(), summary.success, summary.failed, summary.bytes, self.transport.disk_bytes
+        )
+
+    def _conclude(self, is_complete: bool) -> Summary:
+        job, summary = self.plan.job, self._counts()
+        error = self.error
+        if error is not None and not isinstance(error, ReplayError):
+            error = ReplayError(f"internal error: {error!r}")
+        found_any = bool(
+            summary.total or self.transport.record or self._ledger.records_read or job.limit == 0
+        )
+        conclude(summary, job, error, None if is_complete else self._signal, found_any)
+        if summary.status == "dry-run":
+            self._tell_tally(summary.would_send)
+        self._summary, self._state = summary, "done"
+        return summary
+
+    def _tell_tally(self, messages: int) -> None:
+        length = "" if self.plan.pace.is_flat_out else f" over {format_duration(self._schedule.length)}"
+        each = "" if self.plan.laps == 1 else " in each pass"
+        self._tell(Note(f"Would send {counted(messages, 'message')}{length}{each}:"))
+        for lane in self.lanes:
+            assert isinstance(lane.output, DryOutput)
+            for note in lane.output.tally():
+                self._tell(note)

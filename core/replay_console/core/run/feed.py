@@ -1,0 +1,84 @@
+"""Reads ahead on a thread of its own, so that a slow disk or a long search never holds up the event loop."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+_MOST_BYTES = 2 * 1024 * 1024
+
+
+class Feed(Generic[T]):
+    """Holds a bounded number of bytes. An exception of the source is raised by `take`, in its place."""
+
+    def __init__(self, weigh: Callable[[T], int]) -> None:
+        self._weigh = weigh
+        self._changed = threading.Condition()
+        self._source: Generator[T] | None = None
+        self._items: deque[tuple[T | Exception, int]] = deque()
+        self._bytes = 0
+        self._is_awaited = False
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
+
+    def start(self, on_arrival: Callable[[], object]) -> None:
+        self._on_arrival = on_arrival
+        self._thread.start()
+
+    def play(self, source: Generator[T] | None) -> None:
+        """Drop what is read, and go on from `source`."""
+        with self._changed:
+            self._source, self._bytes = source, 0
+            self._items.clear()
+            self._changed.notify()
+
+    def take(self) -> T | None:
+        """The next item. After None, `on_arrival` is called, on the feed's thread, when there is one."""
+        with self._changed:
+            self._is_awaited = not self._items
+            if not self._items:
+                return None
+            item, weight = self._items.popleft()
+            self._bytes -= weight
+            if self._bytes <= _MOST_BYTES // 2:
+                self._changed.notify()
+        if isinstance(item, Exception):
+            raise item
+        return item
+
+    def close(self, then: Callable[[], None]) -> None:
+        """Calls `then` once the source has let go, which a read that hangs may never do."""
+        self._is_closed = True
+        self.play(None)
+        self._thread.join(timeout=0.5)
+        if not self._thread.is_alive():
+            then()
+
+    def _run(self) -> None:
+        finished = None
+        while not self._is_closed:
+            with self._changed:
+                while self._source in (None, finished) and not self._is_closed:
+                    self._changed.wait()
+                source = finished = self._source
+            if source is not None:
+                try:
+                    with closing(source):
+                        all(self._put(source, item, self._weigh(item)) for item in source)
+                except Exception as error:
+                    self._put(source, error, 0)
+
+    def _put(self, source: Generator[T], item: T | Exception, weight: int) -> bool:
+        with self._changed:
+            if self._source is source:
+                self._items.append((item, weight))
+                self._bytes += weight
+                if self._is_awaited:
+                    self._is_awaited = False
+                    self._on_arrival()
+            while self._source is source and self._bytes >= _MOST_BYTES:
+                self._changed.wait()
+            return self._source is source

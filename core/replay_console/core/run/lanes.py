@@ -1,0 +1,115 @@
+"""A lane is one output with its route and its counts."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+from replay_console.core.routing.route import Route
+
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.job.destinations import FUNCTION
+from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.outcome import OutputCounts
+from replay_console.core.outputs.base import Output, OutputContext
+from replay_console.core.plan import Plan
+from replay_console.core.plugins import load_plugin
+from replay_console.core.run.checkpoint import Checkpoint
+from replay_console.core.run.dry_run import DryOutput
+
+_MOST_SUBJECTS = 100
+
+
+@dataclass
+class Lane:
+    number: int
+    route: Route
+    output: Output
+    counts: OutputCounts
+    state: Any  # what the output resumes with
+
+    @property
+    def name(self) -> str:
+        return self.output.spec.name
+
+    @property
+    def is_required(self) -> bool:
+        return self.output.spec.required
+
+    @property
+    def is_left_behind(self) -> bool:
+        return self.counts.error is not None and not self.is_required
+
+    def prepare(self, piece: Batch) -> Batch:
+        """This output's messages for a paced piece, and in `failures` those that it cannot take."""
+        if piece.subjects is not None and self.output.spec.is_nats:
+            require_named_server(self.output.context.job)
+        batch = self.route.prepare(replace(piece, slots=range(len(piece)), failures=[], filtered=[]))
+        return batch.without(self.output.screen(batch)) if batch else batch
+
+
+def require_named_server(job: Job) -> None:
+    if not (job.server or job.local or job.context):
+        raise JobError(
+            "a capture carries live subjects, so name its server outright with --server, --context or --local",
+            "server",
+        )
+
+
+def make_lanes(
+    plan: Plan,
+    shared: OutputContext,
+    saved: Checkpoint | None,
+    lose: Callable[[Lane, DestinationError], None],
+) -> list[Lane]:
+    """One for each output of the plan. Raises JobError."""
+    lanes: list[Lane] = []
+    for number, (spec, route) in enumerate(zip(plan.specs, plan.routes, strict=True)):
+        if spec.is_nats and plan.timeline.has_own_subjects:
+            require_named_server(plan.job)
+        context = replace(
+            shared,
+            fail=partial(lambda number, error: lose(lanes[number], error), number),
+            subjects=_subjects(plan, spec, route),
+            saved=saved and saved.outputs.get(spec.name),
+            sole_output=sum(other.is_nats for other in plan.specs) == 1,
+        )
+        output = _make_output(plan, spec, context)
+        counts = saved.summary.outputs.get(spec.name) if saved else None
+        lanes.append(
+            Lane(number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved)
+        )
+    return lanes
+
+
+def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output:
+    output: Output
+    if spec.type == FUNCTION and plan.function is not None:
+        from replay_console.core.outputs.function import FunctionOutput
+
+        output = FunctionOutput(spec, context, plan.function)
+    else:
+        output = load_plugin("outputs", spec.type)(spec, context)
+    return DryOutput(output) if plan.job.dry_run else output
+
+
+def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
+    """What a stream must cover. Only reading a capture tells its subjects; a new stream needs them all."""
+    if not (spec.type == "jetstream" and spec.subject is None and plan.timeline.has_own_subjects):
+        return route.subjects
+    found: set[bytes] = set()
+    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+        for batch in filter(None, batches):
+            found.update(filter(None, route.prepare(batch).subjects or ()))
+            if len(found) > _MOST_SUBJECTS:
+                found = {b"%b.>" % name.partition(b".")[0] if b"." in name else name for name in found}
+            if spec.create_stream is None:
+                break
+    wide = {name[:-1] for name in found if name.endswith(b".>")}
+    return sorted(
+        name.decode() for name in found if name[-2:] == b".>" or name.partition(b".")[0] + b"." not in wide
+    )

@@ -1,0 +1,83 @@
+"""What a run says before it begins: where it sends, at what pace, and for about how long."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
+
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import NO_TIME, Cursor
+from replay_console.core.events import Note
+from replay_console.core.pacing.schedule import Schedule
+from replay_console.core.plan import Plan
+from replay_console.core.run.lanes import Lane
+from replay_console.core.units import SECOND, counted, format_duration, format_size
+
+_SAMPLE_BATCHES = 8
+_A_FEW_MINUTES = 180 * SECOND
+
+
+@dataclass(frozen=True)
+class _Guess:
+    length: float  # nanoseconds, for one pass
+    is_newest_first: bool
+
+
+def opening(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
+    """`played` is the number of records that a checkpoint has behind it."""
+    job, timeline = plan.job, plan.timeline
+    files = timeline.files
+    source = files[0].name if len(files) == 1 else counted(len(files), "file")
+    if not timeline.is_live:
+        source += f" ({format_size(timeline.size)})"
+    verb = "Would play" if job.dry_run else "Following" if job.follow else "Playing"
+    guess = None if plan.pace.is_flat_out or timeline.is_live else _guess(plan, played)
+    pace = "flat out" if guess and guess.is_newest_first else str(plan.pace)
+    if guess and not guess.is_newest_first and not job.dry_run:
+        pace += f", for about {format_duration(guess.length)}" + (" a pass" if plan.laps != 1 else "")
+    if plan.laps != 1:
+        pace += ", until stopped" if plan.laps is None else f", {plan.laps:,} passes"
+    notes = [Note(f"{verb} {source} to {' and '.join(map(_destination, lanes))}, {pace}.")]
+    if guess and guess.is_newest_first:
+        text = (
+            "The records run newest first, so their timing cannot be kept. --sort plays them in time order."
+        )
+        notes.append(Note(text, warning=True))
+    elif guess and plan.pace.is_default and guess.length > _A_FEW_MINUTES:
+        notes.append(Note("That is the default pace; --interval 0 plays flat out."))
+    return notes
+
+
+def _destination(lane: Lane) -> str:
+    place = lane.output.describe()
+    return f"{lane.route.describe_subject()} on {place}" if lane.output.spec.is_nats else place
+
+
+def _guess(plan: Plan, played: int) -> _Guess:
+    """Scales up the archive's first blocks."""
+    job, timeline = plan.job, plan.timeline
+    blocks: list[Batch] = []
+    disk_bytes = 0
+    with closing(timeline.unsorted(Cursor(), inline=True)) as batches:
+        for looked, batch in enumerate(batches):
+            disk_bytes += batch.disk_bytes
+            blocks += [batch] if batch else []
+            if len(blocks) >= _SAMPLE_BATCHES or looked > 8 * _SAMPLE_BATCHES:
+                break
+    sample = Batch.join(blocks)
+    whole = len(sample) * timeline.size / (disk_bytes or 1)
+    wanted = max(whole - max(job.skip, played), 0)
+    wanted = wanted if job.limit is None else min(wanted, job.limit)
+    if plan.pace.rate is not None:
+        return _Guess(max(wanted - 1, 0) * SECOND / plan.pace.rate, False)
+
+    times = [time for time in sample.times or () if time != NO_TIME]
+    falls = sum(later < earlier for earlier, later in pairwise(times))
+    rises = sum(later > earlier for earlier, later in pairwise(times))
+    schedule = Schedule(plan.pace, plan.max_gap)
+    schedule.add(Batch(payloads=[b""] * len(times), times=sorted(times) if job.sort else times))
+    length = schedule.length * wanted / (len(sample) or 1)
+    if times and timeline.slice.is_timed and plan.pace.speed:
+        last = min(times) + (max(times) - min(times)) * whole / len(sample)
+        span = min(timeline.slice.end, last) - max(timeline.slice.start, min(times))
+        length = min(length, max(span, 0) / plan.pace.speed)
+    return _Guess(length, not job.sort and falls > 9 * rises and times[-1] < times[0])

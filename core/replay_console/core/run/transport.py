@@ -1,0 +1,170 @@
+"""The tape deck: hands out each piece when it is due, and obeys pause, step, seek and changes of pace."""
+
+import asyncio
+import os
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import NO_TIME, Cursor
+from replay_console.core.pacing.clock import Clock
+from replay_console.core.pacing.pace import Pace
+from replay_console.core.pacing.pacer import Pacer
+from replay_console.core.plan import Plan
+from replay_console.core.run.feed import Feed
+from replay_console.core.timeline.slicing import Target
+from replay_console.core.units import parse_duration
+
+
+def new_take() -> str:
+    return os.urandom(6).hex()
+
+
+@dataclass(frozen=True)
+class NextLap:
+    number: int | None  # None at the end of the run
+
+
+class Transport:
+    """Lives on the engine's event loop."""
+
+    def __init__(self, plan: Plan, cursor: Cursor, clock: Clock) -> None:
+        self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
+        self.take, self.lap = cursor.take, cursor.lap
+        self.record = cursor.number
+        self.time: int | None = None
+        self.disk_bytes = 0  # played in this pass
+        self.bytes_read = 0  # and in all
+        self.next_due: int | None = None
+        self.is_finished = False
+        self._plan = plan
+        self._clock = clock
+        self._loop_pause = parse_duration(plan.job.loop_pause)
+        self._steps = 0
+        self._is_stopped = False
+        self._was_starved = False
+        self._wake = asyncio.Event()
+        self._feed: Feed[Batch | NextLap] = Feed(_weigh)
+        self._feed.play(self._laps(cursor, None))
+
+    @property
+    def progress(self) -> float:
+        """Of this pass: by the bytes on disk, or by the count where a limit comes sooner."""
+        job = self._plan.job
+        by_count = (
+            (self.record - job.skip) / job.limit
+            if job.limit and not self._plan.timeline.slice.is_timed
+            else 0
+        )
+        return (
+            1.0
+            if self.is_finished
+            else min(max(self.disk_bytes / (self._plan.timeline.size or 1), by_count), 1.0)
+        )
+
+    def begin(self) -> None:
+        """Start reading ahead."""
+        loop = asyncio.get_running_loop()
+        self._feed.start(lambda: loop.call_soon_threadsafe(self._wake.set))
+
+    async def next_piece(self) -> Batch | None:
+        """Wait for the next piece that is due. None once the run is finished or stopped."""
+        await asyncio.sleep(0)  # flat out nothing else waits, and confirmations and controls need their turn
+        while not (self._is_stopped or self.is_finished):
+            self._wake.clear()
+            now = self._clock.now()
+            if self.pacer.is_empty and self._load(now):
+                continue
+            piece = self.pacer.step(now) if self._steps else self.pacer.take(now)
+            if piece is not None:
+                self._played(piece)
+                return piece
+            self.next_due = self.pacer.next_due(now)
+            await self._clock.wait(self.next_due, self._wake)
+        return None
+
+    def pause(self) -> None:
+        self.pacer.pause(self._clock.now())
+        self._wake.set()
+
+    def resume(self) -> None:
+        self._steps = 0
+        self.pacer.resume(self._clock.now())
+        self._wake.set()
+
+    def step(self) -> None:
+        self._steps += 1
+        self.pause()
+
+    def change_pace(self, pace: Pace) -> None:
+        self.pacer.change(pace, self._clock.now())
+        self._wake.set()
+
+    def seek(self, target: Target) -> None:
+        """What is played from here on is meant to be sent again, so it gets ids of its own."""
+        self.take, self.disk_bytes = new_take(), 0
+        self.record, self.time = target.number, None if target.time == NO_TIME else target.time
+        self.pacer.restart()
+        self._feed.play(self._laps(Cursor(take=self.take, lap=self.lap), target))
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._wake.set()
+
+    def close(self) -> None:
+        self._feed.close(then=self._plan.close)
+
+    def _load(self, now: int) -> bool:
+        """Give the pacer its next batch. False if there is none for now."""
+        if self.pacer.is_paused and not self._steps:
+            return False
+        item = self._feed.take()
+        if isinstance(item, NextLap):
+            self._next_lap(item, now)
+        elif item is not None:
+            self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.is_live)
+            self._was_starved &= not item
+        else:
+            self._was_starved = True
+        return item is not None
+
+    def _next_lap(self, lap: NextLap, now: int) -> None:
+        if lap.number is None:
+            self.is_finished = True
+        else:
+            self.lap, self.disk_bytes = lap.number, 0
+            self.pacer.restart(not_before=now + self._loop_pause)
+
+    def _played(self, piece: Batch) -> None:
+        self.next_due = None
+        self.disk_bytes += piece.disk_bytes
+        self.bytes_read += piece.disk_bytes
+        if piece:
+            self._steps = max(self._steps - 1, 0)
+            self.record = piece.number(len(piece) - 1) + 1
+            self.time = piece.times[-1] if piece.times else None
+
+    def _laps(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextLap]:
+        """Runs on the feed's thread."""
+        for lap in count(cursor.lap + 1):
+            has_messages = target is not None or cursor.number > 0
+            with closing(self._plan.batches(cursor, target)) as batches:
+                for batch in batches:
+                    has_messages |= bool(batch)
+                    yield batch
+            if not has_messages or self._plan.job.dry_run or lap >= (self._plan.laps or lap + 1):
+                break
+            yield NextLap(lap)
+            cursor, target = Cursor(take=cursor.take, lap=lap), None
+        yield NextLap(None)
+
+
+def _weigh(item: Batch | NextLap) -> int:
+    """Roughly the bytes that it holds. Even an empty batch weighs something, so that few can queue."""
+    if isinstance(item, NextLap):
+        return 0
+    failed = sum(len(failure.data) + 200 for failure in item.failures)
+    return 32 * 1024 + item.size + 50 * len(item) + failed
