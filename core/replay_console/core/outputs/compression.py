@@ -1,0 +1,51 @@
+"""The compression that a written file's extension asks for."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple, Protocol
+
+from replay_console.core.errors import JobError
+
+_CONTAINERS = (".zip", ".tar", ".tgz", ".7z")
+
+
+class Compressor(Protocol):
+    def compress(self, data: bytes, /) -> bytes: ...
+    def flush(self) -> bytes: ...
+
+
+class Codec(NamedTuple):
+    """Each of these formats lets complete members follow one another. Libraries load on first use."""
+
+    reading_module: str
+    writing_module: str
+    start: Callable[[Any], Compressor]
+
+    def new_member(self) -> Compressor:
+        return self.start(import_module(self.writing_module))
+
+    def read(self, path: Path) -> IO[bytes]:
+        file: IO[bytes] = import_module(self.reading_module).open(path)
+        return file
+
+
+_GZIP = Codec("gzip", "isal.isal_zlib", lambda isal: isal.compressobj(wbits=31))
+_ZSTD = Codec("backports.zstd", "backports.zstd", lambda zstd: zstd.ZstdCompressor())
+_CODECS = {
+    ".gz": _GZIP,
+    ".gzip": _GZIP,
+    ".bz2": Codec("bz2", "bz2", lambda bz2: bz2.BZ2Compressor()),
+    ".xz": Codec("lzma", "lzma", lambda lzma: lzma.LZMACompressor(preset=1)),  # the default takes 94 MB
+    ".zst": _ZSTD,
+    ".zstd": _ZSTD,
+}
+
+
+def codec_of(path: str | PurePath) -> Codec | None:
+    """Raises JobError for a name that promises a kind of file that we do not write."""
+    name = PurePath(path)
+    codec = _CODECS.get(name.suffix.lower())
+    if (suffix := PurePath(name.stem if codec else name).suffix.lower()) in _CONTAINERS:
+        raise JobError(f"{path}: cannot write a {suffix} file; end the name in .gz, .bz2, .xz or .zst", "out")
+    return codec

@@ -1,0 +1,66 @@
+"""File outputs, and where they may write."""
+
+import os
+import re
+from pathlib import Path
+
+from replay_console.core.archive.paths import would_read
+from replay_console.core.errors import JobError
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.outputs.base import OutputContext
+from replay_console.core.outputs.blocking import BlockingOutput
+from replay_console.core.outputs.compression import codec_of
+from replay_console.core.serializers.choice import serializer_for
+
+
+class FileOutput(BlockingOutput):
+    """Makes one file for each record if the path has a placeholder, and otherwise one for all."""
+
+    def __new__(cls, spec: OutputSpec, context: OutputContext) -> "FileOutput":
+        if re.search(r"\{.*\}", spec.path or ""):
+            from replay_console.core.outputs.record_files import RecordFiles
+
+            return super().__new__(RecordFiles)
+        from replay_console.core.outputs.single_file import SingleFile
+
+        return super().__new__(SingleFile)
+
+    def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
+        super().__init__(spec, context)
+        if not spec.path or spec.path == "-":
+            raise JobError(f"output {spec.name!r} needs a file's path; type console prints", "out")
+        self.path = file_path(spec.path)
+        self.is_pipe = is_pipe(self.path)
+        self.codec = codec_of(self.path)
+        self.new_serializer = serializer_for(spec.format, spec.path)
+        others = (one.path for one in output_specs(context.job) if one.path and one.name != spec.name)
+        taken = {os.path.realpath(os.path.expanduser(other)) for other in others}
+        if os.path.realpath(self.path) in taken and not self.is_pipe:
+            raise JobError(f"two outputs write {spec.path}; give each its own file", "out")
+
+    def describe(self) -> str:
+        return str(self.spec.path)
+
+    def refuse_feedback(self, path: Path) -> None:
+        if would_read(self.context.job, path):
+            raise JobError(f"the job would read its own output {path}; write it somewhere else", "out")
+
+
+def file_path(name: str) -> Path:
+    """Raises JobError for a folder."""
+    path = Path(os.path.expanduser(name))
+    if name.endswith(("/", os.sep)) or os.path.isdir(path):
+        raise JobError(f"{name} is a folder; name a file in it", "out")
+    return path
+
+
+def is_pipe(path: Path) -> bool:
+    """A device counts too."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
+def refuse_existing(path: Path) -> None:
+    """An empty file, as mktemp leaves, and a pipe have nothing to lose."""
+    if os.path.isfile(path) and path.stat().st_size:
+        raise JobError(f"{path} exists; move it, or use --overwrite", "out")

@@ -1,0 +1,1 @@
+"""Captures live NATS traffic, or a stream, in a file that plays back exactly."""

@@ -1,0 +1,48 @@
+"""JSON lines, and one JSON array. A text record becomes a JSON string."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import msgspec
+
+from replay_console.core.batch import Batch
+from replay_console.core.serializers.base import Serializer
+from replay_console.core.serializers.converter import Converter
+from replay_console.core.serializers.values import json_on_one_line, one_line
+
+
+class JsonLinesSerializer(Serializer):
+    extensions: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson")
+
+    def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
+        super().__init__(state, can_revise=can_revise)
+        self._convert = Converter(_as_json)
+
+    def screen(self, batch: Batch) -> Mapping[int, str]:
+        return self._convert(batch)[1] if any(batch.plain or ()) else {}
+
+    def encode(self, batch: Batch) -> bytes:
+        return b"\n".join([*self._lines(batch), b""])
+
+    def _lines(self, batch: Batch) -> list[bytes]:
+        return list(self._convert(batch)[0].values()) if any(batch.plain or ()) else json_on_one_line(batch)
+
+
+class JsonArraySerializer(JsonLinesSerializer):
+    """Its state tells whether the array has an element yet."""
+
+    extensions = (".json",)
+    head = b"["
+    foot = b"\n]\n"
+
+    def encode(self, batch: Batch) -> bytes:
+        before = b",\n" if self.state else b"\n"
+        self.state = True
+        return before + b",\n".join(self._lines(batch))
+
+    def encode_alone(self, record: Batch) -> bytes:
+        return self._lines(record)[0] if any(record.plain or ()) else record.payloads[0]
+
+
+def _as_json(payload: bytes, is_plain: bool) -> bytes:
+    return msgspec.json.encode(payload.decode()) if is_plain else one_line(payload)

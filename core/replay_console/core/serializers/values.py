@@ -1,0 +1,43 @@
+"""Takes JSON apart one level at a time, so that every number keeps its spelling."""
+
+import msgspec
+from msgspec import Raw
+
+from replay_console.core.batch import Batch
+
+Value = bytes | Raw
+
+_members = msgspec.json.Decoder(dict[str, Raw]).decode
+_elements = msgspec.json.Decoder(list[Raw]).decode
+_string = msgspec.json.Decoder(str).decode
+
+
+def parts(value: Value) -> dict[str, Raw] | list[Raw] | None:
+    """An object's members or an array's elements; None for any other value."""
+    first = bytes(value).lstrip()[:1]
+    return _members(value) if first == b"{" else _elements(value) if first == b"[" else None
+
+
+def as_text(value: Value) -> str | None:
+    """A string's content, None for null, and any other value as it is spelled, on one line."""
+    spelled = bytes(value).strip()
+    if spelled[0] == 0x22:
+        return _string(spelled)
+    return None if spelled == b"null" else one_line(spelled).decode()
+
+
+def one_line(value: bytes) -> bytes:
+    """Only a value that spans lines is changed, and only in the white space between its tokens."""
+    return msgspec.json.format(value, indent=-1) if _spans_lines(value) else value
+
+
+def json_on_one_line(batch: Batch) -> list[bytes]:
+    """The payloads, with those that are JSON each on one line."""
+    if not _spans_lines(b"".join(batch.payloads)):
+        return batch.payloads
+    rows = zip(batch.payloads, batch.plain or [False] * len(batch), strict=True)
+    return [payload if is_plain else one_line(payload) for payload, is_plain in rows]
+
+
+def _spans_lines(text: bytes) -> bool:
+    return 0x0A in text or 0x0D in text
