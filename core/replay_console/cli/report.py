@@ -33,17 +33,15 @@ class Report:
         if summary.status == "dry-run":
             if summary.failed:
                 say(f"{counted(summary.failed, 'record')} would fail.")
-        elif summary.status == "finished" or summary.total or summary.unconfirmed:
-            if not _lost_its_reader(summary):
-                say(_in_a_line(summary))
+        elif summary.status == "finished" or (
+            summary.total + summary.unconfirmed and not _lost_its_reader(summary)
+        ):
+            say(_in_a_line(summary))
 
 
 def _lost_its_reader(summary: Summary) -> bool:
-    return (
-        summary.status == "stopped"
-        and any(counts.error for counts in summary.outputs.values())
-        and not summary.exit_code
-    )
+    """As when it was piped into `head`."""
+    return summary.status == "stopped" and all(counts.error for counts in summary.outputs.values())
 
 
 def _in_a_line(summary: Summary) -> str:

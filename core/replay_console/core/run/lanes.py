@@ -55,7 +55,7 @@ class Lane:
 def require_named_server(job: Job) -> None:
     if not (job.server or job.local or job.context):
         raise JobError(
-            "a capture carries live subjects, so name its server outright with --server, --context or --local",
+            "a capture carries live subjects, so name its server outright: --server, --context or --local",
             "server",
         )
 

@@ -40,5 +40,5 @@ def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:
     if job.max_error_share is not None and summary.failed > job.max_error_share * (
         summary.failed + delivered
     ):
-        return f"{summary.failed / (summary.failed + delivered):.1%} failed; the limit is {job.max_error_share:.1%}"
+        return f"more than {100 * job.max_error_share:g}% of the records failed"
     return None

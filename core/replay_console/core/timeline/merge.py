@@ -92,7 +92,7 @@ class _Pool:
 
     @property
     def is_ripe(self) -> bool:
-        """Sorting only once the pool has doubled keeps the cost of a record the same for any number of files."""
+        """Waiting until the pool has doubled keeps a record's cost the same for any number of files."""
         return len(self._keys) >= 2 * self._left_over
 
     def add(self, batch: Batch, keys: list[int]) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate
 
 from msgspec.structs import replace
+from replay_console.core.workers import Workers
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import BLOCK_SIZE, Stream
@@ -16,7 +17,6 @@ from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.formats import Formats
-from replay_console.core.workers import Workers
 
 _ADVICE_BYTES = 4096
 
@@ -163,7 +163,8 @@ class _Reading:
             return
         times: list[int] = stamps  # type: ignore[assignment]
         if None in stamps:
-            times = [(self._time := self._time if stamp is None else stamp) for stamp in stamps]
+            last = self._time
+            times = [last := last if stamp is None else stamp for stamp in stamps]
             batch.quirks = [UNSTAMPED if stamp is None else 0 for stamp in stamps]
         ascending = sorted(times)
         if not self._reader.job.sort and (times[0] < self._latest or times != ascending):

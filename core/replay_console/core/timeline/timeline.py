@@ -70,7 +70,7 @@ class Timeline:
             field = "timestamp" if self.job.timestamp is not None else "timestamp_pattern"
             raise JobError(
                 f"none of the first records has a readable stamp at {getattr(self.job, field)!r}; "
-                "`replay-console inspect` lists likely fields, and --timestamp-format reads other spellings",
+                "`replay-console inspect` lists likely fields; --timestamp-format reads other spellings",
                 field,
             )
 
