@@ -5,7 +5,7 @@ import os
 import re
 import socket
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,16 +27,23 @@ class Unavailable(DestinationError):
     """The server or the stream is not there now. Unlike a refusal, this is worth waiting out."""
 
 
-async def connect(settings: ConnectionSettings, on_error: ErrorHandler | None = None) -> Client:
+async def connect(
+    settings: ConnectionSettings, on_error: ErrorHandler | None = None, *, discovered: Sequence[str] = ()
+) -> Client:
     """The first server to accept us. `on_error` hears of later errors, such as a permissions violation.
 
+    `discovered` are further servers that a cluster has told us of.
     Raises DestinationError, or JobError for a credentials file that cannot be used.
     """
     options = {**_login(settings), "tls": _tls(settings), "tls_handshake_first": settings.tls_first}
     options["inbox_prefix"] = settings.inbox_prefix
+    # A cluster advertises addresses, while its certificates hold the name that the user gave.
+    as_seed = {**options, "tls_hostname": urlsplit(settings.servers[0]).hostname}
+    servers = {url: options for url in settings.servers}
+    servers |= {url: as_seed for url in discovered if url not in servers}
     attempts = [
-        asyncio.create_task(_attempt(url, place * _HEAD_START, options, on_error))
-        for place, url in enumerate(settings.servers)
+        asyncio.create_task(_attempt(url, place * _HEAD_START, its_options, on_error))
+        for place, (url, its_options) in enumerate(servers.items())
     ]
     winner = None
     causes = []
@@ -96,7 +103,7 @@ def _explain(url: str, error: Exception, options: dict[str, Any]) -> Destination
         return DestinationError(f"{url} does not offer TLS, which this connection asks for")
     if isinstance(error, ssl.SSLError):
         return DestinationError(f"{url} refused our TLS handshake ({error.reason}); check --tls-cert")
-    if re.search("authoriz|authentic", text, re.IGNORECASE):
+    if re.search("authorization|authentication (expired|revoked)", text, re.IGNORECASE):
         logins = ("user", "token", "user_credentials", "nkeys_seed_str")
         advice = "check the credentials" if any(map(options.get, logins)) else "it needs credentials"
         return DestinationError(f"{url} refused us: {text.lower()}; {advice}")

@@ -12,6 +12,7 @@ from replay_console.core.outputs.nats.connection import Unavailable
 from replay_console.core.outputs.nats.settings import ConnectionSettings
 
 _TIMEOUT = 3
+_FAST_INGEST = (2, 14)
 _NOT_FOUND = 10059
 _PASSING = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
 
@@ -24,6 +25,10 @@ class ApiError(DestinationError):
         self.code = code
 
 
+class Forbidden(DestinationError):
+    """This user may not make the request."""
+
+
 class StreamConfig(Struct, frozen=True):
     name: str
     subjects: list[str] = []
@@ -31,28 +36,47 @@ class StreamConfig(Struct, frozen=True):
     discard: str = "old"
     max_msgs: int = -1
     max_bytes: int = -1
+    max_msgs_per_subject: int = -1
     max_age: int = 0
     max_msg_size: int = -1
     duplicate_window: int = 0
     no_ack: bool = False
     allow_batched: bool = False
 
+    @property
+    def can_fill_up(self) -> bool:
+        return self.discard == "new" and max(self.max_msgs, self.max_bytes, self.max_msgs_per_subject) > 0
+
 
 class StreamState(Struct, frozen=True):
     last_seq: int = 0
 
 
+class Placement(Struct, frozen=True):
+    name: str = ""  # of the cluster
+
+
 class Stream(Struct, frozen=True):
     config: StreamConfig
     state: StreamState
+    cluster: Placement = Placement()
+
+    @property
+    def is_clustered(self) -> bool:
+        return bool(self.cluster.name)
 
 
 class StreamApi:
-    """Raises Unavailable when there is no answer, and ApiError when the answer is no."""
+    """Raises Unavailable when there is no answer, and ApiError or Forbidden when the answer is no."""
 
     def __init__(self, client: Client, settings: ConnectionSettings) -> None:
         self._client = client
         self._settings = settings
+
+    @property
+    def version(self) -> tuple[int, int]:
+        version = self._client.connected_server_version
+        return version.major, version.minor
 
     async def request(self, action: str, **body: Any) -> Any:
         subject = f"{self._settings.jetstream_api}.{action}"
@@ -64,7 +88,7 @@ class StreamApi:
             raise Unavailable(f"JetStream is not enabled on {server} for this account") from None
         except (errors.Error, OSError, msgspec.DecodeError):
             if "permissions violation" in str(self._client.last_error):
-                raise ApiError(f"{server} refused us: {self._client.last_error}", 0) from None
+                raise Forbidden(f"{server} refused us: no permission to ask JetStream for {action}") from None
             raise Unavailable(f"JetStream on {server} does not answer") from None
         if error := answer.get("error"):
             if error.get("err_code") in _PASSING:
@@ -80,6 +104,21 @@ class StreamApi:
                 return None
             raise
 
+    async def require(self, name: str) -> Stream:
+        if (stream := await self.find(name)) is None:  # a node that has just started may not know it yet
+            raise Unavailable(f"stream {name} no longer exists")
+        return stream
+
+    async def wait_for_proposals(self, subject: bytes, payload: bytes) -> None:
+        """Publish a message that must be rejected. A leader decides in order, so all before it is decided."""
+        impossible = {"Nats-Expected-Last-Msg-Id": "~"}
+        try:
+            reply = await self._client.request(subject.decode(), payload, _TIMEOUT, headers=impossible)
+        except (errors.Error, OSError):
+            raise Unavailable("the stream has no leader") from None
+        if b"10070" not in reply.data:
+            raise Unavailable("the stream's leader is not ready")
+
     async def names(self, subject: str = ">") -> list[str]:
         """The streams that take any subject that matches."""
         names: list[str] = []
@@ -92,6 +131,8 @@ class StreamApi:
 
     async def create(self, name: str, subjects: list[str]) -> None:
         config: dict[str, Any] = {"name": name, "subjects": subjects, "storage": "file", "discard": "new"}
+        if self.version >= _FAST_INGEST:
+            config["allow_batched"] = True
         try:
             await self.request(f"STREAM.CREATE.{name}", **config)
         except ApiError as error:

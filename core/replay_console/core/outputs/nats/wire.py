@@ -66,10 +66,6 @@ def abandon(client: Client) -> None:
         internals._transport._bare_io_writer.transport.abort()
 
 
-def is_clustered(client: Client) -> bool:
-    return "cluster" in client._server_info
-
-
 def _stop_tasks(client: Client) -> None:
     subscribers = (subscription._wait_for_msgs_task for subscription in client._subs.values())
     for task in (client._reading_task, client._flusher_task, client._ping_interval_task, *subscribers):

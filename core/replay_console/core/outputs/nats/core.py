@@ -1,0 +1,46 @@
+"""Core NATS, at least once to the server: a PING follows each delivery, and its PONG confirms it."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.outputs.base import Delivery, OutputContext
+from replay_console.core.outputs.nats.link import MOST_BYTES, LinkedOutput
+
+
+class CoreOutput(LinkedOutput):
+    def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
+        super().__init__(spec, context)
+        self._deliveries: deque[Delivery] = deque()
+        self._written: deque[int] = deque()  # the sizes of the first deliveries, which await their PONG
+        self._bytes = 0
+
+    def take(self, delivery: Delivery) -> None:
+        self._deliveries.append(delivery)
+
+    def pump(self) -> None:
+        while self.is_backed_up() and self._bytes < MOST_BYTES and self.trouble is None:
+            delivery = self._deliveries[len(self._written)]
+            frames = self.framer.publish_and_ping(delivery.batch)
+            self.write(frames)
+            self._written.append(len(frames))
+            self._bytes += len(frames)
+            self.resent += delivery.sent
+            delivery.sent = len(delivery.batch)
+
+    def on_pong(self) -> None:
+        if self._written and self.trouble is None:
+            self._bytes -= self._written.popleft()
+            self._deliveries.popleft().finish()
+            self.progressed()
+            self.pump()
+
+    def rewind(self) -> None:
+        self._written.clear()
+        self._bytes = 0
+
+    def is_backed_up(self) -> bool:
+        return len(self._deliveries) > len(self._written)
+
+    def unconfirmed(self) -> Iterable[Delivery]:
+        return self._deliveries

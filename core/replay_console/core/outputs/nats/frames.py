@@ -1,0 +1,90 @@
+"""Turns columns of messages into the bytes of their PUB and HPUB operations."""
+
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+
+from replay_console.core.batch import Batch
+
+HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their own lines
+_MOST_CACHED = 20_000
+
+
+class _BySize(dict[int, bytes]):
+    def __init__(self, pattern: bytes) -> None:
+        self._pattern = pattern
+
+    def __missing__(self, size: int) -> bytes:
+        if len(self) >= _MOST_CACHED:
+            self.clear()
+        line = self[size] = self._pattern % size
+        return line
+
+
+class Framer:
+    """`subject` serves the batches that bring none."""
+
+    def __init__(self, subject: bytes) -> None:
+        self._subject = subject
+        self._lines = _BySize(b"\r\nPUB " + subject.replace(b"%", b"%%") + b" %d\r\n")
+        self._line_ends = _BySize(b" %d\r\n")
+
+    def subjects(self, batch: Batch) -> Iterable[bytes | None]:
+        return repeat(self._subject, len(batch)) if batch.subjects is None else batch.subjects
+
+    def distinct_subjects(self, batch: Batch) -> set[bytes | None]:
+        return {self._subject} if batch.subjects is None else set(batch.subjects)
+
+    def publish_and_ping(self, batch: Batch) -> bytes:
+        """One join. Each PUB line begins with the line end that the payload before it needs."""
+        payloads = batch.payloads
+        if batch.headers is not None and any(batch.headers):
+            return self._with_headers(batch, batch.headers) + b"PING\r\n"
+        if batch.subjects is None:
+            parts = [b""] * (2 * len(payloads))
+            parts[0::2] = map(self._lines.__getitem__, map(len, payloads))
+            parts[1::2] = payloads
+        else:
+            parts = [b"\r\nPUB "] * (4 * len(payloads))
+            parts[1::4] = batch.subjects  # type: ignore[assignment]  # routing left no None
+            parts[2::4] = map(self._line_ends.__getitem__, map(len, payloads))
+            parts[3::4] = payloads
+        parts[0] = parts[0][2:]
+        parts.append(b"\r\nPING\r\n")
+        return b"".join(parts)
+
+    def _with_headers(self, batch: Batch, headers: Sequence[bytes]) -> bytes:
+        return b"".join(
+            [
+                b"HPUB %b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
+                % (subject, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
+                if lines
+                else b"PUB %b %d\r\n%b\r\n" % (subject, len(payload), payload)
+                for subject, lines, payload in zip(self.subjects(batch), headers, batch.payloads, strict=True)
+            ]
+        )
+
+    def requests(self, batch: Batch, headers: list[bytes], inbox: bytes, replies: Iterable[bytes]) -> bytes:
+        """Each message has headers, and is answered on `inbox` followed by its entry of `replies`."""
+        pattern = b"HPUB %b " + inbox.replace(b"%", b"%%") + b"%b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
+        rows = zip(self.subjects(batch), replies, headers, batch.payloads, strict=True)
+        return b"".join(
+            [
+                pattern
+                % (subject, reply, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
+                for subject, reply, lines, payload in rows
+            ]
+        )
+
+
+def oversized(batch: Batch, headers: Sequence[bytes] | None, limit: int, whose: str) -> dict[int, str]:
+    """By index, the messages that are over `limit` with these header lines, and what to say of them."""
+    if batch.size + HEADER_FRAME + sum(map(len, headers or ())) <= limit:
+        return {}
+    errors = {}
+    for index, payload in enumerate(batch.payloads):
+        lines = headers[index] if headers else b""
+        size = len(payload) + (len(lines) + HEADER_FRAME if lines else 0)
+        if size > limit:
+            measure = f"{size:,} bytes with its headers" if lines else f"{size:,} bytes"
+            errors[index] = f"the message is {measure}, over {whose} of {limit:,}"
+    return errors
