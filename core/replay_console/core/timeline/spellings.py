@@ -1,0 +1,132 @@
+"""The spellings of a stamp: the usual ones, and strptime formats.
+
+Both become patterns for a stamp's shape, which is its text with every digit turned into 0.
+"""
+
+import re
+from functools import cache
+
+from replay_console.core.errors import JobError
+from replay_console.core.timeline.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout
+from replay_console.core.timeline.zones import Zone
+
+TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
+
+_ALL_YEARS = range(1, 10_000)
+_LIKELY_YEARS = range(1970, 2100)  # for a date that could also be a plain number
+
+
+def _names(names: list[str]) -> str:
+    return "|".join(f"{name[:3]}(?:{name[3:]})?" for name in names)
+
+
+_OFFSET = "(?P<sign>[+-])(?P<zone_hours>00?)(?::?(?P<zone_minutes>00))?"
+_ZONE_NAME = "(?P<Z>z|[a-z]{2,5})"
+_DIRECTIVES = {
+    "Y": "(?P<Y>0000)",
+    "y": "(?P<y>00)",
+    "j": "(?P<j>0{1,3})",
+    "f": "(?P<f>0+)",
+    "p": r"(?P<p>[ap]\.?m\.?)",
+    "z": f"(?P<z>(?P<utc>z)|{_OFFSET})",
+    "Z": _ZONE_NAME,
+    "u": "0",
+    "w": "0",
+    "%": "%",
+    **{letter: f"(?P<{letter}>00?)" for letter in "mMS"},
+    **dict.fromkeys("de", "(?P<d>[ 0]?0)"),
+    **dict.fromkeys("HIkl", "(?P<H>[ 0]?0)"),
+    **{letter: f"(?P<{letter}>sept|{_names(MONTHS)})" for letter in "bB"},
+    **{letter: f"(?P<{letter}>{_names(WEEKDAYS)})" for letter in "aA"},
+}
+_SHORTHANDS = {
+    "F": "%Y-%m-%d", "T": "%H:%M:%S", "X": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "x": "%m/%d/%y",
+    "c": "%a %b %e %H:%M:%S %Y", "h": "%b", "N": "%f", "L": "%f",
+}  # fmt: skip
+_DIRECTIVE = r"%[-:]?(.?)"
+
+# The usual spellings are regular expressions in which directives stand for their patterns.
+_NUMBER = r"(?P<minus>-?)(?P<whole>0{1,27})(?:[.,](?P<fraction>0+))?"
+_CLOCK = "%H[:.]%M(?:[:.]%S(?:[.,:]%f)?)?(?: ?%p)?"
+_ZONE = rf"(?: ?(?:utc|gmt)?(?P<z>{_OFFSET}))?(?: ?\(?{_ZONE_NAME}\)?)?(?:\[[\w/+-]+\])?"
+_AND_TIME = f"(?:(?:t|_|:|,? +?| at | - ){_CLOCK})?{_ZONE}"
+_WEEKDAY = "(?:%a,? )?"
+_USUAL = (
+    f"%Y[-/.]%m[-/.]%d{_AND_TIME}",
+    f"%Y-%m-%d[t _]%H-%M-%S(?:[.,]%f)?{_ZONE}",
+    f"%Y(?P<m>00)(?P<d>00)[t _-](?P<H>00):?(?P<M>00)(?::?(?P<S>00)(?:[.,]%f)?)?{_ZONE}",
+    f"%Y[-/ ]%b[-/ ]%d{_AND_TIME}",
+    f"{_WEEKDAY}%d[-/ ]?%b[-/ ]?%Y{_AND_TIME}",
+    f"{_WEEKDAY}%d[-/ ]%b[-/ ]%y{_AND_TIME}",
+    rf"{_WEEKDAY}%b\.? %d,? %Y{_AND_TIME}",
+    f"{_WEEKDAY}%b (?P<syslog>)%d {_CLOCK}{_ZONE}(?: %Y)?",
+    f"%d[-/.]%m[-/.]%Y{_AND_TIME}",
+    f"%m[-/]%d[-/]%Y{_AND_TIME}",
+    f"%d[-/.]%m[-/.]%y{_AND_TIME}",
+    f"%m[-/]%d[-/]%y{_AND_TIME}",
+    f"%y[-/]%m[-/]%d{_AND_TIME}",
+    f"%H:%M(?::%S(?:[.,]%f)?)?(?: ?%p)?{_ZONE}",
+)
+_RUN_TOGETHER = r"%Y(?P<m>00)(?P<d>00)(?:(?P<H>00)(?P<M>00)(?:(?P<S>00)(?:\.?(?P<f>(?:000)+))?)?z?)?"
+
+
+class Spellings:
+    """Those that a --timestamp-format allows, or the usual ones."""
+
+    def __init__(self, format: str | None, zone: Zone) -> None:
+        """Raises JobError."""
+        self._zone = zone
+        self._unit = None
+        self._calendars = [(spelling, _ALL_YEARS) for spelling in _USUAL] + [(_RUN_TOGETHER, _LIKELY_YEARS)]
+        self._takes_numbers = True
+        if format is not None:
+            unit = re.sub("^[µμ]", "u", re.sub(r"^%s(\.%f)?$", "s", format.strip())).lower()
+            if unit in Epoch.UNITS:
+                self._unit, self._calendars = unit, []
+            else:
+                self._takes_numbers, self._calendars = False, [(_from_strptime(format), _ALL_YEARS)]
+
+    def layouts(self, shape: bytes) -> list[Layout]:
+        """Every way to read stamps of this shape. Their digits may rule some out."""
+        found: list[Layout] = []
+        if self._takes_numbers and (match := _pattern(_NUMBER).fullmatch(shape)):
+            found.append(Epoch(match, self._unit))
+        for spelling, years in self._calendars:
+            if match := _pattern(spelling).fullmatch(shape):
+                parts = match.groupdict()
+                name = None if parts.get("sign") else parts.get("Z") or parts.get("utc")
+                offset = None if name is None else self._zone.offset_named(name.decode().upper())
+                if name is None or offset is not None:
+                    found.append(Calendar(match, offset, years))
+                    if (
+                        spelling is _USUAL[0]
+                    ):  # nothing else has this shape, and compiling the rest takes time
+                        break
+        return found
+
+
+@cache
+def _pattern(spelling: str) -> re.Pattern[bytes]:
+    """Quotes, brackets and spaces around a stamp are no part of it."""
+    parts = re.sub(_DIRECTIVE, lambda match: _DIRECTIVES[match[1]], spelling)
+    return re.compile(rf'["\[\s]*(?:{parts})["\]\s]*'.encode(errors="surrogateescape"), re.IGNORECASE)
+
+
+def _from_strptime(format: str) -> str:
+    whole = re.sub(_DIRECTIVE, lambda match: _SHORTHANDS.get(match[1], match[0]), format.strip())
+    pieces = re.split(_DIRECTIVE, whole)
+    letters = pieces[1::2]
+    if not set(letters) & set("YymbBjHIkl"):
+        problem = "write a strptime format such as '%d/%m/%Y %H:%M:%S', or one of s, ms, us and ns"
+    elif unknown := [letter for letter in letters if letter not in _DIRECTIVES]:
+        problem = f"%{unknown[0]} is not a directive that stamps can use"
+    else:
+        literals = (re.escape(re.sub(r"\s+", " ", re.sub("[1-9]", "0", text))) for text in pieces[::2])
+        pieces[::2] = [literal.replace(r"\ ", r"\s+?") for literal in literals]
+        pieces[1::2] = [f"%{letter}" for letter in letters]
+        try:
+            _pattern(spelling := "".join(pieces))
+            return spelling
+        except re.error:
+            problem = "it names one part of the time twice"
+    raise JobError(f"{format!r} is not a timestamp format: {problem}", "timestamp_format")

@@ -1,0 +1,124 @@
+"""Reads a block of stamps at once, with numpy. It gives what reading them one by one would, or declines."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay_console.core.timeline.layouts import Layout, Numbers
+from replay_console.core.timeline.spellings import TO_SHAPE
+from replay_console.core.timeline.stamp_parser import LONGEST_STAMP, StampParser, plain
+from replay_console.core.timeline.zones import HOUR
+from replay_console.core.units import SECOND
+
+_ZERO = ord("0")
+_LEAST_FOR_A_SHAPE = 16  # stamps, on average; with fewer, arrays cost more than they save
+_MISSING = np.iinfo(np.int64).min
+
+Rows = NDArray[np.uint8]  # one text in each
+
+
+class Declined(Exception):
+    """Some of these stamps depend on the one before them, or are ambiguous."""
+
+
+def read_block(
+    parser: StampParser, texts: Sequence[bytes], near: int | None, seconds: range
+) -> list[int | None]:
+    """The times, with None for those outside `seconds`. Raises Declined."""
+    times = np.full(len(texts), _MISSING)
+    period = 0
+    for places, rows in _by_shape(texts):
+        layouts = parser.layouts(rows[0].tobytes().rstrip(b"\0\n").translate(TO_SHAPE))
+        period = min(filter(None, [period, *(layout.period for layout in layouts)]), default=0)
+        if period and near is None:
+            raise Declined
+        digits = _Digits(rows)
+        for layout in layouts:
+            found = _times(parser, layout, digits, near or 0, seconds)
+            if len(layouts) > 1:
+                earlier = times[places]
+                if np.any((earlier != _MISSING) & (found != _MISSING) & (earlier != found)):
+                    raise Declined
+                found = np.maximum(earlier, found)
+            times[places] = found
+    is_missing = times == _MISSING
+    if period and np.ptp(np.append(times[~is_missing], near or 0) // SECOND) >= period // 2 - 1:
+        raise Declined
+    result: list[int | None] = times.tolist()
+    for index in np.flatnonzero(is_missing).tolist():
+        result[index] = None
+    return result
+
+
+def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
+    """The texts of each shape, and their places among all."""
+    joined = b"\n".join(texts) + b"\n"
+    if b"\\" in joined or _has_exponents(joined.translate(TO_SHAPE)):
+        texts = [plain(bytes(text)) for text in texts]
+        joined = b"\n".join(texts) + b"\n"
+    shapes = joined.translate(TO_SHAPE)
+    width = len(texts[0]) + 1
+    characters = np.frombuffer(joined, np.uint8)
+    if width <= LONGEST_STAMP and shapes == shapes[:width] * len(texts) and shapes.find(b"\n") == width - 1:
+        yield slice(None), characters.reshape(-1, width)
+        return
+    each = shapes.split(b"\n")[:-1]
+    kinds = {shape: kind for kind, shape in enumerate(set(each))}
+    if len(each) != len(texts) or len(kinds) * _LEAST_FOR_A_SHAPE > len(texts):
+        raise Declined
+    kind_of_each = np.fromiter(map(kinds.__getitem__, each), np.intp, len(each))
+    ends = np.flatnonzero(characters == ord("\n"))
+    for shape, kind in kinds.items():
+        if 0 < len(shape) <= LONGEST_STAMP:
+            places = np.flatnonzero(kind_of_each == kind)
+            yield places, characters[ends[places, None] + np.arange(-len(shape), 0)]
+
+
+def _has_exponents(shapes: bytes) -> bool:
+    return any(letter in shapes and b"0" + letter in shapes for letter in (b"e", b"E"))
+
+
+class _Digits:
+    """A number that is the same in every row, as the date mostly is, stays a plain int."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._columns = np.ascontiguousarray(rows.T)
+        self._least, self._most = (pick(self._columns, axis=1).tobytes() for pick in (np.min, np.max))
+
+    def __call__(self, place: slice) -> Numbers:
+        if self._least[place] == self._most[place]:
+            if len(self._least[place]) > 18:
+                raise Declined
+            return int(self._least[place] or 0)
+        if place.stop - place.start > 18:
+            raise Declined
+        number: Numbers = 0
+        for at in range(place.start, place.stop):
+            is_same = self._least[at] == self._most[at]
+            digit = max(self._least[at] - _ZERO, 0) if is_same else self._columns[at].astype(np.int64) - _ZERO
+            number = number * 10 + digit
+        return number
+
+
+def _times(parser: StampParser, layout: Layout, digits: _Digits, near: int, seconds: range) -> Numbers:
+    whole, nanoseconds, is_valid = layout.read(digits, near // SECOND)
+    if layout.period and not np.all(is_valid):  # the leap day of another year, perhaps
+        raise Declined
+    whole = np.atleast_1d(whole) * is_valid
+    if layout.is_local:
+        whole = whole - _offsets(parser, whole // HOUR)
+    is_valid = is_valid & (whole >= seconds.start) & (whole < seconds.stop)
+    return np.where(is_valid, whole * SECOND + nanoseconds, _MISSING)
+
+
+def _offsets(parser: StampParser, wall_hours: NDArray[np.int64]) -> Numbers:
+    if parser.zone.is_fixed or wall_hours.min() == wall_hours.max():
+        hours, places = wall_hours[:1], np.zeros(1, np.intp)
+    else:
+        hours, places = np.unique(wall_hours, return_inverse=True)
+    offsets = list(map(parser.zone.steady_offset, hours.tolist()))
+    if None in offsets:
+        raise Declined
+    return np.array(offsets)[places]

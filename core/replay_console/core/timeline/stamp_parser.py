@@ -1,0 +1,99 @@
+"""Turns the text of stamps into integer nanoseconds since 1970, and back."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+
+import msgspec
+
+from replay_console.core.errors import JobError
+from replay_console.core.timeline.layouts import Layout, digits_of
+from replay_console.core.timeline.spellings import TO_SHAPE, Spellings
+from replay_console.core.timeline.zones import Zone
+from replay_console.core.units import SECOND
+
+LONGEST_STAMP = 100  # bytes
+NEW_YEAR_2000 = 946_684_800 * SECOND  # stamps with no year fall around it, so their February has a leap day
+
+_WITH_EXPONENT = re.compile(rb'("?)(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\1')
+_ESCAPE = re.compile(rb"\\(?:/|u[0-9a-fA-F]{4})")
+
+
+class StampParser:
+    """A text may be bare, or a JSON value as it is spelled: with its quotes and escapes."""
+
+    def __init__(self, format: str | None = None, timezone: str = "UTC") -> None:
+        """Raises JobError."""
+        self.zone = Zone(timezone)
+        self.layouts = lru_cache(maxsize=1024)(Spellings(format, self.zone).layouts)
+
+    def parse(self, text: bytes, near: int | None = None) -> int | None:
+        """None if it is no stamp. Raises JobError if it can be read in two ways.
+
+        What it leaves open (the year, the date, which of a repeated hour) is taken as close to `near` as can be.
+        """
+        found = self.reading(text, near)
+        return None if found is None else found[0]
+
+    def reading(self, text: bytes, near: int | None = None) -> tuple[int, Layout] | None:
+        text = plain(text)
+        found: dict[int, Layout] = {}
+        for layout in self.layouts(text.translate(TO_SHAPE)):
+            if (time := self._time(layout, text, near)) is not None:
+                found.setdefault(time, layout)
+        if len(found) > 1:
+            formats = " or ".join(repr(layout.format(text)) for layout in found.values())
+            shown = text.decode(errors="replace").strip('"')
+            raise JobError(
+                f"the stamp {shown!r} is ambiguous; give --timestamp-format {formats}", "timestamp_format"
+            )
+        return found.popitem() if found else None
+
+    def _time(self, layout: Layout, text: bytes, near: int | None) -> int | None:
+        if layout.period and near is None:
+            near = NEW_YEAR_2000
+        times = []
+        for turn in (0, -1, 1) if layout.period else (0,):
+            seconds, nanoseconds, is_valid = layout.read(digits_of(text), (near or 0) // SECOND, turn)
+            if is_valid:
+                offsets = self.zone.offsets(seconds) if layout.is_local else (0,)
+                times += [(seconds - offset) * SECOND + nanoseconds for offset in offsets]
+        if near is None or len(times) < 2:
+            return times[0] if times else None
+        return min(times, key=lambda time: abs(time - near))
+
+    def respeller(self, time: int) -> Callable[[bytes], bytes]:
+        """A function that gives `time` in the format, precision and zone of a stamp. Other texts pass."""
+        written: dict[tuple[Layout, bytes], bytes] = {}
+
+        def respell(text: bytes) -> bytes:
+            bare = plain(text)
+            for layout in self.layouts(bare.translate(TO_SHAPE)):
+                if self._time(layout, bare, None) is not None:
+                    key = layout, layout.manner(bare)
+                    if key not in written:
+                        written[key] = layout.write(bare, time, self.zone)
+                    return written[key] if bare == text else _escaped_like(text, written[key])
+            return text
+
+        return respell
+
+
+def _escaped_like(model: bytes, text: bytes) -> bytes:
+    for escape in set(_ESCAPE.findall(model)):
+        text = text.replace(plain(b'"%b"' % escape)[1:-1], escape)
+    return text
+
+
+def plain(text: bytes) -> bytes:
+    """Without JSON's escapes and exponents, whose digits are not the stamp's. Empty if it is too long."""
+    if text.startswith(b'"') and b"\\" in text:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            text = b'"%b"' % msgspec.json.decode(text, type=str).encode()
+    if len(text) > LONGEST_STAMP:
+        return b""
+    if match := _WITH_EXPONENT.fullmatch(text):
+        return match[1] + f"{Decimal(match[2].decode()):f}".encode() + match[1]
+    return text
