@@ -25,6 +25,19 @@ class Abandoned(Exception):
     """Raised by work that gives up because its output is closing."""
 
 
+@contextmanager
+def explaining(place: str) -> Iterator[None]:
+    """Turns a failure to write into a DestinationError."""
+    try:
+        yield
+    except BrokenPipeError as error:
+        raise OutputClosed(f"{place} was closed") from error
+    except OSError as error:
+        raise DestinationError(
+            f"cannot write {error.filename or place}: {error.strerror or error}"
+        ) from error
+
+
 class WorkThread:
     """Makes calls in order. Unlike an executor's thread, a stuck one does not keep the process alive."""
 
@@ -108,19 +121,9 @@ class BlockingOutput(Output):
         elif not is_stuck:
             raise DestinationError(f"cannot finish {self.describe()}: nothing reads it")
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError as error:
-            raise OutputClosed(f"{self.describe()} was closed") from error
-        except OSError as error:
-            place = error.filename or self.describe()
-            raise DestinationError(f"cannot write {place}: {error.strerror or error}") from error
-
     def _submit(self, call: Callable[[], T], size: int = 0) -> asyncio.Future[T]:
         assert self._thread is not None
-        future = self._thread.submit(self.explaining()(call))
+        future = self._thread.submit(explaining(self.describe())(call))
         self._pending[future] = size + _DELIVERY_WEIGHT
         self._bytes += size + _DELIVERY_WEIGHT
         future.add_done_callback(self._forget)

@@ -1,13 +1,10 @@
 """Standard output."""
 
-import sys
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from io import FileIO
 from typing import Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.errors import DestinationError
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput, WorkThread
@@ -42,11 +39,7 @@ class ConsoleOutput(BlockingOutput):
         return _console_thread()
 
     def begin(self) -> None:
-        if sys.__stdout__ is None:
-            raise DestinationError("this process has no standard output")
-        # Past sys.stdout, whose lock a stuck write would hold while the interpreter tries to exit.
-        sys.__stdout__.flush()
-        self._sink = Sink(FileIO(sys.__stdout__.fileno(), "w", closefd=False))
+        self._sink = Sink.standard_output()
         self._sink.write(self._serializer.head)
 
     def screen(self, batch: Batch) -> Mapping[int, str]:

@@ -14,7 +14,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
-from replay_console.core.outputs.blocking import Abandoned
+from replay_console.core.outputs.blocking import Abandoned, explaining
 from replay_console.core.outputs.file import FileOutput, refuse_existing
 from replay_console.core.outputs.sink import Sink
 from replay_console.core.serializers.base import Revision
@@ -84,7 +84,7 @@ class SingleFile(FileOutput):
         return {"path": self._place, "length": sink.length, "crc": sink.crc, "serializer": serializer_state}
 
     def _sync(self) -> None:
-        with self.explaining(), FileIO(self.path, "r+") as file:
+        with explaining(self.describe()), FileIO(self.path, "r+") as file:
             os.fsync(file.fileno())
 
     def _resume(self) -> None:

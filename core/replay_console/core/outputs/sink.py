@@ -3,6 +3,7 @@
 import os
 import select
 import stat
+import sys
 import zlib
 from contextlib import suppress
 from io import FileIO
@@ -23,6 +24,14 @@ class Sink:
         self._is_ours = file.closefd and stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         if self._is_ours:
             file.truncate(file.seek(length))
+
+    @classmethod
+    def standard_output(cls) -> "Sink":
+        """Bypasses sys.stdout, whose lock a stuck write would hold while the interpreter tries to exit."""
+        if sys.__stdout__ is None:
+            raise OSError("this process has none")
+        sys.__stdout__.flush()
+        return cls(FileIO(sys.__stdout__.fileno(), "w", closefd=False))
 
     def write(self, data: bytes) -> None:
         if self._codec is not None:

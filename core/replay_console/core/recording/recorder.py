@@ -1,0 +1,253 @@
+"""The recorder. It runs on a thread of its own, and every method may be called from any thread."""
+
+import asyncio
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from msgspec import Struct
+
+from replay_console.core.errors import DestinationError, JobError, OutputClosed, ReplayError
+from replay_console.core.events import Note
+from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.outputs.file import file_path, refuse_existing
+from replay_console.core.outputs.nats.connection import Unavailable, connect
+from replay_console.core.outputs.nats.settings import ConnectionSettings
+from replay_console.core.outputs.nats.wire import abandon
+from replay_console.core.recording.format import encode_header
+from replay_console.core.recording.sources import LiveSource, Source
+from replay_console.core.recording.stream_source import StreamSource
+from replay_console.core.recording.tape import Tape
+from replay_console.core.units import SECOND, counted, parse_duration
+
+_DRAIN_SECONDS, _WRITE_SECONDS, _RETRY_SECONDS = 3.0, 1.5, 0.2
+_TOKEN = r"(?:\*|(?!>(?:\.|$))[^\s.]+)"
+_SUBSCRIPTION = re.compile(rf"(?:{_TOKEN}\.)*(?:{_TOKEN}|>)")
+
+
+class Recording(Struct, frozen=True, kw_only=True):
+    """What a recorder has done so far, and how it ended."""
+
+    recorded: int = 0  # messages in the file
+    bytes: int = 0  # of their payloads
+    gaps: int = 0  # times that messages were dropped, or may have been
+    seconds: float = 0.0
+    error: str | None = None
+    exit_code: int = 0
+
+
+class Recorder:
+    """Captures `subject`, or what `stream` holds of it, in the file `out`; "-" is standard output.
+
+    It ends when it is stopped, after `limit` messages, after `duration`, or with `to_end` at what was the
+    stream's last message. Of `connection`, only the connection options count. Raises JobError.
+    """
+
+    def __init__(
+        self,
+        out: str | os.PathLike[str],
+        subject: str | None = None,
+        *,
+        stream: str | None = None,
+        limit: int | None = None,
+        duration: str | None = None,
+        to_end: bool = False,
+        overwrite: bool = False,
+        connection: Job | None = None,
+        secrets: Secrets | None = None,
+        on_note: Callable[[Note], object] | None = None,
+    ) -> None:
+        _check(subject, stream, limit, to_end)
+        job = connection or Job()
+        self._settings = ConnectionSettings.of(job, secrets or Secrets())
+        if not self._settings.servers:
+            raise JobError("a private server has no traffic to record; name one with --server", "local")
+        self._retry_for = parse_duration(job.retry_for, "retry_for") / SECOND
+        self._duration = None if duration is None else parse_duration(duration, "duration") / SECOND
+        self._has_end = to_end or limit is not None or duration is not None
+        path = None if out == "-" else file_path(os.fspath(out))
+        if path is not None and not overwrite:
+            refuse_existing(path)
+
+        self._on_note = on_note
+        self._ended = asyncio.Event()
+        self._tape = Tape(path, limit, self._end_if_full)
+        self._header = encode_header(subject, stream)
+        self._what = subject if stream is None else f"{subject or 'all'} of the stream {stream}"
+        self._source: Source = (
+            LiveSource(self._tape, self._note, subject or ">")
+            if stream is None
+            else StreamSource(self._tape, self._note, self._settings, stream, subject or ">", to_end=to_end)
+        )
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._writing: asyncio.Task[None] | None = None
+        self._started, self._done = threading.Event(), threading.Event()
+        self._began: float | None = None
+        self._finished: float | None = None
+        self._lost_at: float | None = None
+        self._signal: int | None = None  # that stopped it before its end
+        self._is_hurried = False
+        self._error: BaseException | None = None
+
+    def start(self) -> None:
+        """Returns once it is listening. Raises DestinationError or JobError."""
+        if self._loop is not None:
+            raise ReplayError("a Recorder runs once; make a new one")
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._run, args=(self._loop,), name="recorder", daemon=True).start()
+        self._started.wait()
+        if self._began is None and self._error is not None:
+            raise self._error
+
+    def request_stop(self, *, by_signal: int = signal.SIGINT) -> None:
+        """Returns at once, so a signal handler may call it."""
+        self._is_hurried = True
+        if not self._ended.is_set():
+            self._signal = self._signal or by_signal
+        if self._loop is not None:
+            with suppress(RuntimeError):  # it is over
+                self._loop.call_soon_threadsafe(self._ended.set)
+
+    def stop(self) -> Recording:
+        """Takes what the server had already routed to us, and closes the file, within five seconds."""
+        self.request_stop()
+        if self._loop is not None and threading.current_thread().name != "recorder":
+            self.wait()
+        return self.snapshot()
+
+    def wait(self, timeout: float | None = None) -> Recording | None:
+        """The outcome, or None if it has not ended within `timeout` seconds."""
+        if self._loop is None:
+            raise ReplayError("the recorder was never started")
+        if not self._done.wait(timeout):
+            return None
+        if self._error is not None and not isinstance(self._error, ReplayError):
+            raise self._error
+        return self.snapshot()
+
+    def snapshot(self) -> Recording:
+        tape = self._tape
+        error = None if isinstance(self._error, OutputClosed) else self._error
+        by_signal = 128 + self._signal if self._signal and self._has_end and not tape.is_full else 0
+        return Recording(
+            recorded=tape.recorded,
+            bytes=tape.bytes,
+            gaps=tape.gaps,
+            seconds=0.0 if self._began is None else (self._finished or time.monotonic()) - self._began,
+            error=None if error is None else str(error),
+            exit_code=getattr(error, "exit_code", 1) if error else 1 if tape.gaps else by_signal,
+        )
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(self._record())
+        except Exception as error:
+            self._error = self._error or error
+        finally:
+            self._finished = time.monotonic()
+            self._started.set()
+            self._done.set()
+
+    async def _record(self) -> None:
+        listening = asyncio.create_task(self._listen())
+        listening.add_done_callback(self._end_with)
+        if self._signal is None:
+            await self._ended.wait()
+        if self._error is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._source.drain(), _DRAIN_SECONDS)
+        listening.cancel()
+        await asyncio.wait([listening])
+        self._tape.finish()
+        if self._writing is not None:
+            await self._finish_writing(self._writing)
+
+    async def _finish_writing(self, writing: asyncio.Task[None]) -> None:
+        """A slow file or pipe is waited for, but not for long once we are told to stop."""
+        while not (writing.done() or self._is_hurried):
+            await asyncio.wait([writing], timeout=0.1)
+        await asyncio.wait([writing], timeout=_WRITE_SECONDS)
+        if count := not writing.done() and self._tape.unwritten:
+            raise DestinationError(f"{self._tape.name} did not take the last {counted(count, 'message')}")
+
+    async def _listen(self) -> None:
+        while True:
+            try:
+                return await self._listen_once()
+            except Unavailable as error:
+                if self._writing is None:
+                    raise
+                if self._lost_at is None:
+                    self._lost_at = time.monotonic()
+                    self._note(Note(f"Reconnecting to {self._settings.describe()}.", warning=True))
+                if time.monotonic() - self._lost_at >= self._retry_for:
+                    raise DestinationError(f"the server was lost for good: {error}") from None
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _listen_once(self) -> None:
+        client = await connect(self._settings)
+        try:
+            await self._source.record(client, self._on_listening)
+        finally:
+            abandon(client)
+
+    def _on_listening(self) -> None:
+        """Only now is the file made, so a refusal leaves none."""
+        self._lost_at = None
+        if self._writing is None:
+            self._writing = asyncio.create_task(self._tape.run(self._header, self._on_open))
+            self._writing.add_done_callback(self._end_with)
+        else:
+            self._note(Note("Listening again."))
+
+    def _on_open(self) -> None:
+        self._began = time.monotonic()
+        if self._duration is not None:
+            asyncio.get_running_loop().call_later(self._duration, self._ended.set)
+        self._end_if_full()
+        self._note(
+            Note(f"Listening on {self._settings.describe()}: recording {self._what} to {self._tape.name}.")
+        )
+        self._started.set()
+
+    def _end_if_full(self) -> None:
+        if self._tape.is_full and self._began is not None:
+            self._ended.set()
+
+    def _end_with(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled():
+            self._error = self._error or task.exception()
+        self._ended.set()
+
+    def _note(self, note: Note) -> None:
+        if self._on_note is not None:
+            self._on_note(note)
+
+
+def _check(subject: str | None, stream: str | None, limit: int | None, to_end: bool) -> None:
+    if subject is None and stream is None:
+        raise JobError("name a subject to record, or a stream with --stream", "subject")
+    if subject is not None and not (_SUBSCRIPTION.fullmatch(subject) and subject.isprintable()):
+        raise JobError(
+            f"{subject!r} is not a subject; write it like orders.new, orders.* or orders.>", "subject"
+        )
+    if stream is not None and not (re.fullmatch(r"[^\s.*>/\\]+", stream) and stream.isprintable()):
+        raise JobError(f"{stream!r} is not a stream's name", "stream")
+    if limit is not None and limit < 0:
+        raise JobError(f"--limit must be at least 0, not {limit}", "limit")
+    if to_end and stream is None:
+        raise JobError("--to-end needs --stream", "to_end")
