@@ -1,7 +1,23 @@
 """What an Addax job says that our own options cannot."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+CellType = Literal["string", "long", "double", "bool", "date"]
+
+
+class AddaxColumn(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One value of each record: a constant, else the cell at `index`, else the one below `name`."""
+
+    type: CellType = "string"
+    value: str | None = None
+    index: int | None = None
+    name: str | None = None
+    format: str | None = None  # of a date, in Java's letters
 
 
 class AddaxSettings(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    compress: str | None = None
+    columns: list[AddaxColumn] = []  # none means every cell, as a string
+    compress: Literal["gzip", "bzip2", "zip", "xz", "zstd"] | None = None
+    writer: str | None = None  # one that we cannot stand in for, so the user must name a destination

@@ -1,0 +1,62 @@
+"""Reads the cells of a `date` column, and spells them one way."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache, partial
+
+from msgspec import Struct
+
+from replay_console.core.errors import JobError
+from replay_console.core.readers.java_dates import strptime_format
+from replay_console.core.timeline.layouts import Epoch
+from replay_console.core.timeline.stamp_parser import StampParser
+from replay_console.core.units import SECOND, format_time
+
+_AS_WE_SPELL_IT = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d:\d\d:\d\d(?:\.(?:\d{3}){1,3}(?<!000))?Z", re.ASCII)
+_LEAST_EPOCH = 10**8 * SECOND  # a smaller number is more likely a year, or a spreadsheet's count of days
+
+
+class Dates(Struct, frozen=True):
+    zone: str = "UTC"
+    format: str | None = None  # tried before the usual spellings
+    java_format: str | None = None  # tried alone
+    printed: bool = False  # spelled as Addax prints them, and not in RFC 3339
+
+
+@lru_cache(maxsize=64)
+def date_converter(dates: Dates) -> Callable[[str], str]:
+    """Raises JobError. The function raises ValueError, with what is wrong with the cell."""
+    formats = [strptime_format(dates.java_format)] if dates.java_format else [dates.format, None]
+    parsers = {format: StampParser(format, dates.zone) for format in formats}
+    return lru_cache(maxsize=4096)(partial(_convert, dates, parsers))
+
+
+def _convert(dates: Dates, parsers: dict[str | None, StampParser], cell: str) -> str:
+    try:
+        if not (dates.printed or dates.java_format or dates.format) and _AS_WE_SPELL_IT.fullmatch(cell):
+            datetime.fromisoformat(cell)
+            return cell
+        for format, parser in parsers.items():
+            if (time := _time(parser, cell.encode(), is_named=format is not None)) is None:
+                continue
+            if dates.printed:
+                wall = time // SECOND + parser.zone.offset_at(time // SECOND)
+                return format_time(wall * SECOND).replace("T", " ").removesuffix("Z")
+            return format_time(time)
+    except JobError as error:
+        raise ValueError(f"is not a clear date: {error}") from None
+    except (ValueError, OverflowError):
+        raise ValueError("is not a date") from None
+    if dates.java_format:
+        raise ValueError(f"is not a date like {dates.java_format}")
+    raise ValueError("is not a date that we can read; give its --timestamp-format")
+
+
+def _time(parser: StampParser, text: bytes, *, is_named: bool) -> int | None:
+    if (found := parser.reading(text)) is None:
+        return None
+    time, layout = found
+    if layout.period:  # it has no year, which a named format takes to be 1970
+        return parser.parse(text, layout.period * SECOND // 2 - 1) if is_named else None
+    return None if isinstance(layout, Epoch) and not is_named and time < _LEAST_EPOCH else time

@@ -1,0 +1,218 @@
+"""Cuts a table into blocks of whole rows without splitting any cell, so that workers can do that.
+
+A row ends at LF, CRLF or CR outside quotes. A quote opens only at the start of a cell. A row whose
+quotes are wrong, or which is too long, is cut out as a damaged piece, and reading goes on behind it.
+"""
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.readers.table_dialect import WHOLE_LINE, Dialect
+from replay_console.core.units import format_size
+
+# These read a masked copy of the data, in which every line end is LF and every delimiter is CR.
+# Groups repeat as (?>...)*+, which needs no memory for each turn and is safe before Python 3.11.5.
+_QUOTED = rb'"[^"]*+(?>""[^"]*+)*+"'
+_SOUND_QUOTE = rb'(?:(?<![^\r\n])%b(?=[\r\n])|(?<=[^\r\n])")' % _QUOTED
+_CELLS = rb'(?>[^"\n]*+%b)*+[^"\n]*+' % _SOUND_QUOTE
+_UP_TO_TROUBLE = re.compile(rb'(?>[^"]*+%b)*+[^"]*+' % _SOUND_QUOTE)
+_ONE_ROW = re.compile(rb"%b\n" % _CELLS)
+_WHOLE_ROWS = re.compile(rb"(?>%b\n)*+" % _CELLS)
+_TEXT_AFTER_QUOTE = re.compile(rb'%b%b[^"]' % (_CELLS, _QUOTED))
+_PADDING = re.compile(rb'(?<![^\r\n]) +(?=")')
+
+_LINE_END = re.compile(rb"\r\n?|\n")
+_QUOTED_CELL = re.compile(_QUOTED)
+_LOOK_AHEAD = 64 * 1024
+_MOST_REPEATED = 64 * 1024 * 1024
+
+
+class Piece(NamedTuple):
+    """Sound rows with their line ends, or one damaged row and what is wrong with it."""
+
+    data: bytes
+    line: int
+    error: str | None = None
+
+
+class RowBlock(NamedTuple):
+    pieces: list[Piece]
+    end: Mark | None  # None in the middle of a damaged row
+
+
+class RowCutter:
+    def __init__(self, stream: Stream, dialect: Dialect, limit: int) -> None:
+        self._stream = stream
+        self._dialect = dialect
+        self._delimiter = dialect.delimiter.encode()
+        self._limit = limit
+        self._data = b""
+        self._masked: bytes | None = None
+        self._at = 0  # in the data: where the next row starts
+        self._line = 1
+        self._ended = False
+        self._pieces: list[Piece] = []
+        self._width = 0
+        self._stride = 0  # the most bytes to take at once; it is always a row at least
+
+    def skip_lines(self, count: int) -> Iterator[object]:
+        """Yields while it waits, as does `skip_to`."""
+        for _ in range(count):
+            yield from self._drop_line(bytearray())
+
+    def skip_to(self, mark: Mark) -> Iterator[object]:
+        if mark.offset > self._mark().offset:
+            self._stream.unread(self._data[self._at :])
+            self._data, self._at, self._masked, self._line, self._ended = b"", 0, None, mark.line, False
+            yield from self._stream.skip_to(mark.offset)
+
+    def single_rows(self) -> Iterator[Piece | None]:
+        """One row at a time, and None while it waits."""
+        while not self._is_done():
+            yield from (None for _ in self._step())
+            if self._pieces:
+                yield self._pieces.pop()
+
+    def blocks(self, names: Sequence[str]) -> Iterator[RowBlock]:
+        """The rest of the table, whose first row holds `names`."""
+        self._width = len(names)
+        # Every record repeats the names, so short rows below a huge header must come a few at a time.
+        self._stride = _MOST_REPEATED // (len("".join(names)) + 8 * len(names) + 1)
+        held = 0
+        while not self._is_done():
+            held = held if self._pieces else self._mark().offset
+            yield from self._step()
+            if self._pieces and self._mark().offset - held > self._stride // 2:
+                yield self._hand_over(self._mark())
+        yield self._hand_over(self._mark())
+
+    def _mark(self) -> Mark:
+        return Mark(self._stream.offset - len(self._data) + self._at, self._line)
+
+    def _is_done(self) -> bool:
+        return self._ended and self._at == len(self._data)
+
+    def _step(self) -> Iterator[RowBlock]:
+        stop = self._whole_lines(self._at + self._limit + 1)
+        many = self._whole_lines(self._at + min(self._stride, self._limit + 1))
+        if (sound := self._sound_rows(many) or self._sound_row(stop)) is not None:
+            self._pieces.append(Piece(self._data[self._at : sound], self._line))
+            self._advance(sound)
+        elif stop > self._at and (fault := _TEXT_AFTER_QUOTE.match(self._mask(), self._at, stop)):
+            spans_lines = b"\n" in fault[0]
+            cause = "a quote is not closed" if spans_lines else "text follows a closing quote"
+            yield from self._cut_out(f'{cause}; inside quotes, a quote is written ""', spans_lines)
+        elif self._settled() - self._at > self._limit:
+            size = format_size(self._limit)
+            cause = f"the row is over {size} (--max-record-size), or a quote in it is not closed"
+            yield from self._cut_out(cause, may_span_lines=True)
+        elif self._ended:
+            yield from self._cut_out("a quote is not closed", may_span_lines=True)
+        else:
+            yield from self._read_on(self._mark())
+
+    def _hand_over(self, end: Mark | None) -> RowBlock:
+        pieces, self._pieces = self._pieces, []
+        return RowBlock(pieces, end)
+
+    def _read_on(self, end: Mark | None) -> Iterator[RowBlock]:
+        yield self._hand_over(end)  # first, because the next read may fail the file
+        while (block := self._stream.read()) is None:
+            yield RowBlock([], None)
+        self._data, self._at, self._masked = self._data[self._at :] + block, 0, None
+        self._ended = not block
+
+    def _advance(self, stop: int) -> None:
+        passed = self._data[self._at : stop]
+        self._line += passed.count(b"\n")
+        if b"\r" in passed:
+            self._line += passed.count(b"\r") - passed.count(b"\r\n")
+        self._at = stop
+
+    def _settled(self) -> int:
+        """The end of the data, less a CR that an LF may still follow."""
+        return len(self._data) - (not self._ended and self._data.endswith(b"\r"))
+
+    def _whole_lines(self, bound: int) -> int:
+        """Where the last line stops whose end begins before `bound`. The end of the file ends a line."""
+        if self._ended and len(self._data) < bound:
+            return len(self._data) + 1
+        bound = min(bound, self._settled())
+        last = max(self._data.rfind(b"\n", self._at, bound), self._at - 1)
+        return max(self._data.rfind(b"\r", last + 1, bound), last) + 1
+
+    def _sound_rows(self, stop: int) -> int | None:
+        """Where the sound rows before `stop` end, if there are any."""
+        if self._has_quotes(self._at, stop) and self._reach(_UP_TO_TROUBLE, stop) < stop:
+            stop = self._reach(_WHOLE_ROWS, stop)
+        return self._row_end(stop)
+
+    def _sound_row(self, stop: int) -> int | None:
+        return self._row_end(self._reach(_ONE_ROW, stop)) if stop > self._at else None
+
+    def _reach(self, pattern: re.Pattern[bytes], stop: int) -> int:
+        match = pattern.match(self._mask(), self._at, stop)
+        return match.end() if match else self._at
+
+    def _row_end(self, stop: int) -> int | None:
+        if stop == self._at:
+            return None
+        return min(stop + (self._data[stop - 1 : stop + 1] == b"\r\n"), len(self._data))
+
+    def _has_quotes(self, start: int, stop: int) -> bool:
+        return self._dialect.delimiter != WHOLE_LINE and self._data.find(b'"', start, stop) >= 0
+
+    def _mask(self) -> bytes:
+        if self._masked is None:
+            masked = self._data.replace(b"\r", b"\n")
+            if self._dialect.delimiter == WHOLE_LINE:
+                masked = masked.replace(b'"', b"'")
+            else:
+                masked = masked.replace(self._delimiter, b"\r" * len(self._delimiter))
+            if self._dialect.padded:
+                masked = _PADDING.sub(lambda spaces: b"\r" * len(spaces[0]), masked)
+            self._masked = masked + b"\n"
+        return self._masked
+
+    def _cut_out(self, cause: str, may_span_lines: bool) -> Iterator[RowBlock]:
+        """Drop one line. If it leaves a quote open and no row follows, drop lines until the quote closes."""
+        line, kept = self._line, bytearray()
+        quotes = yield from self._drop_line(kept)
+        if quotes % 2 and may_span_lines and not (yield from self._row_follows()):
+            while quotes % 2 and not self._is_done():
+                quotes += yield from self._drop_line(kept, to_quote=True)
+        if self._line > line + 1:
+            cause += f" (it runs to line {self._line - 1})"
+        data = bytes(kept).rstrip(b"\r\n")
+        self._pieces.append(Piece(data if len(data) <= self._limit else b"", line, cause))
+
+    def _drop_line(self, kept: bytearray, *, to_quote: bool = False) -> Generator[RowBlock, None, int]:
+        """Pass the next line end, or the next one after a quote. Returns the count of quotes passed."""
+        quotes = 0
+        while True:
+            start, settled = self._at, self._settled()
+            if to_quote and not quotes:
+                start = found if (found := self._data.find(b'"', start, settled)) >= 0 else settled
+            end = _LINE_END.search(self._data, start, settled)
+            stop = end.end() if end else settled
+            if self._has_quotes(start, stop):
+                quotes += self._data.count(b'"', start, stop)
+            if len(kept) <= self._limit + 2:
+                kept += self._data[self._at : stop]
+            self._advance(stop)
+            if end or self._ended:
+                return quotes
+            yield from self._read_on(None)
+
+    def _row_follows(self) -> Generator[RowBlock, None, bool]:
+        """Whether the next line that is not empty is a whole row by itself."""
+        while True:
+            sight = self._data[self._at : self._at + _LOOK_AHEAD]
+            line, *rest = _LINE_END.split(sight.lstrip(b"\r\n"), maxsplit=1)
+            if rest or self._ended or len(sight) == _LOOK_AHEAD:
+                bare = _QUOTED_CELL.sub(b"", line)
+                return b'"' not in bare and bare.count(self._delimiter) + 1 == self._width
+            yield from self._read_on(None)

@@ -1,0 +1,110 @@
+"""Turns a block of rows into JSON records. This is the part of reading a table that workers share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import repeat, starmap
+from operator import ne
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from replay_console.core.readers.base import Records
+from replay_console.core.readers.table_columns import Column, Columns, distinct_keys
+from replay_console.core.readers.table_cutter import RowBlock
+from replay_console.core.readers.table_dialect import Dialect
+from replay_console.core.readers.table_rows import Row, Rows, where
+from replay_console.core.units import counted
+
+_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
+_MOST_STRUCT_FIELDS = 2000
+_encode = msgspec.json.Encoder().encode
+
+
+class Table(Struct, frozen=True):
+    """All that a worker must know about a file."""
+
+    dialect: Dialect
+    columns: Columns
+    prologue: bytes
+
+
+def table_records(table: Table, block: RowBlock) -> Records:
+    columns = table.columns
+    rows = Rows(block.pieces, table.dialect)
+    rows.drop_blanks(only_empty_lines=columns.literal)
+    if columns.null is not None:
+        rows.mark_nulls(columns.null)
+    for column in columns.typed:
+        _convert_in_place(rows, column)
+    if columns.picked:
+        payloads = _picked(rows, columns)
+    elif columns.keys is None:
+        payloads = _encoded(rows.cells, None)
+    else:
+        payloads = _keyed(rows, columns.keys, literal=columns.literal)
+    records = rows.records(payloads)
+    records.end, records.prologue = block.end, table.prologue
+    return records
+
+
+def _values(rows: Rows, column: Column) -> list[Any]:
+    """The column's value for each row; None where the row is too short."""
+    if (index := column.index) is None:
+        cells: Iterable[str | None] = repeat(column.constant, len(rows.cells))
+    else:
+        cells = [row[index] if len(row) > index else None for row in rows.cells]
+    misfits: dict[int, str] = {}
+    values = column.typed.values(cells, misfits)
+    for at, cause in misfits.items():
+        rows.fail(at, f"column {column.label}: {cause}")
+    return values
+
+
+def _convert_in_place(rows: Rows, column: Column) -> None:
+    index = column.index or 0
+    for row, value in zip(rows.cells, _values(rows, column), strict=True):
+        if len(row) > index:
+            row[index] = value
+
+
+def _picked(rows: Rows, columns: Columns) -> list[bytes]:
+    last = max((column.index for column in columns.picked if column.index is not None), default=-1)
+    for at in where(map(last.__ge__, map(len, rows.cells))):
+        rows.fail(at, f"the row has {counted(len(rows.cells[at]), 'cell')}, and the job reads index {last}")
+    return _encoded(zip(*[_values(rows, column) for column in columns.picked], strict=True), columns.keys)
+
+
+def _keyed(rows: Rows, keys: tuple[str, ...], *, literal: bool) -> list[bytes]:
+    width, cells = len(keys), rows.cells
+    uneven: dict[int, Row] = {}
+    for at in where(map(ne, map(len, cells), repeat(width))):
+        row = cells[at]
+        if literal:
+            uneven[at] = row
+        elif len(row) > width:
+            rows.fail(at, f"the row has {len(row):,} cells, and the header only {width:,}")
+        cells[at] = row[:width] + [None] * (width - len(row))
+    payloads = _encoded(cells, keys)
+    for at, row in uneven.items():
+        names = distinct_keys([*keys, *[""] * (len(row) - width)])
+        payloads[at] = _encode(dict(zip(names, row, strict=False)))
+    return payloads
+
+
+def _encoded(rows: Iterable[Sequence[Any]], keys: tuple[str, ...] | None) -> list[bytes]:
+    if keys is None:
+        return list(map(_encode, rows))
+    if record := _record_type(keys):
+        return list(map(_encode, starmap(record, rows)))
+    return list(map(_encode, map(dict, map(zip, repeat(keys), rows))))
+
+
+@lru_cache(maxsize=64)
+def _record_type(keys: tuple[str, ...]) -> type[Struct] | None:
+    """A struct is built and encoded far faster than a dict, but it cannot have every set of keys."""
+    if len(keys) > _MOST_STRUCT_FIELDS or _NEEDS_ESCAPE.search("".join(keys)):
+        return None
+    names = {f"cell_{index}": key for index, key in enumerate(keys)}
+    return msgspec.defstruct("Record", names, rename=names, gc=False)

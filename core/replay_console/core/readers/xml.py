@@ -1,0 +1,100 @@
+"""XML: each of the root's children, or each selected element, is a JSON object."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import Deferred, Reader, Records
+from replay_console.core.readers.xml_cutter import ElementCutter, Elements
+from replay_console.core.readers.xml_outline import HOLDER, Outline
+from replay_console.core.readers.xml_path import ElementPath
+from replay_console.core.readers.xml_prolog import Doctype, honour_declared_encoding, read_prolog
+from replay_console.core.readers.xml_shapes import by_shape
+from replay_console.core.readers.xml_values import converted
+from replay_console.core.units import format_size
+
+_MOST_EXPANDED = 1024 * 1024  # bytes in one block, once its entities are expanded
+
+
+class XmlReader(Reader):
+    extensions = (".xml", ".gpx", ".kml", ".rss", ".atom", ".osm", ".tcx")
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._path = ElementPath(job.select)
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
+        if self.job.encoding is None:
+            yield from honour_declared_encoding(stream)
+        found = yield from read_prolog(stream)
+        if found is None:
+            return
+        prolog, doctype = found
+        is_dead_letter = stream.peek().startswith(f"<{HOLDER}".encode())
+        for _ in stream.skip_to(start.offset):
+            yield Records()
+        cutter = ElementCutter(
+            stream,
+            start.line if start.offset else prolog.count(b"\n") + 1,
+            Outline(prolog, doctype, start.state or []),
+            ElementPath(None) if is_dead_letter else self._path,
+            self.max_record_size,
+        )
+        has_records = start.offset > 0
+        for elements in cutter.blocks():
+            if not elements.markup:
+                yield Records()
+                continue
+            has_records = True
+            for part in [elements] if doctype is None else self._defused(elements, doctype):
+                yield partial(xml_records, part)
+        if not has_records and self.job.select:
+            raise ArchiveError(f"--select {self.job.select} matches no element")
+        if not has_records:
+            yield Records(notes=["its root has no children; to send the root itself, give --select '/*'"])
+
+    def _defused(self, elements: Elements, doctype: Doctype) -> Iterator[Elements]:
+        """Refuses the records that would grow too large, and parts the rest by the size that they will have."""
+        part, held = Elements(elements.opening), 0.0
+        for index, markup in enumerate(elements.markup):
+            if held > _MOST_EXPANDED:
+                yield part
+                part, held = Elements(elements.opening), 0.0
+            error = elements.errors.get(index)
+            try:
+                if (size := doctype.expanded_size(markup)) > self.max_record_size:
+                    error = (
+                        f"its entities expand to over {format_size(self.max_record_size)} (--max-record-size)"
+                    )
+            except LookupError as unknown:
+                error = str(unknown)
+            if error:
+                part.errors[len(part.markup)] = error
+            else:
+                held += size
+            part.markup.append(markup)
+            part.lines.append(elements.lines[index])
+        part.end = elements.end
+        yield part
+
+
+def xml_records(elements: Elements) -> Records:
+    markup, errors = elements.markup, elements.errors
+    # A declared attribute may have its spaces folded, which a shape would not see.
+    can_change_values = b"<!ATTLIST" in elements.opening
+    shaped = [None] * len(markup) if can_change_values else by_shape(elements.opening, markup)
+    payloads = [payload or record for payload, record in zip(shaped, markup, strict=True)]
+    for index in errors:
+        payloads[index] = markup[index]
+    left = [index for index, payload in enumerate(shaped) if payload is None and index not in errors]
+    for index, result in zip(left, converted(elements.opening, map(markup.__getitem__, left)), strict=True):
+        if isinstance(result, str):
+            errors[index] = result
+        else:
+            payloads[index] = result
+    return Records(
+        payloads=payloads, lines=elements.lines, errors=errors, end=elements.end, prologue=elements.opening
+    )

@@ -1,0 +1,133 @@
+"""A short cut for records that differ only in their values: one pattern reads them, and one format writes them.
+
+The format is what the parser makes of such a record with a probe in place of each value. So a shape
+knows no rule of the conversion, and whatever it does not match goes to the parser.
+"""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from replay_console.core.readers.xml_values import converted
+
+_SAMPLE = 16  # records looked at to find a common shape
+_COMMON = 3  # of those
+_MOST_ROUNDS = 8
+_LARGEST = 8 * 1024
+
+_VALUE = re.compile(
+    rb"""xmlns[^\s=<>]*=["'][^"'<>]*["']"""  # no value: it never reaches the JSON
+    rb"""|="([^"<>]*+)"|='([^'<>]*+)'|<!\[CDATA\[([^<>\]]*+)]]|>(\s*+[^<>\s][^<>]*+)(?=<)"""
+)
+_PROBE = re.compile("\ue000([0-9]+)[&']*\ue001".encode())
+_NOT_PREDEFINED = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)")
+_UNESCAPES = ((b"&lt;", b"<"), (b"&gt;", b">"), (b"&quot;", rb"\""), (b"&apos;", b"'"), (b"&amp;", b"&"))
+
+
+class _Slot(NamedTuple):
+    refused: bytes  # beyond what means something in XML or needs an escape in JSON
+    probe: str  # proves that these characters mean there what we take them to
+    read_as: str
+    is_text: bool
+
+
+_SLOTS = {
+    b'"': _Slot(b"", "&amp;'", "&'", False),
+    b"'": _Slot(b"'", "&amp;", "&", False),
+    b"[": _Slot(rb"&\]", "'", "'", True),
+    b">": _Slot(b"", "&amp;'", "&'", True),
+}
+
+
+class _Shape(NamedTuple):
+    pattern: re.Pattern[bytes]
+    format: bytes
+    order: tuple[int, ...] | None  # of the groups in the format, unless it is their own
+
+
+def by_shape(opening: bytes, records: list[bytes]) -> list[bytes | None]:
+    """Each record's JSON, or None for one that is left to the parser."""
+    payloads: list[bytes | None] = [None] * len(records)
+    joined = b"".join(records)
+    if not _is_xml_text(joined):
+        return payloads
+    left = list(range(len(records)))
+    tried = set()
+    for _ in range(_MOST_ROUNDS):
+        sample = (records[index] for index in left[:: len(left) // _SAMPLE + 1])
+        outlines = Counter(_around_values(record) for record in sample if len(record) < _LARGEST)
+        common = [parts for parts, count in outlines.items() if count >= _COMMON and parts not in tried]
+        if not common:
+            break
+        tried.update(common)
+        for shape in filter(None, (_shape(opening, parts) for parts in common)):
+            left = _fill(shape, records, left, payloads)
+    if b"&" in joined:
+        return list(map(_unescaped, payloads, records))
+    return payloads
+
+
+def _fill(shape: _Shape, records: list[bytes], left: list[int], payloads: list[bytes | None]) -> list[int]:
+    """Returns the indexes of the records that have another shape."""
+    pattern, format, order = shape
+    others = []
+    for index, match in zip(left, map(pattern.fullmatch, map(records.__getitem__, left)), strict=True):
+        if match:
+            payloads[index] = format % (match.group(*order) if order else match.groups())
+        else:
+            others.append(index)
+    return others
+
+
+def _is_xml_text(markup: bytes) -> bool:
+    try:
+        text = "" if markup.isascii() else markup.decode()
+    except UnicodeDecodeError:
+        return False
+    return not any(character in text for character in "\ue000\ufffe\uffff")
+
+
+def _around_values(record: bytes) -> tuple[bytes, ...]:
+    """The markup before, between and after the record's values."""
+    parts, at = [], 0
+    for match in _VALUE.finditer(record):
+        if match.lastindex:
+            parts.append(record[at : match.start(match.lastindex)])
+            at = match.end(match.lastindex)
+    return (*parts, record[at:])
+
+
+@lru_cache(maxsize=256)
+def _shape(opening: bytes, parts: tuple[bytes, ...]) -> _Shape | None:
+    slots = [_SLOTS[part[-1:]] for part in parts[:-1]]
+    probes = [f"\ue000{number}{slot.probe}\ue001".encode() for number, slot in enumerate(slots, 1)]
+    [model] = converted(opening, [_between(parts, probes)])
+    if isinstance(model, str) or b"&" in b"".join(parts):
+        return None
+    read = [f"\ue000{number}{slot.read_as}\ue001".encode() for number, slot in enumerate(slots, 1)]
+    if sorted(probe[0] for probe in _PROBE.finditer(model)) != sorted(read):
+        return None
+    # Text beside attributes or children is dropped where it is blank, so there it must not be.
+    filled = rb"(?! *+[<\]])" if b'"#text"' in model else b""
+    groups = [rb'%b([^<>"\\\x00-\x1f%b]*+)' % (filled * slot.is_text, slot.refused) for slot in slots]
+    order = tuple(map(int, _PROBE.findall(model)))
+    return _Shape(
+        re.compile(_between(tuple(map(re.escape, parts)), groups)),
+        _PROBE.sub(b"%b", model.replace(b"%", b"%%")),
+        None if list(order) == sorted(order) else order,
+    )
+
+
+def _between(parts: tuple[bytes, ...], values: list[bytes]) -> bytes:
+    return b"".join(part + value for part, value in zip(parts, [*values, b""], strict=True))
+
+
+def _unescaped(payload: bytes | None, record: bytes) -> bytes | None:
+    if payload is None or b"&" not in payload:
+        return payload
+    if _NOT_PREDEFINED.search(record):
+        return None
+    for reference, character in _UNESCAPES:
+        payload = payload.replace(reference, character)
+    return payload
