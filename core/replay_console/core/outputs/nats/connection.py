@@ -39,7 +39,7 @@ async def connect(
     options["inbox_prefix"] = settings.inbox_prefix
     # A cluster advertises addresses, while its certificates hold the name that the user gave.
     as_seed = {**options, "tls_hostname": urlsplit(settings.servers[0]).hostname}
-    servers = {url: options for url in settings.servers}
+    servers = dict.fromkeys(settings.servers, options)
     servers |= {url: as_seed for url in discovered if url not in servers}
     attempts = [
         asyncio.create_task(_attempt(url, place * _HEAD_START, its_options, on_error))

@@ -33,8 +33,15 @@ class Flight:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def is_open(self, index: int) -> bool:
+        return index >= self.settled and index not in self.answers
+
     def open_indexes(self) -> list[int]:
-        return [index for index in range(self.settled, len(self)) if index not in self.answers]
+        return list(filter(self.is_open, range(len(self))))
+
+    def store_up_to(self, index: int, stored: Stored) -> None:
+        """All up to `index` were stored at their first send, in order, so only the last needs accounting."""
+        self.settled, self.answers[index] = index, stored
 
     def refuse(self, index: int, reason: str) -> None:
         self.answers[index] = None
@@ -51,6 +58,13 @@ class Flight:
         """For a message that is certainly not stored, under an id that the leader will not let go of."""
         self.aliases[index] = self.aliases.get(index, 0) + 1
         self.staged.discard(index)
+
+    def note_staged(self, index: int) -> None:
+        """An id that is staged twice, with all proposals decided in between, was rejected."""
+        if index in self.staged:
+            self.rename(index)
+        else:
+            self.staged.add(index)
 
     def current_ids(self) -> list[bytes]:
         ids = self.ids.copy()
@@ -75,10 +89,3 @@ def flights_of(delivery: Delivery, mark: str) -> Iterator[Flight]:
         batch = whole if len(whole) <= FLIGHT_SIZE else whole[rows]
         is_special = b"Nats-" in b"".join(batch.headers or ())
         yield Flight(delivery, start, batch, ids[rows], is_special)
-
-
-def chained(headers: list[bytes], ids: list[bytes], previous: bytes | None) -> list[bytes]:
-    """Make each message depend on the one before it, so that the stream rejects all that follow a gap."""
-    pattern = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
-    first = headers[0] if previous is None else pattern % (previous, headers[0])
-    return [first, *map(pattern.__mod__, zip(ids, headers[1:], strict=False))]

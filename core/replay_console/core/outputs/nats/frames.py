@@ -1,7 +1,7 @@
 """Turns columns of messages into the bytes of their PUB and HPUB operations."""
 
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from typing import cast
 
 from replay_console.core.batch import Batch
 
@@ -28,11 +28,13 @@ class Framer:
         self._lines = _BySize(b"\r\nPUB " + subject.replace(b"%", b"%%") + b" %d\r\n")
         self._line_ends = _BySize(b" %d\r\n")
 
-    def subjects(self, batch: Batch) -> Iterable[bytes | None]:
-        return repeat(self._subject, len(batch)) if batch.subjects is None else batch.subjects
+    def subjects(self, batch: Batch) -> Sequence[bytes]:
+        if batch.subjects is None:
+            return [self._subject] * len(batch)
+        return cast("Sequence[bytes]", batch.subjects)  # routing has left no None
 
-    def distinct_subjects(self, batch: Batch) -> set[bytes | None]:
-        return {self._subject} if batch.subjects is None else set(batch.subjects)
+    def distinct_subjects(self, batch: Batch) -> set[bytes]:
+        return {self._subject} if batch.subjects is None else set(self.subjects(batch))
 
     def publish_and_ping(self, batch: Batch) -> bytes:
         """One join. Each PUB line begins with the line end that the payload before it needs."""
@@ -45,7 +47,7 @@ class Framer:
             parts[1::2] = payloads
         else:
             parts = [b"\r\nPUB "] * (4 * len(payloads))
-            parts[1::4] = batch.subjects  # type: ignore[assignment]  # routing left no None
+            parts[1::4] = self.subjects(batch)
             parts[2::4] = map(self._line_ends.__getitem__, map(len, payloads))
             parts[3::4] = payloads
         parts[0] = parts[0][2:]
@@ -76,14 +78,16 @@ class Framer:
         )
 
 
-def oversized(batch: Batch, headers: Sequence[bytes] | None, limit: int, whose: str) -> dict[int, str]:
-    """By index, the messages that are over `limit` with these header lines, and what to say of them."""
-    if batch.size + HEADER_FRAME + sum(map(len, headers or ())) <= limit:
+def oversized(
+    batch: Batch, headers: Sequence[bytes] | None, limit: int, whose: str, reserve: int = 0
+) -> dict[int, str]:
+    """By index, the messages that are over `limit` with these header lines and `reserve` more, and why."""
+    if batch.size + HEADER_FRAME + reserve + sum(map(len, headers or ())) <= limit:
         return {}
     errors = {}
     for index, payload in enumerate(batch.payloads):
         lines = headers[index] if headers else b""
-        size = len(payload) + (len(lines) + HEADER_FRAME if lines else 0)
+        size = len(payload) + (len(lines) + HEADER_FRAME + reserve if lines else 0)
         if size > limit:
             measure = f"{size:,} bytes with its headers" if lines else f"{size:,} bytes"
             errors[index] = f"the message is {measure}, over {whose} of {limit:,}"

@@ -73,8 +73,8 @@ class History:
             if last < (known := self._highest.setdefault(name, last)):
                 kind = Unavailable if stream.is_clustered else DestinationError  # a new leader may lag
                 raise kind(
-                    f"stream {name} ends at message {last:,}, but had reached {known:,}: it was deleted or has "
-                    "lost what it acknowledged; play again from the start, with a new checkpoint"
+                    f"stream {name} ends at message {last:,}, but had reached {known:,}: it was deleted "
+                    "or has lost what it acknowledged; play again from the start, with a new checkpoint"
                 )
 
     async def search(
@@ -87,15 +87,21 @@ class History:
             await search(settings, discovered, stream, after, self.mark, tail)
         self._doubtful_since = self._floor.time if sent_at is None or not self.is_settled else sent_at
         self._tail, self._misses = tail, 0
-        self.require_safety()
+        if danger := self.danger():
+            raise danger
 
-    def require_safety(self) -> None:
-        """Raises DestinationError if sending now might store a message twice."""
-        if self.is_in_doubt and time.time() - self._doubtful_since > self._window * _SAFE_SHARE:
-            raise DestinationError(
-                "stopped, since going on might store records twice: the duplicate window of "
-                f"{format_duration(self._window * SECOND)} has passed, and {self._tail.obstacle}"
-            )
+    def danger(self) -> DestinationError | None:
+        """Why sending now might store a message twice."""
+        if not self.is_in_doubt or time.time() - self._doubtful_since <= self._window * _SAFE_SHARE:
+            return None
+        return DestinationError(
+            "stopped, since going on might store records twice: the duplicate window of "
+            f"{format_duration(self._window * SECOND)} has passed, and {self._tail.obstacle}"
+        )
+
+    def may_hold(self, stored: Stored) -> bool:
+        """Whether an unconfirmed message of ours can be the one that is stored there."""
+        return stored.sequence > self._floor.sequences.get(stored.stream, 0)
 
     def find(self, ids: list[bytes]) -> dict[int, Stored]:
         """By index, those that the tail holds."""

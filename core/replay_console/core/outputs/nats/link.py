@@ -30,6 +30,7 @@ MOST_BYTES = 4 * 1024 * 1024  # in flight
 _CONTROL_LINE = 4096
 _TICK = 0.1
 _LONGEST_BACKOFF = 1.0
+_REPEAT_AFTER = 5.0
 _REFUSAL = re.compile("permissions violation|maximum (payload|control line)|invalid", re.IGNORECASE)
 
 
@@ -53,6 +54,7 @@ class LinkedOutput(Output, Inbound):
         self._lost_at: float | None = None  # an outage lasts until something is confirmed again
         self._silent_for = 0.0
         self._is_hearing = False
+        self._told: dict[str, float] = {}
 
     # What a subclass provides.
 
@@ -91,9 +93,9 @@ class LinkedOutput(Output, Inbound):
     def screen(self, batch: Batch) -> Mapping[int, str]:
         errors = oversized(batch, batch.headers, self.max_payload, "the server's max_payload")
         longest = _CONTROL_LINE - self.line_reserve
-        if max(map(len, filter(None, self.framer.distinct_subjects(batch)))) > longest:
+        if max(map(len, self.framer.distinct_subjects(batch))) > longest:
             for index, subject in enumerate(self.framer.subjects(batch)):
-                if subject and len(subject) > longest:
+                if len(subject) > longest:
                     errors[index] = f"the subject is {len(subject):,} bytes; at most {longest:,} fit"
         return errors
 
@@ -134,7 +136,7 @@ class LinkedOutput(Output, Inbound):
             self.interrupt(Unavailable(f"the server said: {text}"))
             return
         for delivery in self.unconfirmed():
-            subjects = list(self.framer.subjects(delivery.batch))
+            subjects = self.framer.subjects(delivery.batch)
             for index in range(delivery.answered, delivery.sent):
                 if b'Publish to "%b"' % subjects[index] in text.encode():
                     delivery.refused[index] = text
@@ -191,8 +193,7 @@ class LinkedOutput(Output, Inbound):
         while isinstance(cause, Unavailable):
             if self._lost_at is None:
                 self._lost_at, self.connection = time.monotonic(), "reconnecting"
-                retrying = f"retrying for {self.context.job.retry_for}"
-                self.context.note(Note(f"{self.settings.describe()}: {cause}; {retrying}.", warning=True))
+                self._tell(f"{cause}; retrying for {self.context.job.retry_for}", warning=True)
             elif (lost_for := time.monotonic() - self._lost_at) >= self._retry_for:
                 raise DestinationError(f"gave up after {self.context.job.retry_for}: {cause}")
             else:
@@ -213,4 +214,11 @@ class LinkedOutput(Output, Inbound):
     def _end_outage(self) -> None:
         if self._lost_at is not None:
             self._lost_at, self.connection = None, "connected"
-            self.context.note(Note(f"{self.settings.describe()}: connected again."))
+            self._tell("connected again")
+
+    def _tell(self, text: str, *, warning: bool = False) -> None:
+        """A stream that hovers around full interrupts us several times a second; that is said once."""
+        now = time.monotonic()
+        if now - self._told.get(text, -_REPEAT_AFTER) >= _REPEAT_AFTER:
+            self.context.note(Note(f"{self.settings.describe()}: {text}.", warning))
+        self._told[text] = now

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from replay_console.core.errors import DestinationError
 from replay_console.core.outputs.nats.streams import Forbidden, Stream, StreamApi
@@ -42,6 +43,7 @@ class Targets:
             return self.sole.config.max_msg_size, f"stream {self.sole.config.name}'s max_msg_size"
         return max_payload, "the server's max_payload"
 
+    @cached_property
     def coverage(self) -> re.Pattern[bytes]:
         """Fully matches the subjects that some stream takes."""
         subjects = [subject for one in self.streams for subject in one.config.subjects] or [">"]
@@ -67,9 +69,7 @@ async def find_targets(api: StreamApi, subjects: list[str], create: str | None) 
         raise DestinationError(f"no stream covers this subject: {', '.join(subjects)}; {advice}")
     for stream in targets.streams:
         if stream.config.no_ack:
-            raise DestinationError(
-                f"stream {stream.config.name} is set to no_ack, so it confirms nothing; play without JetStream"
-            )
+            raise DestinationError(f"stream {stream.config.name} is set to no_ack, so it can confirm nothing")
     return targets
 
 
