@@ -77,10 +77,6 @@ def _watch(recorder: "Recorder", *, shows_counts: bool) -> "Recording":
 
 
 def _counts(recording: "Recording") -> str:
-    gaps = (
-        f", with {counted(recording.gaps, 'gap')} where messages may have been dropped"
-        if recording.gaps
-        else ""
-    )
+    gaps = f"; messages may have been dropped in {counted(recording.gaps, 'gap')}" * bool(recording.gaps)
     length = format_duration(recording.seconds * SECOND)
     return f"{counted(recording.recorded, 'message')} ({format_size(recording.bytes)}) in {length}{gaps}"

@@ -1,0 +1,250 @@
+import json
+import socket
+import threading
+from base64 import b64decode
+from datetime import datetime
+
+import pytest
+from xopen import xopen
+
+from replay_console.core import DestinationError, Job, JobError, Secrets
+from replay_console.core.recording.recorder import Recorder
+from tests.support.nats import free_port, wait_until
+from tests.support.streams import api, create_stream, stream_size
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "capture.jsonl"
+
+
+def recorder(out, server, subject=None, **options):
+    return Recorder(out, subject, connection=Job(server=server.url), **options)
+
+
+def lines(path):
+    with xopen(path, "rb", threads=0) as file:
+        return list(map(json.loads, file))
+
+
+def texts(path):
+    return [line["text"] for line in lines(path) if "text" in line]
+
+
+def publish(server, payloads, subject="events.a"):
+    client = server.subscribe("unused")
+    for payload in payloads:
+        client.publish(subject, str(payload).encode())
+    client.flush()
+
+
+def fill_stream(server, count, **config):
+    create_stream(server, **config)
+    publish(server, range(count))
+    wait_until(lambda: stream_size(server) == count)
+
+
+def test_the_capture_keeps_subject_headers_and_payload_exactly(server, out):
+    block = b"NATS/1.0\r\nB: 1\r\nA:2\r\nB:  3 \r\n\r\n"
+    with recorder(out, server, "events.>", limit=3) as running:
+        with socket.create_connection(("127.0.0.1", server.port)) as sender:
+            sender.sendall(
+                b'CONNECT {"headers":true,"verbose":false}\r\nPUB events.a _INBOX.x 0\r\n\r\n'
+                + b"HPUB events.b %d %d\r\n%b{ }\r\n" % (len(block), len(block) + 3, block)
+                + b"PUB events.\xc3\xa9 4\r\n\xff\r\n\x00\r\n"
+            )
+            outcome = running.wait(30)
+    header, *messages = lines(out)
+    times = [message.pop("time") for message in messages]
+    assert header == {"format": "replay-console-capture", "version": 1, "subject": "events.>"}
+    assert messages[:2] == [
+        {"subject": "events.a", "text": ""},
+        {"subject": "events.b", "headers": ["B: 1", "A:2", "B:  3 "], "text": "{ }"},
+    ]
+    assert (messages[2]["subject"], b64decode(messages[2]["base64"])) == ("events.é", b"\xff\r\n\x00")
+    assert times == sorted(times)
+    assert abs(times[0] / 1e9 - datetime.now().timestamp()) < 600
+    assert (outcome.recorded, outcome.bytes, outcome.exit_code) == (3, 7, 0)
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])
+def test_a_stop_keeps_all_that_the_server_had_routed(server, out, suffix):
+    out = out.with_name(out.name + suffix)
+    with recorder(out, server, "events.*") as running:
+        publish(server, range(5000))
+    assert texts(out) == list(map(str, range(5000)))
+    assert (running.snapshot().recorded, running.snapshot().exit_code) == (5000, 0)
+
+
+@pytest.mark.parametrize("limit", [0, 7])
+def test_a_limit_cuts_inside_a_burst(server, out, limit):
+    with recorder(out, server, "events.>", limit=limit) as running:
+        publish(server, range(100))
+        assert running.wait(30).exit_code == 0
+    assert texts(out) == list(map(str, range(limit)))
+
+
+def test_a_duration_ends_it(server, out):
+    with recorder(out, server, "events.>", duration="50ms") as running:
+        assert running.wait(30).exit_code == 0
+    assert len(lines(out)) == 1
+
+
+def test_an_outage_is_a_gap_and_recording_goes_on(server, out):
+    notes = []
+    with recorder(out, server, "events.>", on_note=notes.append) as running:
+        publish(server, ["before"])
+        wait_until(lambda: running.snapshot().recorded)
+        server.kill()
+        server.start()
+        wait_until(lambda: "Listening again." in map(str, notes))
+        publish(server, ["after"])
+    assert [line.get("text", "gap" in line) for line in lines(out)[1:]] == ["before", True, "after"]
+    assert (running.snapshot().gaps, running.snapshot().exit_code) == (1, 1)
+
+
+def test_being_cut_off_as_a_slow_consumer_is_reported(start_server, out):
+    server = start_server("max_pending: 2MB")
+    is_flooded = threading.Event()
+    notes = []
+
+    def stall(note):  # notes are told on the recorder's own thread
+        notes.append(note)
+        is_flooded.wait(60)
+
+    running = recorder(out, server, "events.>", on_note=stall)
+    threading.Thread(target=running.start).start()
+    wait_until(lambda: notes)
+    wait_until(lambda: publish(server, ["x" * 900_000] * 8) or "Slow Consumer" in server.log.read_text())
+    is_flooded.set()
+    outcome = running.stop()
+    assert (outcome.gaps, outcome.exit_code) == (1, 1)
+    assert any("gap" in note.text and note.warning for note in notes)
+
+
+def test_a_server_that_stays_away_ends_it_and_the_capture_is_whole(server, out):
+    with Recorder(out, ">", connection=Job(server=server.url, retry_for="100ms")) as running:
+        publish(server, ["kept"])
+        wait_until(lambda: running.snapshot().recorded)
+        server.kill()
+        assert running.wait(30).exit_code == 3
+    assert texts(out) == ["kept"]
+
+
+def test_a_forbidden_subject_is_refused_and_leaves_no_file(start_server, out):
+    server = start_server('authorization { users: [{user: u, password: p, permissions: {subscribe: "ok"}}] }')
+    running = Recorder(out, "no", connection=Job(server=server.url, user="u"), secrets=Secrets(password="p"))
+    with pytest.raises(DestinationError, match="Permissions Violation"):
+        running.start()
+    assert not out.exists()
+
+
+def test_an_unreachable_server_does_not_cost_the_old_capture(out):
+    out.write_text("old")
+    with pytest.raises(DestinationError, match="cannot connect"):
+        Recorder(out, ">", overwrite=True, connection=Job(server=f"127.0.0.1:{free_port()}")).start()
+    assert out.read_text() == "old"
+
+
+def test_an_existing_file_is_refused(out):
+    out.write_text("old")
+    with pytest.raises(JobError, match="--overwrite"):
+        Recorder(out, ">")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        *({"subject": bad} for bad in ["", "a b", "a..b", "a.>.b", "a.", "a\r\nPUB x 0"]),
+        {"stream": "A.B"},
+        {"subject": "a", "limit": -1},
+        {"subject": "a", "duration": "5"},
+        {"subject": "a", "to_end": True},
+    ],
+)
+def test_a_wrong_option_is_a_job_error(out, options):
+    with pytest.raises(JobError):
+        Recorder(out, **options)
+
+
+@pytest.mark.parametrize("retention", ["limits", "workqueue"])
+def test_a_stream_is_recorded_with_its_stored_times_and_not_consumed(server, out, retention):
+    fill_stream(server, 20, retention=retention)
+    with recorder(out, server, stream="EVENTS", to_end=True) as running:
+        assert running.wait(30).exit_code == 0
+    assert texts(out) == list(map(str, range(20)))
+    stored = api(server, "STREAM.MSG.GET.EVENTS", seq=1)["message"]["time"]
+    assert lines(out)[1]["time"] % 10**9 == int(stored.partition(".")[2][:-1].ljust(9, "0"))
+    assert lines(out)[1]["subject"] == "events.a"
+    assert stream_size(server) == 20
+
+
+def test_a_stream_larger_than_one_flow_control_window_arrives_whole(server, out):
+    create_stream(server)
+    publish(server, [f"{n:04}" * 2500 for n in range(1000)])
+    wait_until(lambda: stream_size(server) == 1000)
+    with recorder(out, server, stream="EVENTS", to_end=True) as running:
+        running.wait(60)
+    assert [int(text[:4]) for text in texts(out)] == list(range(1000))
+
+
+@pytest.mark.parametrize(("subject", "expected"), [("events.b", ["b"]), ("events.none", [])])
+def test_a_subject_filters_a_stream(server, out, subject, expected):
+    fill_stream(server, 3)
+    publish(server, ["b"], "events.b")
+    publish(server, ["a"])
+    wait_until(lambda: stream_size(server) == 5)
+    with recorder(out, server, subject, stream="EVENTS", to_end=True) as running:
+        assert running.wait(30).exit_code == 0
+    assert texts(out) == expected
+
+
+def test_messages_deleted_beforehand_are_no_gap(server, out):
+    fill_stream(server, 4)
+    for number in (2, 4):
+        api(server, "STREAM.MSG.DELETE.EVENTS", seq=number)
+    with recorder(out, server, stream="EVENTS", to_end=True) as running:
+        assert running.wait(30).exit_code == 0
+    assert texts(out) == ["0", "2"]
+
+
+def test_a_stream_goes_on_after_an_outage_with_nothing_lost_or_repeated(server, out):
+    fill_stream(server, 3)
+    with recorder(out, server, stream="EVENTS", limit=5) as running:
+        wait_until(lambda: running.snapshot().recorded == 3)
+        server.process.terminate()
+        server.process.wait()
+        server.start()
+        publish(server, [3, 4])
+        assert running.wait(60).exit_code == 0
+    assert texts(out) == list("01234")
+
+
+def test_messages_that_left_the_stream_unread_are_counted(server, out):
+    fill_stream(server, 2, max_msgs=2)
+    notes = []
+
+    def overrun(note):  # holds the recorder's thread while it is disconnected
+        notes.append(note.text)
+        if note.text.startswith("Reconnecting"):
+            is_overrun.wait(60)
+
+    is_overrun = threading.Event()
+    with recorder(out, server, stream="EVENTS", limit=4, on_note=overrun) as running:
+        wait_until(lambda: running.snapshot().recorded == 2)
+        server.process.terminate()
+        server.process.wait()
+        wait_until(lambda: notes[-1].startswith("Reconnecting"))
+        server.start()
+        publish(server, range(2, 7))
+        wait_until(lambda: api(server, "STREAM.INFO.EVENTS")["state"]["last_seq"] == 7)
+        is_overrun.set()
+        assert running.wait(60).exit_code == 1
+    assert texts(out) == list("0156")
+    assert any("3 messages left the stream" in note for note in notes)
+
+
+def test_a_missing_stream_is_named(server, out):
+    with pytest.raises(DestinationError, match="NOPE"):
+        recorder(out, server, stream="NOPE").start()
