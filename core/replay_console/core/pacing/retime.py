@@ -47,7 +47,7 @@ class Retimer:
     def _records(self, records: list[bytes], respell: Respell) -> list[bytes]:
         if self._stamps.pattern is not None:
             return [self._line(record, respell) for record in records]
-        stamps = map(bytes, self._stamps.texts(records))
+        stamps = self._stamps.texts(records)
         return [
             self._document(record, stamp, respell(stamp)) if stamp else record
             for record, stamp in zip(records, stamps, strict=True)
@@ -62,7 +62,7 @@ class Retimer:
         places = [token.span() for token in _SCALAR.finditer(record) if token[0] == old]
         numbered = iter(range(len(places)))
         probe = _SCALAR.sub(lambda token: b'"%d"' % next(numbered) if token[0] == old else token[0], record)
-        start, stop = places[int(bytes(self._stamps.texts([probe])[0])[1:-1])]
+        start, stop = places[int(self._stamps.texts([probe])[0][1:-1])]
         return record[:start] + new + record[stop:]
 
     def _line(self, record: bytes, respell: Respell) -> bytes:

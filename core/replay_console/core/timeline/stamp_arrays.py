@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from replay_console.core.timeline.layouts import Layout, Numbers
 from replay_console.core.timeline.spellings import TO_SHAPE
-from replay_console.core.timeline.stamp_parser import LONGEST_STAMP, StampParser, plain
+from replay_console.core.timeline.stamp_parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
 from replay_console.core.timeline.zones import HOUR
 from replay_console.core.units import SECOND
 
@@ -23,10 +23,8 @@ class Declined(Exception):
     """Some of these stamps depend on the one before them, or are ambiguous."""
 
 
-def read_block(
-    parser: StampParser, texts: Sequence[bytes], near: int | None, seconds: range
-) -> list[int | None]:
-    """The times, with None for those outside `seconds`. Raises Declined."""
+def read_block(parser: StampParser, texts: Sequence[bytes], near: int | None) -> list[int | None]:
+    """The times, with None for those that are not playable. Raises Declined."""
     times = np.full(len(texts), _MISSING)
     period = 0
     for places, rows in _by_shape(texts):
@@ -36,7 +34,7 @@ def read_block(
             raise Declined
         digits = _Digits(rows)
         for layout in layouts:
-            found = _times(parser, layout, digits, near or 0, seconds)
+            found = _times(parser, layout, digits, near or 0)
             if len(layouts) > 1:
                 earlier = times[places]
                 if np.any((earlier != _MISSING) & (found != _MISSING) & (earlier != found)):
@@ -56,7 +54,7 @@ def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
     """The texts of each shape, and their places among all."""
     joined = b"\n".join(texts) + b"\n"
     if b"\\" in joined or _has_exponents(joined.translate(TO_SHAPE)):
-        texts = [plain(bytes(text)) for text in texts]
+        texts = list(map(plain, texts))
         joined = b"\n".join(texts) + b"\n"
     shapes = joined.translate(TO_SHAPE)
     width = len(texts[0]) + 1
@@ -102,14 +100,14 @@ class _Digits:
         return number
 
 
-def _times(parser: StampParser, layout: Layout, digits: _Digits, near: int, seconds: range) -> Numbers:
+def _times(parser: StampParser, layout: Layout, digits: _Digits, near: int) -> Numbers:
     whole, nanoseconds, is_valid = layout.read(digits, near // SECOND)
     if layout.period and not np.all(is_valid):  # the leap day of another year, perhaps
         raise Declined
     whole = np.atleast_1d(whole) * is_valid
     if layout.is_local:
         whole = whole - _offsets(parser, whole // HOUR)
-    is_valid = is_valid & (whole >= seconds.start) & (whole < seconds.stop)
+    is_valid = is_valid & (whole >= PLAYABLE.start) & (whole < PLAYABLE.stop)
     return np.where(is_valid, whole * SECOND + nanoseconds, _MISSING)
 
 

@@ -1,6 +1,7 @@
 """Turns the text of stamps into integer nanoseconds since 1970, and back."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -9,7 +10,7 @@ from functools import lru_cache
 import msgspec
 
 from replay_console.core.errors import JobError
-from replay_console.core.timeline.layouts import Layout, digits_of
+from replay_console.core.timeline.layouts import LAST_SECOND, Layout, digits_of
 from replay_console.core.timeline.spellings import TO_SHAPE, Spellings
 from replay_console.core.timeline.zones import Zone
 from replay_console.core.units import SECOND
@@ -17,6 +18,10 @@ from replay_console.core.units import SECOND
 LONGEST_STAMP = 100  # bytes
 NEW_YEAR_2000 = 946_684_800 * SECOND  # stamps with no year fall around it, so their February has a leap day
 
+PLAYABLE = range(-LAST_SECOND // 2, LAST_SECOND)  # seconds, from 1827 on
+
+_WORTH_AN_ARRAY = 32  # stamps in a block
+_WORTH_AN_IMPORT = 8_000  # stamps that are read one by one in the time that numpy takes to load
 _WITH_EXPONENT = re.compile(rb'("?)(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\1')
 _ESCAPE = re.compile(rb"\\(?:/|u[0-9a-fA-F]{4})")
 
@@ -24,10 +29,15 @@ _ESCAPE = re.compile(rb"\\(?:/|u[0-9a-fA-F]{4})")
 class StampParser:
     """A text may be bare, or a JSON value as it is spelled: with its quotes and escapes."""
 
-    def __init__(self, format: str | None = None, timezone: str = "UTC") -> None:
-        """Raises JobError."""
+    def __init__(self, format: str | None = None, timezone: str = "UTC", *, or_usual: bool = False) -> None:
+        """With `or_usual`, what does not fit the format may have a usual spelling. Raises JobError."""
         self.zone = Zone(timezone)
-        self.layouts = lru_cache(maxsize=1024)(Spellings(format, self.zone).layouts)
+        self.layouts = lru_cache(maxsize=1024)(self._layouts)
+        self._spellings = [Spellings(each, self.zone) for each in ([format, None] if or_usual else [format])]
+        self._count = 0
+
+    def _layouts(self, shape: bytes) -> list[Layout]:
+        return next(filter(None, (spellings.layouts(shape) for spellings in self._spellings)), [])
 
     def parse(self, text: bytes, near: int | None = None) -> int | None:
         """None if it is no stamp. Raises JobError if it can be read in two ways.
@@ -36,6 +46,22 @@ class StampParser:
         """
         found = self.reading(text, near)
         return None if found is None else found[0]
+
+    def parse_all(self, texts: list[bytes], previous: int | None = None) -> list[int | None]:
+        """Each one near the one before it. None also for a placeholder, such as the year 1 or 9999."""
+        self._count += len(texts)
+        if len(texts) >= _WORTH_AN_ARRAY and (self._count > _WORTH_AN_IMPORT or "numpy" in sys.modules):
+            from replay_console.core.timeline.stamp_arrays import Declined, read_block
+
+            with suppress(Declined):
+                return read_block(self, texts, previous)
+        times: list[int | None] = []
+        for text in texts:
+            if (time := self.parse(text, previous)) is not None and is_playable(time):
+                times.append(previous := time)
+            else:
+                times.append(None)
+        return times
 
     def reading(self, text: bytes, near: int | None = None) -> tuple[int, Layout] | None:
         text = plain(text)
@@ -79,6 +105,10 @@ class StampParser:
             return text
 
         return respell
+
+
+def is_playable(time: int) -> bool:
+    return time // SECOND in PLAYABLE
 
 
 def _escaped_like(model: bytes, text: bytes) -> bytes:

@@ -1,21 +1,13 @@
 """Finds the stamps in a job's records, and reads the moments that users type."""
 
 import re
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import repeat
 
 from replay_console.core.errors import JobError
+from replay_console.core.fields import Field
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.layouts import LAST_SECOND
-from replay_console.core.timeline.stamp_parser import StampParser
+from replay_console.core.timeline.stamp_parser import StampParser, is_playable
 from replay_console.core.units import SECOND
-
-# From 1827 on. Outside lie only placeholders, such as the year 1 or 9999.
-_SECONDS = range(-LAST_SECOND // 2, LAST_SECOND)
-_WORTH_AN_ARRAY = 32  # stamps in a block
-_WORTH_AN_IMPORT = 10_000  # stamps read one by one in the time that numpy takes to load
 
 
 class Stamps:
@@ -23,16 +15,17 @@ class Stamps:
 
     def __init__(self, job: Job) -> None:
         """Raises JobError."""
-        self.parser = StampParser(job.timestamp_format, job.timezone)
+        # A table's typed dates have been read by the job's format already, and arrive in RFC 3339.
+        has_typed_dates = job.addax is not None or bool(re.search(r"(?i)=\s*date", job.types or ""))
+        self.parser = StampParser(job.timestamp_format, job.timezone, or_usual=has_typed_dates)
         self.pattern = None if job.timestamp_pattern is None else _compiled(job.timestamp_pattern)
         self.group = 1 if self.pattern and self.pattern.groups else 0
         self._field = None if job.timestamp is None else Field(job.timestamp)
-        self._count = 0
         # Where the next file's first stamp is expected, should it lack a year.
-        bounds = (parse_moment(value, job, name) for name, value in _bounds(job) if value is not None)
-        self._near = next(bounds, None)
+        bounds = (("from_", job.from_), ("to", job.to))
+        self._near = next((parse_moment(at, job, field) for field, at in bounds if at is not None), None)
 
-    def texts(self, payloads: list[bytes]) -> Sequence[bytes]:
+    def texts(self, payloads: list[bytes]) -> list[bytes]:
         """Each record's stamp as it is spelled there; empty where it has none."""
         if self._field is not None:
             return self._field.raw(payloads)
@@ -47,33 +40,17 @@ class Stamps:
         Raises JobError for a stamp that can be read in two ways.
         """
         texts = self.texts(payloads)
-        self._count += len(texts)
-        if previous is None:
-            previous = self._first_time(texts)
-        if len(texts) >= _WORTH_AN_ARRAY and (self._count > _WORTH_AN_IMPORT or "numpy" in sys.modules):
-            from replay_console.core.timeline.stamp_arrays import Declined, read_block
+        return self.parser.parse_all(texts, self._first_time(texts) if previous is None else previous)
 
-            with suppress(Declined):
-                return read_block(self.parser, texts, previous, _SECONDS)
-        times = []
-        for text in texts:
-            times.append(time := self._time(text, previous))
-            previous = previous if time is None else time
-        return times
-
-    def _first_time(self, texts: Sequence[bytes]) -> int | None:
+    def _first_time(self, texts: list[bytes]) -> int | None:
         """Files without years are placed near one another, so that a set of logs may span New Year."""
         for text in filter(None, texts):
-            if (found := self.parser.reading(bytes(text))) and found[0] // SECOND in _SECONDS:
+            if (found := self.parser.reading(text)) and is_playable(found[0]):
                 if not found[1].period:
                     return found[0]
-                self._near = self._time(text, self._near)
+                self._near = self.parser.parse(text, self._near)
                 return self._near
         return None
-
-    def _time(self, text: bytes, near: int | None) -> int | None:
-        time = self.parser.parse(bytes(text), near)
-        return time if time is not None and time // SECOND in _SECONDS else None
 
 
 def parse_moment(
@@ -98,10 +75,6 @@ def parse_moment(
     raise JobError(f"{value!r} is not a time; write it like 2026-01-15T02:10:00Z or 1768443000", field)
 
 
-def _bounds(job: Job) -> list[tuple[str, str | int | float | None]]:
-    return [("from_", job.from_), ("to", job.to)]
-
-
 def _compiled(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
@@ -109,20 +82,3 @@ def _compiled(pattern: str) -> re.Pattern[str]:
         raise JobError(
             f"--timestamp-pattern is not a regular expression: {error}", "timestamp_pattern"
         ) from None
-
-
-class Field:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def raw(self, payloads: list[bytes]) -> list[bytes]:
-        return [self._one(payload, self._name) for payload in payloads]
-
-    def _one(self, payload: bytes, name: str) -> bytes:
-        import msgspec
-
-        with suppress(ValueError, RecursionError, KeyError):
-            members = msgspec.json.decode(payload, type=dict[str, msgspec.Raw])
-            head, _, rest = name.partition(".")
-            return bytes(members[name]) if name in members else self._one(bytes(members[head]), rest)
-        return b""
