@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from replay_console.core.job.secrets import Secrets as Secrets
     from replay_console.core.local_server import LocalServer as LocalServer
     from replay_console.core.outcome import Summary as Summary
+    from replay_console.core.outputs.function import Message as Message
+    from replay_console.core.recording.recorder import Recorder as Recorder
     from replay_console.core.replay import Replay as Replay
     from replay_console.core.replay import play as play
 
@@ -31,6 +33,8 @@ _HOMES = {
     "Secrets": "job.secrets",
     "LocalServer": "local_server",
     "Summary": "outcome",
+    "Message": "outputs.function",
+    "Recorder": "recording.recorder",
     "Replay": "replay",
     "play": "replay",
 }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -45,20 +46,26 @@ class Plan:
         self.laps = None if job.loop else job.repeat or 1
         self._check_against_files()
 
-    def batches(self, cursor: Cursor | None = None, target: Target | None = None) -> Generator[Batch]:
-        """One pass of messages: the timeline, sliced and shaped."""
+    def batches(
+        self, cursor: Cursor | None = None, target: Target | None = None, until: Callable[[], bool] = bool
+    ) -> Generator[Batch]:
+        """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
         with closing(self.timeline.batches(cursor, target)) as records:
-            yield from Shaper(self.job).apply(records, self.workers)
+            yield from Shaper(self.job).apply(takewhile(lambda _: not until(), records), self.workers)
 
     def close(self) -> None:
         self.timeline.close()
-        self.workers.__exit__(None, None, None)
+        self.workers.close()
 
     def _check_against_files(self) -> None:
         job = self.job
         for name in _NEED_TIME:
             if is_given(job, name) and not self.timeline.is_timed:
                 raise JobError(f"{options()[name].flag} needs --timestamp or --timestamp-pattern", name)
+        if Shaper(job).needs_time and not self.timeline.is_timed:
+            raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
+        if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
+            raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
         for name in _NEED_FILES:
             if is_given(job, name) and self.timeline.has_pipe:
                 raise JobError(

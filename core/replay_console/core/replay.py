@@ -147,9 +147,9 @@ class Replay:
         elif isinstance(time, int):
             target = Target(time=time)
         else:
-            target = Target(
-                time=read_moment(time.isoformat() if isinstance(time, datetime) else time, self.job, None, 0)
-            )
+            text = time.isoformat() if isinstance(time, datetime) else time
+            near = engine.transport.time or engine.plan.timeline.first_stamp
+            target = Target(time=read_moment(text, self.job, None, 0, near))
         self._on_loop(engine.transport.seek, target)
         self.build_index()
 

@@ -95,7 +95,8 @@ class Engine:
 
     def stop(self, drain_seconds: float = DRAIN_SECONDS, by_signal: int = signal.SIGINT) -> None:
         self._signal = self._signal or by_signal
-        self._wind_down(drain_seconds)
+        self.transport.end()
+        self._give_up_after(drain_seconds)
 
     def snapshot(self) -> Snapshot:
         transport, pace = self.transport, self.transport.pacer.pace
@@ -221,10 +222,10 @@ class Engine:
     def _end(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            self._wind_down(DRAIN_SECONDS)
+            self.transport.stop()
+            self._give_up_after(DRAIN_SECONDS)
 
-    def _wind_down(self, drain_seconds: float) -> None:
-        self.transport.stop()
+    def _give_up_after(self, drain_seconds: float) -> None:
         if self._work is not None:
             asyncio.get_running_loop().call_later(
                 0 if self._state == "starting" else drain_seconds, self._work.cancel

@@ -44,6 +44,7 @@ class Transport:
         self._loop_pause = parse_duration(plan.job.loop_pause)
         self._steps = 0
         self._is_stopped = False
+        self._is_input_over = False
         self._was_starved = False
         self._wake = asyncio.Event()
         self._feed: Feed[Batch | NextLap] = Feed(_weigh)
@@ -110,6 +111,15 @@ class Transport:
         self._feed.play(self._laps(Cursor(take=self.take, lap=self.lap), target))
         self._wake.set()
 
+    def end(self) -> None:
+        """A user's stop. It is a follow's only end, so there an open window that nothing will resume goes out."""
+        job = self._plan.job
+        is_flowing = self.pacer.pace.is_flat_out and not self.pacer.is_paused
+        if job.follow and job.window is not None and job.checkpoint is None and is_flowing:
+            self._is_input_over = True
+        else:
+            self.stop()
+
     def stop(self) -> None:
         self._is_stopped = True
         self._wake.set()
@@ -151,7 +161,7 @@ class Transport:
         """Runs on the feed's thread."""
         for lap in count(cursor.lap + 1):
             has_messages = target is not None or cursor.number > 0
-            with closing(self._plan.batches(cursor, target)) as batches:
+            with closing(self._plan.batches(cursor, target, lambda: self._is_input_over)) as batches:
                 for batch in batches:
                     has_messages |= bool(batch)
                     yield batch

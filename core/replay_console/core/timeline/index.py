@@ -129,11 +129,11 @@ def _extend(stops: list[Stop], batch: Batch, is_new_stretch: bool) -> None:
 class IndexCache:
     """Keeps an index in the user's cache folder, under a name that changes when a file or an option does."""
 
-    def __init__(self, job: Job, files: Sequence[ArchiveFile]) -> None:
+    def __init__(self, job: Job, files: Sequence[ArchiveFile], starts: Sequence[int]) -> None:
         from platformdirs import user_cache_path
 
         settings = [getattr(job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
-        key = repr([_VERSION, settings, [_identity(file) for file in files]])
+        key = repr([_VERSION, settings, starts, [_identity(file) for file in files]])
         self._folder = user_cache_path("replay-console") / "indexes"
         self._path = self._folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()
 

@@ -32,20 +32,21 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def read_moment(value: Moment, job: Job, field: str | None, default: int) -> int:
+def read_moment(value: Moment, job: Job, field: str | None, default: int, near: int | None) -> int:
+    """A time with no date or no year is taken to be `near`."""
     if value is None:
         return default
     from replay_console.core.timeline.stamps import parse_moment
 
-    return parse_moment(value, job, field)
+    return parse_moment(value, job, field, near=near)
 
 
 class Slice:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, first_stamp: int | None = None) -> None:
         """Raises JobError."""
         self.is_timed = job.from_ is not None or job.to is not None
-        self.start = read_moment(job.from_, job, "from_", NO_TIME)
-        self.end = read_moment(job.to, job, "to", _NEVER)
+        self.start = read_moment(job.from_, job, "from_", NO_TIME, first_stamp)
+        self.end = read_moment(job.to, job, "to", _NEVER, first_stamp if job.from_ is None else self.start)
         if self.end < self.start:
             raise JobError("the slice ends before it starts: --to is earlier than --from", "to")
         self._first = job.skip

@@ -34,7 +34,6 @@ class Timeline:
         self.job = job
         self.files = files
         self.size = sum(file.size for file in files)
-        self.slice = Slice(job)
         self.has_pipe = any(map(_is_pipe, files))
         self.has_own_subjects = False
         self._reader = FileReader(job, workers or Workers(1))
@@ -44,6 +43,8 @@ class Timeline:
         self._starts = [NO_TIME] * len(files)
         self.is_timed = job.has_timestamp or self._format_is_timed()
         self._survey()
+        self.first_stamp = min(set(self._starts) - {NO_TIME}, default=None)
+        self.slice = Slice(job, self.first_stamp)
         self.order = sorted(range(len(files)), key=self._starts.__getitem__)
 
     @property
@@ -161,17 +162,17 @@ class Timeline:
 
     def _each_file(self, reader: FileReader) -> Iterator[Generator[Batch]]:
         for file_id, file in enumerate(self.files):
-            yield reader.batches(file, file_id, Position(time=self._starts[file_id]))
+            yield reader.batches(file, file_id, Position(time=self._starts[file_id]), block_size=BLOCK_SIZE)
 
     def cached_index(self) -> Index | None:
         if self._index is None and not self.is_live:
-            self._index = IndexCache(self.job, self.files).load()
+            self._index = IndexCache(self.job, self.files, self._starts).load()
         return self._index
 
     def build_index(self, give_up: threading.Event | None = None) -> Index | None:
         """Reads the whole archive, unless its index is cached. Any thread may call it."""
         if self.cached_index() is None and not self.is_live:
-            cache, index = IndexCache(self.job, self.files), Index()
+            cache, index = IndexCache(self.job, self.files, self._starts), Index()
             files = self._each_file(FileReader(self.job, Workers(1)))
             for _ in index.build(zip(self._starts, files, strict=True), self.size):
                 if give_up is not None and give_up.is_set():
