@@ -20,7 +20,9 @@ def test_a_run_never_passes_over_anything_but_plain_acknowledgements(fates):
     for index, fate in enumerate(fates):
         body = BODIES.get(fate, BODIES["stored"]) % (100 + index)
         start = REPLIES.start(flight) + (b"1" if fate == "other flight" else b"")
-        acks.append(b"" if fate == "lost" else b"MSG %b.%d js %d\r\n%b\r\n" % (start, index, len(body), body))
+        acks.append(
+            b"" if fate == "lost" else b"MSG %b.%d js  %d\r\n%b\r\n" % (start, index, len(body), body)
+        )
     plain = next((index for index, fate in enumerate(fates) if fate != "stored"), len(fates))
     run = REPLIES.run(flight, b"".join(acks), 0)
     if run is None:

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-_MESSAGE = re.compile(rb"(?:MSG|(H)MSG) (\S+) \S+ (?:(\S+) )?(?(1)(\d+) )(\d+)\r\n")
+# JetStream leaves two spaces where a message has no reply subject.
+_MESSAGE = re.compile(rb"(?:MSG|(H)MSG) (\S+) \S+ +(?:(\S+) )?(?(1)(\d+) )(\d+)\r\n")
 
 
 class Message(NamedTuple):

@@ -20,7 +20,7 @@ class Replies:
         # The token that holds a flight's number is also its batch id, so it must differ between clients.
         self._stem = b"%b.%b-" % (inbox, secrets.token_urlsafe(6).encode())
         start = re.escape(b"MSG " + self._stem)
-        rest = rb'\.(\d+) js \d+\r\n\{"stream":"[^"]+", ?"seq":(\d+)\}\r\n'
+        rest = rb'\.(\d+) js +\d+\r\n\{"stream":"[^"]+", ?"seq":(\d+)\}\r\n'
         self._run = re.compile(start + rb"(\d+)" + rest + b"(?:" + start + rb"\1" + rest + b")+")
 
     def start(self, flight: Flight) -> bytes:
