@@ -13,7 +13,7 @@ from replay_console.core.timeline.layouts import Epoch
 from replay_console.core.timeline.stamp_parser import StampParser
 from replay_console.core.units import SECOND, format_time
 
-_AS_WE_SPELL_IT = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d:\d\d:\d\d(?:\.(?:\d{3}){1,3}(?<!000))?Z", re.ASCII)
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ]((?!24)\d\d:\d\d:\d\d)(\.(?:\d{3}){1,3})?(Z?)", re.ASCII)
 _LEAST_EPOCH = 10**8 * SECOND  # a smaller number is more likely a year, or a spreadsheet's count of days
 
 
@@ -34,9 +34,10 @@ def date_converter(dates: Dates) -> Callable[[str], str]:
 
 def _convert(dates: Dates, parsers: dict[str | None, StampParser], cell: str) -> str:
     try:
-        if not (dates.printed or dates.java_format or dates.format) and _AS_WE_SPELL_IT.fullmatch(cell):
-            datetime.fromisoformat(cell)
-            return cell
+        if not (dates.printed or dates.java_format or dates.format) and (
+            quick := _respelled(cell, dates.zone)
+        ):
+            return quick
         for format, parser in parsers.items():
             if (time := _time(parser, cell.encode(), is_named=format is not None)) is None:
                 continue
@@ -51,6 +52,15 @@ def _convert(dates: Dates, parsers: dict[str | None, StampParser], cell: str) ->
     if dates.java_format:
         raise ValueError(f"is not a date like {dates.java_format}")
     raise ValueError("is not a date that we can read; give its --timestamp-format")
+
+
+def _respelled(cell: str, zone: str) -> str | None:
+    """The commonest stamps need only a check, which is ten times as quick as reading them."""
+    if not (match := _ISO.fullmatch(cell)) or not (match[4] or zone == "UTC"):
+        return None
+    datetime.fromisoformat(cell)
+    fraction = (match[3] or "").removesuffix("000").removesuffix("000").removesuffix(".000")
+    return f"{match[1]}T{match[2]}{fraction.removesuffix('.')}Z"
 
 
 def _time(parser: StampParser, text: bytes, *, is_named: bool) -> int | None:

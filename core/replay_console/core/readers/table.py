@@ -76,8 +76,12 @@ class CsvReader(Reader):
     def _find_dialect(self, stream: Stream, *, tell: bool) -> Generator[Records, None, Dialect]:
         """Leaves the stream at its beginning."""
         head = b""
+        block: bytes | None = None
         while len(head) < _SAMPLE_BYTES and len(head.splitlines()) <= _SAMPLE_LINES:
-            block = stream.read()
+            try:
+                block = stream.read()
+            except ArchiveError:  # it comes again, once the rows before it are out
+                break
             if block == b"":
                 break
             head += block or b""

@@ -17,8 +17,8 @@ from replay_console.core.units import format_size
 # Groups repeat as (?>...)*+, which needs no memory for each turn and is safe before Python 3.11.5.
 _QUOTED = rb'"[^"]*+(?>""[^"]*+)*+"'
 _SOUND_QUOTE = rb'(?:(?<![^\r\n])%b(?=[\r\n])|(?<=[^\r\n])")' % _QUOTED
-_CELLS = rb'(?>[^"\n]*+%b)*+[^"\n]*+' % _SOUND_QUOTE
-_UP_TO_TROUBLE = re.compile(rb'(?>[^"]*+%b)*+[^"]*+' % _SOUND_QUOTE)
+_CELLS = rb'[^"\n]*+(?>%b[^"\n]*+)*+' % _SOUND_QUOTE
+_UP_TO_TROUBLE = re.compile(rb'[^"]*+(?>%b[^"]*+)*+' % _SOUND_QUOTE)
 _ONE_ROW = re.compile(rb"%b\n" % _CELLS)
 _WHOLE_ROWS = re.compile(rb"(?>%b\n)*+" % _CELLS)
 _TEXT_AFTER_QUOTE = re.compile(rb'%b%b[^"]' % (_CELLS, _QUOTED))
@@ -146,16 +146,19 @@ class RowCutter:
 
     def _sound_rows(self, stop: int) -> int | None:
         """Where the sound rows before `stop` end, if there are any."""
-        if self._has_quotes(self._at, stop) and self._reach(_UP_TO_TROUBLE, stop) < stop:
-            stop = self._reach(_WHOLE_ROWS, stop)
+        if self._has_quotes(self._at, stop):
+            masked = self._mask()
+            start = max(self._at, masked.rfind(b"\n", self._at, masked.find(b'"', self._at)) + 1)
+            if self._reach(_UP_TO_TROUBLE, start, stop) < stop:
+                stop = self._reach(_WHOLE_ROWS, start, stop)
         return self._row_end(stop)
 
     def _sound_row(self, stop: int) -> int | None:
-        return self._row_end(self._reach(_ONE_ROW, stop)) if stop > self._at else None
+        return self._row_end(self._reach(_ONE_ROW, self._at, stop)) if stop > self._at else None
 
-    def _reach(self, pattern: re.Pattern[bytes], stop: int) -> int:
-        match = pattern.match(self._mask(), self._at, stop)
-        return match.end() if match else self._at
+    def _reach(self, pattern: re.Pattern[bytes], start: int, stop: int) -> int:
+        match = pattern.match(self._mask(), start, stop)
+        return match.end() if match else start
 
     def _row_end(self, stop: int) -> int | None:
         if stop == self._at:

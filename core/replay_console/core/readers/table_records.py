@@ -1,9 +1,10 @@
 """Turns a block of rows into JSON records. This is the part of reading a table that workers share."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import repeat, starmap
+from itertools import chain, repeat, starmap
 from operator import ne
 from typing import Any
 
@@ -12,9 +13,10 @@ from msgspec import Struct
 
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.table_columns import Column, Columns, distinct_keys
-from replay_console.core.readers.table_cutter import RowBlock
+from replay_console.core.readers.table_cutter import Piece, RowBlock
 from replay_console.core.readers.table_dialect import Dialect
 from replay_console.core.readers.table_rows import Row, Rows, where
+from replay_console.core.readers.table_shortcut import Shortcut, take_shortcut
 from replay_console.core.units import counted
 
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
@@ -31,8 +33,34 @@ class Table(Struct, frozen=True):
 
 
 def table_records(table: Table, block: RowBlock) -> Records:
+    taken = [take_shortcut(piece, table.dialect, table.columns) for piece in block.pieces]
+    records = parsed(table, [piece for shortcut in taken for piece in shortcut.left])
+    if len(taken) == 1 and not records.payloads:
+        records.payloads, records.lines = taken[0].payloads, taken[0].lines
+    elif any(shortcut.payloads for shortcut in taken):
+        records = _merged(taken, records)
+    records.end, records.prologue = block.end, table.prologue
+    return records
+
+
+def _merged(taken: list[Shortcut], others: Records) -> Records:
+    """All of them, in the order of their lines."""
+    payloads = list(chain.from_iterable(shortcut.payloads for shortcut in taken))
+    lines = list(chain.from_iterable(shortcut.lines for shortcut in taken))
+    errors = {}
+    for index, line in enumerate(others.lines):
+        at = bisect_left(lines, line)
+        lines.insert(at, line)
+        payloads.insert(at, others.payloads[index])
+        if index in others.errors:
+            errors[at] = others.errors[index]
+    return Records(payloads=payloads, lines=lines, errors=errors)
+
+
+def parsed(table: Table, pieces: list[Piece]) -> Records:
+    """The way that can read any row."""
     columns = table.columns
-    rows = Rows(block.pieces, table.dialect)
+    rows = Rows(pieces, table.dialect)
     rows.drop_blanks(only_empty_lines=columns.literal)
     if columns.null is not None:
         rows.mark_nulls(columns.null)
@@ -44,9 +72,7 @@ def table_records(table: Table, block: RowBlock) -> Records:
         payloads = _encoded(rows.cells, None)
     else:
         payloads = _keyed(rows, columns.keys, literal=columns.literal)
-    records = rows.records(payloads)
-    records.end, records.prologue = block.end, table.prologue
-    return records
+    return rows.records(payloads)
 
 
 def _values(rows: Rows, column: Column) -> list[Any]:

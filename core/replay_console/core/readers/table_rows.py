@@ -49,15 +49,15 @@ class Rows:
         self._lines += range(first, first + len(rows)) if is_line_by_line else map(first.__add__, starts)
 
     def drop_blanks(self, *, only_empty_lines: bool) -> None:
-        """Empty lines, and otherwise also rows of spaces and delimiters. A lone `""` is a value."""
-        for index in [at for at, row in enumerate(self.cells) if not (row and row[0].strip())]:
+        """Empty lines, and otherwise also lines of spaces and rows of empty cells. A lone `""` is a value."""
+        for index in [at for at, row in enumerate(self.cells) if len(row) < 2 or not (row[0] or any(row))]:
             row = self.cells[index]
-            if index in self._errors or "".join(row).strip():
+            if index in self._errors or (row and row[0].strip()):
                 continue
             if only_empty_lines:
                 is_blank = not self._original(index)
             else:
-                is_blank = len(row) != 1 or not self._original(index).strip()
+                is_blank = len(row) > 1 or not self._original(index).strip()
             if is_blank:
                 self._blanks.add(index)
 

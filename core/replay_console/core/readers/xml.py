@@ -57,7 +57,7 @@ class XmlReader(Reader):
             yield Records(notes=["its root has no children; to send the root itself, give --select '/*'"])
 
     def _defused(self, elements: Elements, doctype: Doctype) -> Iterator[Elements]:
-        """Refuses the records that would grow too large, and parts the rest by the size that they will have."""
+        """Refuses the records that would grow too large, and parts the rest by their size to come."""
         part, held = Elements(elements.opening), 0.0
         for index, markup in enumerate(elements.markup):
             if held > _MOST_EXPANDED:

@@ -1,4 +1,4 @@
-"""A short cut for records that differ only in their values: one pattern reads them, and one format writes them.
+"""A short cut for records that differ only in their values: a pattern reads them, a format writes them.
 
 The format is what the parser makes of such a record with a probe in place of each value. So a shape
 knows no rule of the conversion, and whatever it does not match goes to the parser.
