@@ -111,6 +111,8 @@ def _explain(url: str, error: Exception, options: dict[str, Any]) -> Destination
         text = f"no answer in {_TIMEOUT} s (a server that wants TLS before its greeting needs --tls-first)"
     elif isinstance(error, socket.gaierror):
         text = f"the host {urlsplit(url).hostname} is not known"
+    elif options["tls"] and (not text or isinstance(error, ConnectionResetError | BrokenPipeError)):
+        text = "it hung up after the TLS handshake, as it does if --tls-cert is missing or not accepted"
     elif isinstance(error, OSError) and error.errno:
         text = os.strerror(error.errno).lower()
     elif "INFO" in text:

@@ -58,15 +58,19 @@ class Window:
                 flight.settled += 1
             flight.delivery.answered = flight.start + flight.settled
             self._on_progress()
+            if flight.sent_at and not self._may_be_overtaken(flight):
+                self._history.raise_floor(flight.sent_at)
             if flight.settled == len(flight):
                 self._land(flight)
+
+    def _may_be_overtaken(self, flight: Flight) -> bool:
+        """Whether an unconfirmed message can be stored before one of this flight's confirmed ones."""
+        is_unordered = flight.is_resent and not flight.is_chained
+        return is_unordered and any(one.sent_at and one.settled < len(one) for one in self)
 
     def _land(self, flight: Flight) -> None:
         del self.flying[flight.number]
         self._messages -= len(flight)
         self._bytes -= flight.batch.size
-        may_be_overtaken = flight.is_resent and any(later.sent_at for later in self)
-        if flight.sent_at and not may_be_overtaken:
-            self._history.raise_floor(flight.sent_at)
         if flight.delivery.answered == len(flight.delivery.batch):
             flight.delivery.finish(self._history.state())
