@@ -1,0 +1,82 @@
+"""Opens the window, and cleans up after it."""
+
+import asyncio
+import faulthandler
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replay_console.core.errors import JobError, ReplayError
+
+if TYPE_CHECKING:
+    from replay_console.gui.window import Window
+
+
+def run(job_file: Path | None, start: bool, *, quit_when_done: bool = False) -> int:
+    """With `quit_when_done`, the window closes when the run ends, and the result is the run's exit code."""
+    with event_loop() as loop:
+        return loop.run_until_complete(_attend(job_file, start, quit_when_done))
+
+
+@contextmanager
+def event_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    """Qt's loop, as asyncio's. Raises ReplayError where Qt cannot run."""
+    if sys.stderr:
+        faulthandler.enable()
+    if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise JobError("there is no display for the window; `replay-console play` needs none")
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise ReplayError(f"Qt cannot load ({error}); the README lists the libraries that it needs") from None
+    import qasync  # after PySide6, so that it picks that binding
+
+    application = QApplication(["replay-console"])
+    application.setApplicationName("Replay Console")
+    application.setDesktopFileName("replay-console")
+    application.setStyle("Fusion")
+    application.setQuitOnLastWindowClosed(False)  # that would stop the loop before the clean-up
+    with qasync.QEventLoop(application) as loop:
+        asyncio.set_event_loop(loop)
+        yield loop
+
+
+def open_window() -> "Window":
+    from replay_console.gui.model.console import Console
+    from replay_console.gui.window import Window
+
+    window = Window(Console())
+    window.show()
+    return window
+
+
+async def _attend(job_file: Path | None, start: bool, quit_when_done: bool) -> int:
+    window = open_window()
+    console = window.console
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # on Windows
+            asyncio.get_running_loop().add_signal_handler(number, window.close_unasked)
+    try:
+        if quit_when_done:
+            console.player.ended.connect(window.close_unasked)
+        if job_file is None:
+            console.offer_last_run()
+        elif not console.jobs.open(job_file):
+            if quit_when_done:
+                raise JobError(console.notices.lines[-1].text)
+            start = False
+        if start:
+            console.start()
+        await window.closed.wait()
+    finally:
+        await console.close()
+    if not quit_when_done:
+        return 0
+    summary = console.player.snapshot.summary
+    if summary.error:
+        print(f"error: {summary.error}", file=sys.stderr)
+    return summary.exit_code

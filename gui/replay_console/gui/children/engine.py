@@ -1,0 +1,96 @@
+"""The engine's process: the same Replay as the command's, obeying the window and reporting to it."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from operator import methodcaller
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from replay_console.core.errors import JobError
+from replay_console.core.events import Event, Failure, Note
+from replay_console.core.job.model import Job, options
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.outcome import Snapshot
+
+if TYPE_CHECKING:
+    from replay_console.core.replay import Replay
+
+REPORT_EVERY = 0.1  # seconds
+SHOWN_BYTES = 8192  # of one record
+
+Command = methodcaller  # a call of one of Replay's controls
+
+
+class Order(NamedTuple):
+    job: Job
+    secrets: Secrets
+    first: Sequence[Command]  # if there are any, the run begins paused and obeys them
+    local_url: str | None  # the window's private server, for a job that wants one
+
+
+class Report(NamedTuple):
+    snapshot: Snapshot
+    events: list[Event]
+
+
+def play(pipe: Connection) -> None:
+    from replay_console.core.replay import Replay
+
+    order: Order = pipe.recv()
+    job = aimed_at(order.local_url, order.job)
+    if "-" in job.paths:
+        sys.stdin = open(0, closefd=False)  # noqa: SIM115  # multiprocessing put /dev/null in its place
+    events: deque[Event] = deque()
+    replay = Replay(job, secrets=order.secrets, on_event=events.append)
+    threading.Thread(target=_listen, args=(pipe, replay, events), daemon=True).start()
+    replay.start(paused=bool(order.first))
+    try:
+        for command in order.first:
+            _obey(command, replay, events)
+        while replay.wait(0) is None:
+            if (snapshot := replay.snapshot()).state != "done":  # not before the summary is written
+                pipe.send(_report(snapshot, events))
+            replay.wait(REPORT_EVERY)
+        pipe.send(_report(replay.snapshot(), events))
+    finally:
+        replay.stop()
+
+
+def _listen(pipe: Connection, replay: "Replay", events: deque[Event]) -> None:
+    with suppress(EOFError, OSError):
+        while True:
+            _obey(pipe.recv(), replay, events)
+    replay.request_stop()  # the window has gone
+
+
+def _obey(command: Command, replay: "Replay", events: deque[Event]) -> None:
+    try:
+        command(replay)
+    except JobError as error:
+        events.append(Note(str(error), warning=True))
+
+
+def aimed_at(url: str | None, job: Job) -> Job:
+    """Point a child at the private server, if any. Every credential in reach is meant for some other."""
+    if url is None:
+        return job
+    for name in [name for name in os.environ if name.startswith("NATS_")]:
+        del os.environ[name]
+    blank = {name: option.default for name, option in options().items() if option.about.group == "connection"}
+    return replace(job, **blank | {"server": url})
+
+
+def _report(snapshot: Snapshot, events: deque[Event]) -> Report:
+    return Report(snapshot, [_trimmed(events.popleft()) for _ in range(len(events))])
+
+
+def _trimmed(event: Event) -> Event:
+    return (
+        replace(event, data=event.data[:SHOWN_BYTES], prologue=b"") if isinstance(event, Failure) else event
+    )

@@ -1,0 +1,22 @@
+"""The recorder's process. It records until it is sent anything, or its pipe closes."""
+
+from multiprocessing.connection import Connection
+
+from replay_console.gui.children.engine import aimed_at
+
+REPORT_EVERY = 0.25  # seconds
+
+
+def record(pipe: Connection) -> None:
+    """Reports pairs: the recording so far, and whether it is over."""
+    from replay_console.core.recording.recorder import Recorder
+
+    path, subject, job, secrets, local_url = pipe.recv()
+    connection = aimed_at(local_url, job)
+    # The file dialog has asked before replacing a file.
+    with Recorder(path, subject, overwrite=True, connection=connection, secrets=secrets) as recorder:
+        while recorder.wait(0) is None:
+            pipe.send((recorder.snapshot(), False))
+            if pipe.poll(REPORT_EVERY):
+                break
+    pipe.send((recorder.snapshot(), True))

@@ -1,0 +1,1 @@
+"""The controls and instruments of a run."""

@@ -1,0 +1,48 @@
+"""The current notice, with a button for each thing that it offers."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QPushButton
+
+from replay_console.gui.model.notices import Notices
+from replay_console.gui.parts.widgets import Label, button, icon, row, set_tone
+
+MOST_LETTERS = 500  # the log has the whole
+
+
+class Banner(QFrame):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__()
+        self.setProperty("look", "banner")
+        self._notices = notices
+        self.text = Label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.offers: dict[str, QPushButton] = {}
+        self._buttons = row(gap=6)
+        dismiss = button("", notices.dismiss, "link", name="Dismiss (Esc)")
+        dismiss.setIcon(icon("close"))
+        layout = row(self.text, self._buttons, dismiss, margins=(12, 5, 6, 5))
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+        notices.changed.connect(self._show)
+
+    def _show(self) -> None:
+        notice = self._notices.current
+        for old in self.offers.values():
+            old.hide()
+            old.deleteLater()
+        self.offers = {}
+        if notice:
+            self.text.setText(notice.text[:MOST_LETTERS])
+            set_tone(self, notice.tone)
+            for title, act in notice.offers.items():
+                self.offers[title] = button(title, partial(self._accept, act))
+                self._buttons.addWidget(self.offers[title])
+        self.setVisible(notice is not None)
+
+    def _accept(self, act: Callable[[], object]) -> None:
+        self._notices.dismiss()
+        act()

@@ -1,0 +1,230 @@
+"""Messages, bytes and errors on one time axis."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QColor, QFont, QKeyEvent
+from PySide6.QtWidgets import QFrame, QMenu
+
+from replay_console.core.units import format_size
+from replay_console.gui.model import wording
+from replay_console.gui.model.history import Point
+from replay_console.gui.model.notices import Notices
+from replay_console.gui.model.player import Player
+from replay_console.gui.parts import dialogs
+from replay_console.gui.parts.theme import Colors, Theme
+from replay_console.gui.parts.throttle import Throttle
+from replay_console.gui.parts.widgets import ElidedLabel, button, column, row
+
+REDRAW_MS = 500  # painting is the window's main cost, and it competes with the engine for a core
+LEAST_SPAN = 10  # seconds
+TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
+
+
+class Axis(pg.AxisItem):  # type: ignore[misc]
+    def __init__(self, side: str, spell: Callable[[float], str]) -> None:
+        super().__init__(side)
+        self._spell = spell
+        font = QFont()
+        font.setPointSizeF(font.pointSizeF() * 0.82)
+        self.setStyle(tickFont=font, tickLength=0, tickTextOffset=6, hideOverlappingLabels=False)
+        self.setPen(pg.mkPen(None))
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        if self.orientation == "left":
+            return [(high, [0, high])]
+        step = next((step for step in TIME_STEPS if (high - low) / step <= size / 70), high - low)
+        return [(step, [step * count for count in range(int(-(-low // step)), int(high / step) + 1)])]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [self._spell(value) for value in values]
+
+
+class Strip:
+    """One of the three charts."""
+
+    def __init__(self, plot: Any, title: str, color: str, least_top: float) -> None:
+        self.plot, self._color, self._least_top = plot, color, least_top
+        self._title = pg.LabelItem(title, parent=plot.getViewBox(), justify="left", size="8pt")
+        self._title.setPos(2, -1)
+        self._curve = pg.PlotCurveItem(fillLevel=0, antialias=True)
+        self.cursor = pg.InfiniteLine()
+        self._edges = [pg.InfiniteLine(angle=0), pg.InfiniteLine(angle=0)]
+        for item in (*self._edges, self._curve, self.cursor):
+            plot.addItem(item, ignoreBounds=True)
+        self.cursor.hide()
+        plot.setMouseEnabled(x=True, y=False)
+        plot.setLimits(xMin=0, minXRange=1)
+        plot.disableAutoRange()
+        plot.hideButtons()
+        plot.getAxis("left").setWidth(54)
+
+    def dress(self, colors: Colors) -> None:
+        wash = QColor(getattr(colors, self._color))
+        wash.setAlpha(36)
+        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1))
+        self._curve.setBrush(wash)
+        self._title.setText(self._title.text, color=colors.muted)
+        self.cursor.setPen(colors.muted)
+        for edge in self._edges:
+            edge.setPen(colors.line)
+        for side in ("left", "bottom"):
+            self.plot.getAxis(side).setTextPen(colors.muted)
+
+    def draw(self, seconds: list[float], values: list[float], target: float = 0) -> None:
+        self._curve.setData(seconds, values)
+        self._curve.setVisible(any(values))
+        top = wording.round_up(max(*values, target, self._least_top / 1.3, 0) * 1.3)
+        self._edges[1].setPos(top)
+        self.plot.setYRange(0, top, padding=0)
+
+
+class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    """The wheel zooms in time and a drag pans, as do the keys +, -, Left and Right."""
+
+    def __init__(self, player: Player, theme: Theme, on_hover: Callable[[Point | None], None]) -> None:
+        super().__init__()
+        self._player, self._theme, self._on_hover = player, theme, on_hover
+        self.setAccessibleName("Charts of messages, bytes and errors")
+        self.setMinimumHeight(150)
+        self.ci.setContentsMargins(0, 8, 18, 0)
+        self.ci.setSpacing(14)
+        self.strips = [
+            self._add("messages/s", wording.compact, "accent", 2),
+            self._add("bytes/s", format_size, "bytes", 1000),
+            self._add("errors", lambda percent: f"{percent:g}%", "bad", 1),
+        ]
+        self.target = pg.InfiniteLine(angle=0)
+        self._target_label = pg.InfLineLabel(self.target, "", position=0.995, anchors=[(1, 0), (1, 0)])
+        self.strips[0].plot.addItem(self.target, ignoreBounds=True)
+        self.strips[-1].plot.showAxis("bottom")
+        self.strips[-1].plot.getAxis("bottom").setHeight(20)
+        for place, stretch in enumerate((5, 4, 5)):
+            self.ci.layout.setRowStretchFactor(place, stretch)
+        self.is_zoomed = False
+        self.scene().sigMouseMoved.connect(self._hover)
+        theme.changed.connect(self._dress)
+        self._dress()
+
+    def draw(self) -> None:
+        points = self._player.history.points
+        seconds, *series = ([point[place] for point in points] for place in range(4))
+        rate = self._player.snapshot.rate or 0
+        for strip, values, target in zip(self.strips, series, (rate, 0, 0), strict=True):
+            strip.draw(seconds, values, target)
+        self.target.setVisible(bool(rate))
+        self.target.setPos(rate)
+        self._target_label.setFormat(f"target {wording.compact(rate)}/s")
+        if not self.is_zoomed:
+            last = seconds[-1] if seconds else 0
+            span = last if self._player.state == "done" else max(last * 1.02, LEAST_SPAN)
+            self.strips[0].plot.setXRange(0, span or LEAST_SPAN, padding=0)
+
+    def show_all(self) -> None:
+        self.is_zoomed = False
+        self.draw()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        view = self.strips[0].plot.getViewBox()
+        if zoom := {"+": 0.7, "=": 0.7, "-": 1.4}.get(event.text()):
+            view.scaleBy(x=zoom)
+        elif pan := {Qt.Key.Key_Left: -0.1, Qt.Key.Key_Right: 0.1}.get(Qt.Key(event.key())):
+            view.translateBy(x=pan * view.viewRect().width())
+        else:
+            event.ignore()
+            return
+        self._note_zoom()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(None)
+
+    def _add(self, title: str, spell: Callable[[float], str], color: str, least_top: float) -> Strip:
+        axes = {"left": Axis("left", spell), "bottom": Axis("bottom", wording.stopwatch)}
+        plot = self.addPlot(row=len(self.ci.items), col=0, axisItems=axes, enableMenu=False)
+        plot.hideAxis("bottom")
+        if plot is not (first := self.ci.getItem(0, 0)):
+            plot.setXLink(first)
+        plot.getViewBox().sigRangeChangedManually.connect(self._note_zoom)
+        return Strip(plot, title, color, least_top)
+
+    def _note_zoom(self) -> None:
+        self.is_zoomed = True
+
+    def _dress(self) -> None:
+        colors = self._theme.colors
+        self.setBackground(colors.panel)
+        self.target.setPen(pg.mkPen(colors.muted, style=Qt.PenStyle.DashLine))
+        self._target_label.setColor(colors.muted)
+        for strip in self.strips:
+            strip.dress(colors)
+
+    def _hover(self, position: QPointF) -> None:
+        seconds = self.strips[0].plot.getViewBox().mapSceneToView(position).x()
+        self._point_at(self._player.history.nearest(seconds))
+
+    def _point_at(self, point: Point | None) -> None:
+        for strip in self.strips:
+            strip.cursor.setVisible(point is not None)
+            strip.cursor.setPos(point.seconds if point else 0)
+        self._on_hover(point)
+
+
+class Charts(QFrame):
+    def __init__(self, player: Player, theme: Theme, notices: Notices) -> None:
+        super().__init__()
+        self.setProperty("look", "card")
+        self._player, self._notices = player, notices
+        self._hovered: Point | None = None
+        self.readout = ElidedLabel(look="small")
+        self.plots = Plots(player, theme, self._hover)
+        self.fit = button("Fit", self.plots.show_all, "link", name="Show the whole run")
+        self.export = button("Export", None, "link", name="Export the charts")
+        menu = QMenu(self)
+        menu.addAction("Picture (PNG)…", lambda: self._ask("charts.png", self.save_picture))
+        menu.addAction("Points (CSV)…", lambda: self._ask("charts.csv", self._player.history.export))
+        self.export.setMenu(menu)
+        header = row(self.readout, self.fit, self.export, gap=2, margins=(11, 0, 6, 0))
+        header.setStretch(0, 1)
+        self.setLayout(column(header, self.plots, gap=0, margins=(2, 5, 2, 3)))
+
+        self._redraw = Throttle(self, REDRAW_MS, self._draw)
+        player.began.connect(self.plots.show_all)
+        player.changed.watch(self._draw_soon)
+
+    def save_picture(self, path: Path) -> None:
+        if not self.plots.grab().save(str(path), "PNG"):
+            raise OSError(f"{path} cannot be written")
+
+    def _ask(self, name: str, save: Callable[[Path], None]) -> None:
+        def export(path: Path) -> None:
+            with self._notices.on_failure("Cannot export the charts"):
+                save(path)
+
+        dialogs.choose_new_file(self, "Export the charts", name, export)
+
+    def _draw_soon(self) -> None:
+        if not self._player.is_active:
+            self._draw()
+        else:
+            self._redraw.request()
+
+    def _draw(self) -> None:
+        self.plots.draw()
+        self.export.setEnabled(bool(self._player.history.points))
+        self.fit.setEnabled(bool(self._player.history.points))
+        self._hover(self._hovered)
+
+    def _hover(self, point: Point | None) -> None:
+        self._hovered = point
+        points = self._player.history.points
+        if shown := point or (points[-1] if points else None):
+            self.readout.setText(
+                f"{wording.stopwatch(round(shown.seconds, 1 if point else 0))}   ·   "
+                f"{wording.figure(shown.messages_per_second)} messages/s   ·   "
+                f"{format_size(shown.bytes_per_second)}/s   ·   {shown.error_percent:.3g}% errors"
+            )
+        else:
+            self.readout.setText("Throughput appears here once the replay starts")

@@ -1,0 +1,124 @@
+"""Start, pause, step and stop, the live pace, where it all goes, and how far it has come."""
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QFrame
+
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.gui.deck.timeline import Timeline
+from replay_console.gui.form.editors import Suggesting
+from replay_console.gui.model import paces, wording
+from replay_console.gui.model.console import Console
+from replay_console.gui.parts.theme import Theme
+from replay_console.gui.parts.widgets import ElidedLabel, Label, button, column, icon, row
+
+
+class Transport(QFrame):
+    def __init__(self, console: Console, theme: Theme) -> None:
+        super().__init__()
+        self.setProperty("look", "card")
+        self._console, self._theme = console, theme
+        self._state: str | None = None
+        self.play = button("Start", console.play_or_pause, "primary", name="Start, pause or resume (Space)")
+        self.play.setFixedWidth(self.fontMetrics().horizontalAdvance("Resume") + 62)
+        self.step = button("", console.step, name="Send one message (full stop)")
+        self.stop = button("", console.player.stop, name="Stop (Ctrl+full stop)")
+        self.pace = Suggesting(lambda _: None)
+        self.pace.setAccessibleName("Live pace")
+        self.pace.setToolTip("The pace, also while playing: 10x, 500/s or flat out")
+        self.pace.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000/s") + 38)
+        self.pace.activated.connect(self._change_pace)
+        self.pace.line.editingFinished.connect(self._change_pace)
+        self._shown_pace = ""
+        for control in (self.play, self.step, self.stop, self.pace):
+            control.setFixedHeight(self.fontMetrics().height() + 17)
+        self.subject, self.server = ElidedLabel(look="strong"), ElidedLabel(look="small")
+        self.status = Label(look="pill")
+        self.timeline = Timeline(console, theme)
+        self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
+        for label in (self.position, self.progress):
+            label.align_right()
+
+        destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
+        whereabouts = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
+        controls = row(self.play, self.step, self.stop, self.pace, destination, whereabouts, gap=6)
+        controls.addLayout(column(None, self.status, None, gap=0))
+        controls.setStretchFactor(destination, 6)
+        controls.setStretchFactor(whereabouts, 5)
+        self.setLayout(column(controls, self.timeline, gap=8, margins=(12, 11, 12, 6)))
+
+        theme.changed.connect(self._show_controls)
+        console.player.changed.watch(self._follow_run)
+        for signal in (
+            console.survey.changed,
+            console.server.started,
+            console.connections.changed,
+            console.cued,
+        ):
+            signal.connect(self._show_job)
+
+    def _follow_run(self) -> None:
+        player = self._console.player
+        if player.state != self._state:
+            self._state = player.state
+            self._show_controls()
+            self._show_job()
+        self.status.say(*wording.status(player.snapshot))
+        self._show_pace()
+        self._show_position()
+
+    def _show_controls(self) -> None:
+        state, colors = self._console.player.state, self._theme.colors
+        is_between = state in ("starting", "draining")
+        can_play = not is_between and bool(self._console.job.paths)
+        self.play.setText({"playing": " Pause", "paused": " Resume"}.get(state, " Start"))
+        self.play.setEnabled(can_play)
+        self.step.setEnabled(can_play)
+        self.stop.setEnabled(self._console.player.is_active)
+        for control, name, color in (
+            (self.play, "pause" if state == "playing" else "play", "white"),
+            (self.step, "step", colors.text),
+            (self.stop, "stop", colors.text),
+        ):
+            control.setIcon(icon(name, color, disabled=colors.faint))
+            control.setIconSize(QSize(15, 15))
+
+    def _show_job(self) -> None:
+        job = self._console.job
+        self.subject.setText("→  " + ", ".join(_places(job)))
+        kinds = {spec.type for spec in output_specs(job)}
+        facts = [self._console.connections.describe(job)] if kinds & {"nats", "jetstream"} else []
+        facts += ["JetStream"] * ("jetstream" in kinds) + ["dry run"] * job.dry_run
+        self.server.setText("  ·  ".join(facts))
+        self._show_controls()
+        self._show_pace()
+        self._show_position()
+
+    def _show_pace(self) -> None:
+        pace = self._console.pace
+        is_timed = pace.speed is not None or self._console.job.has_timestamp
+        self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
+        if paces.spell(pace) != self._shown_pace:
+            self._shown_pace = paces.spell(pace)
+            self.pace.show_text(self._shown_pace)
+
+    def _change_pace(self) -> None:
+        if (text := self.pace.text()) != self._shown_pace:
+            self.pace.show_text(self._shown_pace)  # until the new pace is in force
+            self._console.change_pace(text)
+
+    def _show_position(self) -> None:
+        console = self._console
+        if console.cue is not None and console.survey.scale:
+            self.position.setText(console.survey.scale.label(console.cue))
+            self.progress.setText("Start plays from here")
+        else:
+            self.position.setText(wording.position(console.player.snapshot))
+            self.progress.setText(wording.progress(console.player.snapshot))
+
+
+def _places(job: Job) -> list[str]:
+    return [
+        spec.subject or DEFAULT_SUBJECT if spec.is_nats else spec.path or spec.type
+        for spec in output_specs(job)
+    ]

@@ -1,0 +1,1 @@
+"""The job form, on the left of the window."""

@@ -1,0 +1,70 @@
+"""The form's section for where the messages go."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QMenu
+
+from replay_console.core.units import counted
+from replay_console.gui.form.outputs import OutputsDialog
+from replay_console.gui.form.section import Section
+from replay_console.gui.model.connections import Connections
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.parts import dialogs
+from replay_console.gui.parts.widgets import Label, button
+
+
+class DestinationSection(Section):
+    def __init__(self, draft: Draft, connections: Connections) -> None:
+        saved = button("Saved", None, "link", name="Saved connections")
+        test = button("Test", connections.test, "link", name="Test the connection and list its streams")
+        outputs = button("Outputs", self._edit_outputs, "link", name="Send to several outputs")
+        super().__init__("Destination", saved, test, outputs)
+        self._draft, self._connections = draft, connections
+        self.test, self.outputs = test, outputs
+        self.menu = QMenu(self)
+        self.menu.aboutToShow.connect(self._list_connections)
+        saved.setMenu(self.menu)
+        self.verdict = Label(look="small", wrap=True)
+        self.ports = Label(look="small", wrap=True)
+        self.add(self.verdict)
+        self.add(self.ports)
+        self.pin(["server", "subject", "jetstream"])
+        connections.changed.watch(self._show_verdict)
+        draft.changed.watch(self._show_ports)
+
+    def _show_verdict(self) -> None:
+        self.verdict.say(*self._connections.verdict)
+        self.verdict.setVisible(bool(self.verdict.text()))
+
+    def _show_ports(self) -> None:
+        job, problem = self._draft.job, self._draft.problem
+        self.ports.setVisible(bool(job.ports.outputs))
+        if problem and problem.field == "ports":
+            self.ports.say(str(problem), "bad")
+        else:
+            outputs = self._draft.outputs
+            names = ", ".join(f"{output.name} ({output.type})" for output in outputs)
+            self.ports.say(f"{counted(len(outputs), 'output')}: {names}")
+
+    def _edit_outputs(self) -> None:
+        dialogs.show(OutputsDialog(self._draft, self.window()))
+
+    def _list_connections(self) -> None:
+        connections = self._connections
+        current = connections.name_of(self._draft.job)
+        self.menu.clear()
+        for name in connections.names:
+            action = self.menu.addAction(name.replace("&", "&&"), partial(connections.use, name))
+            action.setCheckable(True)
+            action.setChecked(name == current)
+        self.menu.addSeparator()
+        self.menu.addAction("Save this connection…", partial(self._ask_name, current or ""))
+        if current:
+            self.menu.addAction("Forget this connection", partial(connections.forget, current))
+
+    def _ask_name(self, name: str) -> None:
+        def save(name: str) -> None:
+            if name.strip():
+                self._connections.save(name.strip())
+
+        dialogs.ask_text(self, "Save the connection", "Name, such as staging:", name, save)

@@ -1,0 +1,96 @@
+"""The editors of the form. Each shows text, and reports only what the user typed."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QTextOption, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
+
+Typed = Callable[[str], object]
+MOST_LINES = 4
+
+
+class Line(QLineEdit):
+    def __init__(self, typed: Typed) -> None:
+        super().__init__()
+        self.setAcceptDrops(False)  # dropped files are the window's to take
+        self.textEdited.connect(typed)
+
+    def show_text(self, text: str) -> None:
+        self.setText(text)
+        self.setCursorPosition(0)
+
+
+class Lines(QPlainTextEdit):
+    """One value a line. It grows with them."""
+
+    def __init__(self, typed: Typed) -> None:
+        super().__init__()
+        self.setTabChangesFocus(True)
+        self.setAcceptDrops(False)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.document().setDocumentMargin(2)
+        self.textChanged.connect(lambda: typed(self.text()))
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def text(self) -> str:
+        return self.toPlainText()
+
+    def show_text(self, text: str) -> None:
+        with QSignalBlocker(self):
+            self.setPlainText(text)
+
+    def _fit(self) -> None:
+        lines = min(max(1, round(self.document().size().height())), MOST_LINES)
+        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 15)
+
+
+class Choice(QComboBox):
+    """A list that does not change under a wheel that scrolls the form."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class Suggesting(Choice):
+    """Free text, with a list to pick from."""
+
+    def __init__(self, typed: Typed) -> None:
+        super().__init__()
+        self.line = QLineEdit()
+        self.line.setAcceptDrops(False)
+        self.setLineEdit(self.line)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.setCompleter(None)  # type: ignore[arg-type]
+        self.editTextChanged.connect(typed)
+
+    def text(self) -> str:
+        return self.currentText()
+
+    def show_text(self, text: str) -> None:
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self.findText(text))
+            self.setEditText(text)
+            self.line.setCursorPosition(0)
+
+    def setPlaceholderText(self, text: str) -> None:
+        self.line.setPlaceholderText(text)
+
+    def suggest(self, texts: Sequence[str]) -> None:
+        if list(texts) == [self.itemText(index) for index in range(self.count())]:
+            return
+        text, position = self.text(), self.line.cursorPosition()
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems(texts)
+        self.show_text(text)
+        self.line.setCursorPosition(position)
+
+
+Editor = Line | Lines | Suggesting

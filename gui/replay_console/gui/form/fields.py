@@ -1,0 +1,159 @@
+"""The rows of the form. A job option's row is made from its declaration in the job model."""
+
+import os
+import re
+
+from msgspec.structs import replace
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from replay_console.core.errors import JobError
+from replay_console.core.job.checks import is_given
+from replay_console.core.job.model import DEFAULT_SERVER, Option
+from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.plugins import plugin_names
+from replay_console.gui.form.editors import Editor, Line, Lines, Suggesting, Typed
+from replay_console.gui.model.draft import Draft, parse, spell
+from replay_console.gui.parts import dialogs
+from replay_console.gui.parts.widgets import CheckBox, Label, button, column, icon, row, set_tone
+
+LABEL_LETTERS = 13
+_SUGGESTED = ("select", "timestamp", "subject", "create_stream", "context")
+_TITLES = {
+    "jetstream": "JetStream", "local": "Private local server", "out": "Output file",
+    "out_format": "Output format", "header": "Headers", "tls_ca": "TLS CA", "tls_cert": "TLS certificate",
+    "tls_key": "TLS key", "tls_first": "TLS handshake first", "nkey": "NKey", "creds": "Credentials",
+    "timestamp_pattern": "Stamp pattern", "timestamp_format": "Stamp format",
+    "max_record_size": "Largest record", "max_error_share": "Error share",
+}  # fmt: skip
+
+
+class Field(QWidget):
+    """A title, an editor, and room below for what is wrong."""
+
+    def __init__(self, title: str, editor: QWidget, help: str, *beside: QWidget) -> None:
+        super().__init__()
+        self.editor = editor
+        editor.setAccessibleName(title)
+        editor.setAccessibleDescription(help)
+        self.complaint = Label(look="small", wrap=True)
+        self.complaint.hide()
+        label = Label("" if isinstance(editor, QCheckBox) else title, "muted")
+        label.setFixedSize(self.fontMetrics().averageCharWidth() * LABEL_LETTERS + 14, 27)
+        label.setToolTip(help)
+        line = row(label, column(row(editor, *beside, gap=4), self.complaint, gap=3), gap=4)
+        line.setAlignment(label, Qt.AlignmentFlag.AlignTop)
+        self.setLayout(line)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it affects the job. If so, it stays in view when its section folds."""
+        return False
+
+    @property
+    def has_complaint(self) -> bool:
+        return bool(self.complaint.text())
+
+    def complain(self, text: str) -> None:
+        if text == self.complaint.text():
+            return
+        self.complaint.say(text, "bad")
+        self.complaint.setVisible(bool(text))
+        set_tone(self.editor, "bad" if text else "")
+        if text:
+            self.show()
+
+
+class OptionField(Field):
+    editor: QCheckBox | Editor
+
+    def __init__(self, draft: Draft, option: Option) -> None:
+        self._draft, self.option = draft, option
+        title = _TITLES.get(option.name) or option.key.replace("_", " ").capitalize()
+        editor: QCheckBox | Editor
+        if option.type is bool:
+            editor = CheckBox(title)
+            editor.clicked.connect(lambda checked: draft.set(**{option.name: checked}))
+        else:
+            editor = _text_editor(option, lambda text: draft.type_in(option, text))
+        beside = [self._browse_button(title)] if option.about.metavar == "FILE" else []
+        super().__init__(title, editor, f"{option.about.help}  ({option.flag})", *beside)
+        draft.changed.watch(self._show_value)
+        draft.loaded.connect(self._show_value)
+
+    @property
+    def is_given(self) -> bool:
+        return is_given(self._draft.job, self.option.name) or self.option.name in self._draft.typos
+
+    def _show_value(self) -> None:
+        value = getattr(self._draft.job, self.option.name)
+        if isinstance(self.editor, QCheckBox):
+            self.editor.setChecked(value)
+        elif self.option.name not in self._draft.typos and not self._says(self.editor.text(), value):
+            self.editor.show_text(spell(self.option, value))
+
+    def _says(self, text: str, value: object) -> bool:
+        """Text that already means the value stays as typed: `1.` is on its way to `1.5`."""
+        try:
+            return bool(parse(self.option, text) == value)
+        except JobError:
+            return False
+
+    def _browse_button(self, title: str) -> QWidget:
+        def choose() -> None:
+            name = self.option.name
+            dialogs.choose_file(self, title, lambda path: self._draft.set(**{name: str(path)}), exists=False)
+
+        browse = button("", choose, "link", name=f"Choose: {title}")
+        browse.setIcon(icon("folder"))
+        browse.setIconSize(QSize(16, 16))
+        return browse
+
+
+class SecretField(Field):
+    editor: Line
+
+    def __init__(self, draft: Draft, name: str) -> None:
+        self._draft, self._name = draft, name
+        editor = Line(lambda text: draft.set_secrets(replace(draft.secrets, **{name: text or None})))
+        editor.setEchoMode(QLineEdit.EchoMode.Password)
+        help = "Never part of a job. Saving the job or the connection puts it in the system keyring."
+        super().__init__(name.capitalize(), editor, help)
+        draft.changed.connect(self._show_value)
+
+    @property
+    def is_given(self) -> bool:
+        return getattr(self._draft.secrets, self._name) is not None
+
+    def _show_value(self) -> None:
+        if (secret := getattr(self._draft.secrets, self._name) or "") != self.editor.text():
+            self.editor.show_text(secret)
+
+
+def _text_editor(option: Option, typed: Typed) -> Editor:
+    editor: Editor
+    if option.about.choices or option.name in _SUGGESTED:
+        editor = Suggesting(typed)
+        editor.suggest(plugin_names(option.about.choices) if option.about.choices else [])
+    else:
+        editor = Lines(typed) if option.type is list else Line(typed)
+    editor.setPlaceholderText(_placeholder(option))
+    return editor
+
+
+def _placeholder(option: Option) -> str:
+    """What a blank field means, or failing that the shape of what goes in it."""
+    if option.name == "server":
+        return hide_secrets(os.environ.get("NATS_URL") or DEFAULT_SERVER)
+    if stated := re.search(r"Default: (.+?)\.(?: |$)", option.about.help):
+        return stated[1]
+    if option.default not in (None, []):
+        return str(option.default)
+    shapes = {
+        "D": "duration",
+        "N": "number",
+        "X": "number",
+        "JQ": "jq expression",
+        "N|D": "count or duration",
+    }
+    return shapes.get(option.about.metavar, option.about.metavar.lower())

@@ -1,0 +1,126 @@
+"""The job form: a field for every option of the job, in sections that unfold."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
+
+from replay_console.core.job.model import DEFAULT_SUBJECT, Group, options
+from replay_console.core.outputs.nats.settings import context_names
+from replay_console.gui.form.destination import DestinationSection
+from replay_console.gui.form.editors import Suggesting
+from replay_console.gui.form.fields import Field, OptionField, SecretField
+from replay_console.gui.form.pace import PaceSection
+from replay_console.gui.form.section import Section
+from replay_console.gui.form.source import SourceSection
+from replay_console.gui.model.console import Console
+from replay_console.gui.parts.widgets import STRETCH, Label, column, frame
+
+# These come first in their section, and the rest follow in the job's order.
+_FIRST = ("server", "local", "subject", "jetstream", "interval", "rate", "timestamp", "speed", "loop")
+_MOVED: dict[str, Group] = {"server": "destination", "local": "destination"}
+
+
+class Form(QFrame):
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self.setProperty("look", "sidebar")
+        self._console, draft = console, console.draft
+        self.source = SourceSection(draft, console.survey)
+        self.pace = PaceSection(draft, console.survey)
+        self.destination = DestinationSection(draft, console.connections)
+        self.sections: dict[Group, Section] = {
+            "source": self.source,
+            "pace": self.pace,
+            "destination": self.destination,
+            "connection": Section("Login and TLS"),
+            "shape": Section("Filter and shape"),
+            "outcome": Section("Failures and outcome"),
+        }
+        self.fields: dict[str, Field] = {}
+        for name in dict.fromkeys([*_FIRST, *options()]):
+            option = options()[name]
+            self._add(_MOVED.get(name, option.about.group), name, OptionField(draft, option))
+            if name == "user":
+                for secret in ("password", "token"):
+                    self._add("connection", secret, SecretField(draft, secret))
+
+        self._scroll = QScrollArea()
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setProperty("look", "sidebar")
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setWidget(frame(column(*self.sections.values(), STRETCH, gap=0), "sidebar"))
+        self.help = Label(look="small", wrap=True)
+        self.help.setContentsMargins(14, 6, 14, 8)
+        self.setLayout(column(self._scroll, self.help, gap=0))
+        self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 46)
+
+        self._suggest("context", context_names())
+        self.help.hide()
+        self._tidy()
+        draft.loaded.connect(self._tidy)
+        draft.changed.connect(self._follow_draft)
+        console.survey.changed.connect(self._show_findings)
+        console.connections.changed.connect(self._show_streams)
+        console.player.ended.connect(self._show_refusal)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._follow_focus)
+
+    def _add(self, group: Group, name: str, field: Field) -> None:
+        self.fields[name] = field
+        self.sections[group].add_field(name, field)
+
+    def _tidy(self) -> None:
+        for section in self.sections.values():
+            section.tidy()
+
+    def _follow_draft(self) -> None:
+        for section in self.sections.values():
+            section.reveal_given()
+        job = self._console.draft.job
+        subjects = [output.subject or DEFAULT_SUBJECT for output in job.ports.outputs if output.is_nats]
+        self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
+
+    def _show_findings(self) -> None:
+        draft, survey = self._console.draft, self._console.survey
+        self._suggest("select", survey.hints.selectors)
+        self._suggest("timestamp", survey.hints.timestamp_fields)
+        if survey.hints.selectors:
+            self.fields["select"].show()
+        problems = (survey.problem, draft.problem, *draft.typos.values())
+        complaints = {problem.field: str(problem) for problem in problems if problem}
+        for name, field in self.fields.items():
+            field.complain(complaints.get(name, ""))
+
+    def _show_refusal(self) -> None:
+        if (refusal := self._console.player.refusal) and (field := self.fields.get(refusal.field or "")):
+            field.complain(str(refusal))
+            field.editor.setFocus()
+            QTimer.singleShot(0, self, lambda: self._scroll.ensureWidgetVisible(field))
+
+    def _show_streams(self) -> None:
+        streams = self._console.connections.streams
+        self._suggest("create_stream", list(streams))
+        offers = {_taken_by(subject): name for name, subjects in streams.items() for subject in subjects}
+        self._suggest("subject", list(offers))
+        for place, stream in enumerate(offers.values()):
+            self._editor("subject").setItemData(place, f"Stream {stream}", Qt.ItemDataRole.ToolTipRole)
+
+    def _suggest(self, name: str, texts: list[str]) -> None:
+        self._editor(name).suggest(texts)
+
+    def _editor(self, name: str) -> Suggesting:
+        editor = self.fields[name].editor
+        assert isinstance(editor, Suggesting)
+        return editor
+
+    def _follow_focus(self, left: QWidget | None, entered: QWidget | None) -> None:
+        if left is self.fields["server"].editor:
+            self._console.draft.take_login_from_url()
+        self.help.setText(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
+        self.help.setVisible(bool(self.help.text()))
+
+
+def _taken_by(pattern: str) -> str:
+    """A subject that the stream takes: nothing can be published to a wildcard."""
+    return ".".join("replay" if token in ("*", ">") else token for token in pattern.split("."))

@@ -1,0 +1,133 @@
+"""The dialog that edits a job's several outputs."""
+
+import json
+from functools import partial
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
+
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.plugins import plugin_names
+from replay_console.gui.form.editors import Choice, Line, Lines
+from replay_console.gui.form.fields import Field
+from replay_console.gui.model.draft import Draft, lines_of
+from replay_console.gui.parts.widgets import STRETCH, Label, button, column, row
+
+_NATS, _WRITTEN = ("nats", "jetstream"), ("file", "console")
+# Each text of an output: its placeholder, and the types that take it, if not all do.
+_TEXTS = {
+    "name": ("output", None),
+    "description": ("", None),
+    "subject": ("events.{type}", _NATS),
+    "header": ("name=template", _NATS),
+    "create_stream": ("name", ("jetstream",)),
+    "path": ("file", ("file",)),
+    "format": ("by extension", _WRITTEN),
+    "where": ("jq expression", None),
+    "map": ("jq expression", None),
+    "options": ("a JSON object, for a plug-in's output", None),
+}
+
+
+class OutputsDialog(QDialog):
+    """Changes reach the job as they are typed, so the preview follows."""
+
+    def __init__(self, draft: Draft, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Outputs")
+        self._draft, self._outputs = draft, draft.outputs
+        self.names = QListWidget()
+        self.names.setAccessibleName("Outputs")
+        self.names.setFixedWidth(170)
+        self.names.currentRowChanged.connect(self._show_output)
+        self.type = Choice()
+        self.type.addItems(plugin_names("outputs"))
+        self.type.textActivated.connect(self._choose_type)
+        self.required = QCheckBox("Required: losing it ends the run")
+        self.required.clicked.connect(lambda checked: self._change(required=checked))
+        self.editors: dict[str, Line | Lines] = {}
+        self._fields: dict[str, Field] = {}
+        for name, (placeholder, _) in _TEXTS.items():
+            editor = self.editors[name] = (Lines if name == "header" else Line)(partial(self._type_in, name))
+            editor.setPlaceholderText(placeholder)
+            self._fields[name] = Field(name.replace("_", " ").capitalize(), editor, "")
+        self.complaint = Label(look="small", wrap=True)
+        self.add, self.remove = button("Add", self._add), button("Remove", self._remove)
+
+        details = column(
+            Field("Type", self.type, ""),
+            *self._fields.values(),
+            Field("Required", self.required, ""),
+            STRETCH,
+        )
+        listing = column(self.names, row(self.add, self.remove))
+        footer = row(self.complaint, button("Done", self.accept, "primary"))
+        footer.setStretch(0, 1)
+        self.setLayout(column(row(listing, details, gap=18), footer, gap=14, margins=(18, 18, 18, 18)))
+        self.resize(660, 420)
+        self._list(0)
+
+    def _list(self, current: int) -> None:
+        with QSignalBlocker(self.names):
+            self.names.clear()
+            self.names.addItems([output.name for output in self._outputs])
+        self.names.setCurrentRow(current)
+        self.remove.setEnabled(len(self._outputs) > 1)
+
+    def _show_output(self) -> None:
+        output = self._outputs[self.names.currentRow()]
+        self.type.setCurrentText(output.type)
+        self.required.setChecked(output.required)
+        for name, editor in self.editors.items():
+            value = getattr(output, name) or ""
+            spelled = json.dumps(value) if isinstance(value, dict) else value
+            editor.show_text("\n".join(value) if isinstance(value, list) else spelled)
+            self._fields[name].setVisible(_takes(output.type, name))
+
+    def _choose_type(self, type: str) -> None:
+        unused = {name: getattr(OutputSpec(), name) for name in _TEXTS if not _takes(type, name)}
+        self._change(type=type, **unused)
+        self._show_output()
+
+    def _type_in(self, name: str, text: str) -> None:
+        value: Any = lines_of(text) if name == "header" else text.strip() or getattr(OutputSpec(), name)
+        if name == "options":
+            try:
+                value = {**json.loads(text or "{}")}
+            except (ValueError, TypeError):
+                self._fields[name].complain("not a JSON object")
+                return
+            self._fields[name].complain("")
+        self._change(**{name: value})
+
+    def _change(self, **values: Any) -> None:
+        current = self.names.currentRow()
+        self._outputs[current] = replace(self._outputs[current], **values)
+        self.names.item(current).setText(self._outputs[current].name)
+        self._publish()
+
+    def _add(self) -> None:
+        taken = {output.name for output in self._outputs}
+        name = next(name for number in count(2) if (name := f"output{number}") not in taken)
+        self._outputs.append(OutputSpec(name=name))
+        self._list(len(self._outputs) - 1)
+        self._publish()
+
+    def _remove(self) -> None:
+        del self._outputs[self.names.currentRow()]
+        self._list(0)
+        self._publish()
+
+    def _publish(self) -> None:
+        self._draft.set_outputs(list(self._outputs))
+        problem = self._draft.problem
+        self.complaint.say(str(problem) if problem and problem.field != "path" else "", "bad")
+
+
+def _takes(type: str, name: str) -> bool:
+    if type not in _NATS + _WRITTEN:
+        return True  # a plug-in's output may use any of them
+    return name != "options" and type in (_TEXTS[name][1] or (type,))

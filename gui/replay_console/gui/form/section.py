@@ -1,0 +1,45 @@
+"""One heading of the form. Folded, it still shows its main fields and every field that is in use."""
+
+from collections.abc import Collection
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from replay_console.gui.form.fields import Field
+from replay_console.gui.parts.widgets import STRETCH, button, column, icon, row
+
+
+class Section(QFrame):
+    def __init__(self, title: str, *tools: QWidget) -> None:
+        super().__init__()
+        self.setProperty("look", "section")
+        self.fields: dict[str, Field] = {}
+        self._pinned: Collection[str] = ()
+        self._barred: Collection[str] = ()
+        self.fold = button(title.upper(), self.tidy, "fold", name=f"All {title.lower()} options")
+        self.fold.setCheckable(True)
+        self._rows = column(row(self.fold, STRETCH, *tools, gap=2), gap=6, margins=(14, 8, 14, 10))
+        self.setLayout(self._rows)
+
+    def add(self, widget: QWidget) -> None:
+        self._rows.addWidget(widget)
+
+    def add_field(self, name: str, field: Field) -> None:
+        self.fields[name] = field
+        self.add(field)
+
+    def pin(self, pinned: Collection[str], barred: Collection[str] = ()) -> None:
+        """`pinned` fields are always in view. `barred` ones stay away even when it unfolds."""
+        self._pinned, self._barred = pinned, barred
+        self.tidy()
+
+    def tidy(self) -> None:
+        self.fold.setIcon(icon("down" if self.fold.isChecked() else "right"))
+        for name, field in self.fields.items():
+            is_unfolded = self.fold.isChecked() and name not in self._barred
+            field.setVisible(name in self._pinned or field.is_given or field.has_complaint or is_unfolded)
+
+    def reveal_given(self) -> None:
+        """Hides nothing, so that a field does not vanish under the user who empties it."""
+        for field in self.fields.values():
+            if field.is_given:
+                field.show()

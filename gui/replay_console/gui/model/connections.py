@@ -1,0 +1,175 @@
+"""The job's server: its address, a test of it, its streams, and the connections saved by name."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from replay_console.core.errors import DestinationError, JobError, ReplayError
+from replay_console.core.job.checks import is_given
+from replay_console.core.job.model import Job, options
+from replay_console.core.job.secrets import Secrets, hide_secrets
+from replay_console.core.outputs.nats.settings import ConnectionSettings
+from replay_console.core.units import counted
+from replay_console.gui.model import vault
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.habits import Habits
+from replay_console.gui.model.notices import Notices, Tone
+from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.signal import Signal
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+
+    from replay_console.core.outputs.nats.connection import ErrorHandler
+
+_OPTIONS = [name for name, option in options().items() if option.about.group == "connection"]
+
+
+class Connections:
+    def __init__(self, draft: Draft, server: PrivateServer, habits: Habits, notices: Notices) -> None:
+        self._draft, self._server, self._habits, self._notices = draft, server, habits, notices
+        self._testing, self._recalling, self._keeping = Errand(), Errand(), Errand()
+        self._known = connection_of(draft.job)
+        self._recalled_for: str | None = None
+        self.verdict: tuple[str, Tone] = ("", "")
+        self.streams: dict[str, list[str]] = {}
+        self.changed = Signal()
+        draft.changed.connect(self._follow_draft)
+        draft.loaded.connect(self._recall_secrets)
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._habits.connections)
+
+    def name_of(self, job: Job) -> str | None:
+        return next(
+            (name for name in self.names if self._habits.connections[name] == connection_of(job)), None
+        )
+
+    def describe(self, job: Job) -> str:
+        if job.local:
+            return f"private server {self._server.url or ''}".strip()
+        try:
+            address = ConnectionSettings.of(job, Secrets()).describe()
+        except JobError:
+            address = hide_secrets(job.server or job.context or "")
+        name = self.name_of(job) or job.context
+        return f"{name} ({address})" if name else address
+
+    async def settings(self, job: Job) -> ConnectionSettings:
+        """Raises ReplayError."""
+        await self.secrets_recalled()
+        job = replace(job, server=await self._server.start()) if job.local else job
+        return ConnectionSettings.of(job, self._draft.secrets)
+
+    @asynccontextmanager
+    async def client(self, job: Job, on_error: "ErrorHandler | None" = None) -> AsyncIterator["Client"]:
+        from replay_console.core.outputs.nats.connection import connect
+        from replay_console.core.outputs.nats.wire import abandon
+
+        client = await connect(await self.settings(job), on_error)
+        try:
+            yield client
+        finally:
+            abandon(client)
+
+    def test(self) -> None:
+        self._judge("Connecting…", "")
+        self._testing.start(self._test(self._draft.job))
+
+    def use(self, name: str) -> None:
+        blank = {option: options()[option].default for option in _OPTIONS}
+        self._draft.set(**blank | self._habits.connections[name])
+        self._draft.set_secrets(Secrets())
+        self._recall_secrets()
+
+    def save(self, name: str) -> None:
+        self._draft.take_login_from_url()
+        self._habits.connections[name] = connection_of(self._draft.job)
+        with self._notices.on_failure("Cannot save the connection"):
+            self._habits.save()
+        self.keep_secrets()
+        self.changed.emit()
+
+    def forget(self, name: str) -> None:
+        account = vault.account_of(Job(**self._habits.connections.pop(name)))
+        in_use = {vault.account_of(Job(**values)) for values in self._habits.connections.values()}
+        if account in self._habits.keyring_accounts and account not in in_use:
+            self._habits.keyring_accounts.remove(account)
+            self._keeping.start(self._forget(account))
+        self._habits.save_if_possible()
+        self.changed.emit()
+
+    def keep_secrets(self) -> None:
+        if self._draft.secrets != Secrets():
+            self._keeping.start(self._keep(vault.account_of(self._draft.job), self._draft.secrets))
+
+    async def secrets_recalled(self) -> None:
+        await self._recalling.ended()
+
+    def close(self) -> None:
+        self._testing.cancel()
+        self._recalling.cancel()
+
+    async def _test(self, job: Job) -> None:
+        from replay_console.core.outputs.nats.streams import list_streams
+
+        try:
+            async with self.client(job) as client:
+                version = client.connected_server_version
+                jetstream = "no JetStream"
+                with suppress(DestinationError):
+                    self.streams = await list_streams(client, await self.settings(job))
+                    jetstream = counted(len(self.streams), "stream")
+            self._judge(
+                f"Connected: NATS {version.major}.{version.minor}.{version.patch}, {jetstream}", "good"
+            )
+        except ReplayError as error:
+            self._judge(str(error), "bad")
+
+    def _judge(self, text: str, tone: Tone) -> None:
+        self.verdict = text, tone
+        self.changed.emit()
+
+    def _follow_draft(self) -> None:
+        if (values := connection_of(self._draft.job)) == self._known:
+            return
+        self._known, self.streams = values, {}
+        self._testing.cancel()
+        self._judge("", "")
+        if self._recalled_for not in (None, vault.account_of(self._draft.job)):
+            self._recalled_for = None  # one server's password must not reach another
+            self._recalling.cancel()
+            self._draft.set_secrets(Secrets())
+
+    def _recall_secrets(self) -> None:
+        self._recalled_for, account = None, vault.account_of(self._draft.job)
+        if account in self._habits.keyring_accounts and self._draft.secrets == Secrets():
+            self._recalled_for = account
+            self._recalling.start(self._recall(account))
+
+    async def _recall(self, account: str) -> None:
+        with self._notices.on_failure("Cannot read the saved password or token"):
+            self._draft.set_secrets(await vault.recall(account))
+
+    async def _keep(self, account: str, secrets: Secrets) -> None:
+        try:
+            await vault.store(account, secrets)
+        except ReplayError as error:
+            self._notices.tell(
+                f"The password or token lasts only until the window closes: {error}.", "warning"
+            )
+        else:
+            self._habits.keyring_accounts = sorted({account, *self._habits.keyring_accounts})
+            self._habits.save_if_possible()
+
+    async def _forget(self, account: str) -> None:
+        with self._notices.on_failure("Cannot remove the saved password or token"):
+            await vault.forget(account)
+
+
+def connection_of(job: Job) -> dict[str, object]:
+    return {name: getattr(job, name) for name in _OPTIONS if is_given(job, name)}

@@ -1,0 +1,207 @@
+"""The models of one window, and the controls that need more than one of them."""
+
+from contextlib import suppress
+
+from replay_console.core.errors import JobError, ReplayError
+from replay_console.core.job.model import Job
+from replay_console.core.pacing.pace import Pace, exactly, pace_of
+from replay_console.gui.children.engine import Command
+from replay_console.gui.model import paces, wording
+from replay_console.gui.model.connections import Connections
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.habits import Habits
+from replay_console.gui.model.jobs import Jobs, sample_job
+from replay_console.gui.model.monitor import Monitor
+from replay_console.gui.model.notices import Notices, Offers
+from replay_console.gui.model.player import Player
+from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.recording import Recording
+from replay_console.gui.model.signal import Signal
+from replay_console.gui.model.survey import Survey
+from replay_console.gui.model.traces import Traces
+
+
+class Console:
+    def __init__(self) -> None:
+        self.habits = Habits.load()
+        self.notices = Notices()
+        self.draft = Draft()
+        self.server = PrivateServer()
+        self.connections = Connections(self.draft, self.server, self.habits, self.notices)
+        self.jobs = Jobs(self.draft, self.connections, self.habits, self.notices)
+        self.player = Player(self.server, self.notices)
+        self.survey = Survey(self.draft, self.player)
+        self.monitor = Monitor(self.connections)
+        self.recording = Recording(self.draft, self.server, self.notices)
+        self._launching = Errand()
+        self._traces: Traces | None = None
+        self.cue: float | None = None  # where on the timeline the next run begins
+        self.cued = Signal()
+        self.draft.loaded.connect(self._welcome_job)
+        self.player.ended.connect(self._tell_outcome)
+
+    @property
+    def job(self) -> Job:
+        """The one that is playing, else the one in the form."""
+        return self.player.job if self.player.is_active else self.draft.job
+
+    @property
+    def pace(self) -> Pace:
+        now, job, scale = self.player.snapshot, self.draft.job, self.survey.scale
+        if now.state in ("playing", "paused"):
+            return Pace(exactly(now.rate) if now.rate else None, exactly(now.speed) if now.speed else None)
+        only_files = not any(output.is_nats for output in self.draft.outputs)
+        with suppress(JobError, ValueError):
+            return pace_of(
+                job, is_timed=job.has_timestamp or bool(scale and scale.is_timed), only_files=only_files
+            )
+        return Pace(speed=exactly(1)) if self.draft.pace_choice == "speed" else Pace()
+
+    @property
+    def head(self) -> float | None:
+        """The play head's place on the timeline."""
+        now, scale = self.player.snapshot, self.survey.scale
+        if self.cue is not None or now.state in ("idle", "starting"):
+            return self.cue
+        place = scale.place(now.record, now.time) if scale else None
+        return now.progress if place is None else place
+
+    def start(self, *, step: bool = False, resume: Traces | None = None) -> None:
+        if not self.player.is_active:
+            self._launching.start(self._launch(step, resume))
+
+    def play_or_pause(self) -> None:
+        if self.player.is_active:
+            self.player.command("resume" if self.player.state == "paused" else "pause")
+        else:
+            self.start()
+
+    def step(self) -> None:
+        if self.player.is_active:
+            self.player.command("step")
+        else:
+            self.start(step=True)
+
+    def seek(self, place: float) -> None:
+        if scale := self.survey.scale:
+            if self.player.is_active:
+                self.player.command("seek", **scale.target(place))
+            else:
+                self._set_cue(place)
+
+    def slice(self, low: float, high: float) -> None:
+        if scale := self.survey.scale:
+            self._set_cue(None)
+            self.draft.set(**scale.slice_options(low, high))
+            offers: Offers = {
+                "Play it": lambda: self._replay(loop=False),
+                "Loop it": lambda: self._replay(loop=True),
+            }
+            if (low, high) == (0, 1):
+                self.notices.tell("The slice is cleared.", offers=offers)
+            else:
+                offers["Clear"] = lambda: self.slice(0, 1)
+                self.notices.tell(f"The slice is {scale.label(low)} to {scale.label(high)}.", offers=offers)
+
+    def change_pace(self, text: str) -> None:
+        with self.notices.on_failure("Cannot change the pace"):
+            pace = paces.parse(text, self.pace)
+            self.player.change_pace(pace)
+            self.draft.set(**paces.as_options(pace))
+
+    def try_sample(self) -> None:
+        if not self.player.is_active:
+            self.draft.load(sample_job())
+            self.monitor.listen(self.draft.job)
+            self.start()
+
+    def offer_last_run(self) -> None:
+        if (traces := Traces.latest()) and traces.interrupted():
+            with suppress(JobError):
+                self._offer_to_resume(traces, traces.job())
+
+    async def close(self) -> None:
+        """End every process that the window started."""
+        self._launching.cancel()
+        self.monitor.stop()
+        self.connections.close()
+        self.player.stop()
+        await self.player.finished()
+        await self.recording.finish()
+        self.survey.close()
+        self._drop_traces()
+        await self.server.stop()
+
+    async def _launch(self, step: bool, resume: Traces | None) -> None:
+        await self.connections.secrets_recalled()
+        self.draft.take_login_from_url()
+        self.notices.dismiss()
+        job, first = self.draft.job, []
+        if self.cue and self.survey.scale and not resume:
+            first.append(Command("seek", **self.survey.scale.target(self.cue)))
+        if step or first:
+            first.append(Command("step" if step else "resume"))
+        self._set_cue(None)
+        if self.draft.problem:
+            self.player.refuse(self.draft.problem)
+            return
+        if not resume:
+            self._drop_traces()
+        self._traces = None
+        try:
+            self._traces = resume or Traces.begin(job)
+            job = self._traces.added_to(job)
+        except (OSError, ReplayError) as error:
+            self.notices.log(f"This run cannot be resumed, nor its failures exported: {error}", "warning")
+        if self.monitor.is_on:
+            self.monitor.listen(self.draft.job)
+            await self.monitor.ready()
+        self.player.start(job, self.draft.secrets, first)
+
+    def _replay(self, *, loop: bool) -> None:
+        async def restart() -> None:
+            self.player.stop()
+            await self.player.finished()
+            await self._launch(step=False, resume=None)
+
+        self.draft.set(loop=loop)
+        self._launching.start(restart())
+
+    def _set_cue(self, place: float | None) -> None:
+        self.cue = place
+        self.cued.emit()
+
+    def _drop_traces(self) -> None:
+        if self._traces and not self._traces.interrupted():
+            self._traces.discard()
+
+    def _welcome_job(self) -> None:
+        self._set_cue(None)
+        if not self.player.is_active:
+            self.notices.dismiss()
+            self.player.clear()
+            if traces := Traces.latest(self.draft.job):
+                self._offer_to_resume(traces, None)
+
+    def _offer_to_resume(self, traces: Traces, job: Job | None) -> None:
+        def resume() -> None:
+            if job:
+                self.draft.load(job)
+            self.start(resume=traces)
+
+        if (summary := traces.interrupted()) and summary.total:
+            what = (
+                f"The replay of {', '.join(job.paths[:2])} to {self.connections.describe(job)}" if job else ""
+            )
+            text = f"{what or 'The last run of this job'} was interrupted with {summary.success:,} sent."
+            self.notices.tell(text, offers={"Resume": resume, "Forget it": traces.discard})
+
+    def _tell_outcome(self) -> None:
+        summary, traces = self.player.snapshot.summary, self._traces
+        offers: Offers = {}
+        if traces and not self.player.refusal and summary.total and traces.interrupted():
+            offers["Resume"] = lambda: self.start(resume=traces)
+        if summary.error and not self.player.refusal:
+            offers["Start over" if offers else "Try again"] = self.start
+        self.notices.tell(*wording.outcome(summary), offers)

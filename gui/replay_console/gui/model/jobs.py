@@ -1,0 +1,69 @@
+"""Where the draft comes from and goes to: job files, the sample, the equal command."""
+
+from pathlib import Path
+
+from replay_console.core.errors import JobError
+from replay_console.core.job.command_line import command_line
+from replay_console.core.job.files import load_job, save_job
+from replay_console.core.job.model import Job
+from replay_console.gui.model.connections import Connections
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.habits import Habits
+from replay_console.gui.model.notices import Notices
+from replay_console.gui.model.signal import Signal
+from replay_console.resources import resource
+
+
+def sample_job() -> Job:
+    path = str(resource("sample/events.jsonl"))
+    return Job(path=path, timestamp="time", speed=20.0, subject="events.{type}", local=True)
+
+
+class Jobs:
+    def __init__(self, draft: Draft, connections: Connections, habits: Habits, notices: Notices) -> None:
+        self._draft, self._connections, self._habits, self._notices = draft, connections, habits, notices
+        self._saved = draft.job
+        self.saved = Signal()
+        draft.loaded.connect(self._note_saved)
+
+    @property
+    def is_modified(self) -> bool:
+        return self._draft.job != self._saved
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in self._habits.recent_jobs]
+
+    def open(self, file: Path) -> bool:
+        with self._notices.on_failure("Cannot open the job"):
+            job = load_job(file.absolute())
+            self._habits.note_job(file)
+            self._draft.load(job, file.absolute())
+            return True
+        return False
+
+    def save(self, file: Path) -> None:
+        with self._notices.on_failure("Cannot save the job"):
+            self._refuse_typos()
+            self._draft.take_login_from_url()
+            save_job(self._draft.job, file)
+            self._draft.file = file
+            self._habits.note_job(file)
+            self._note_saved()
+            self._notices.tell(f"Saved {file}", "good")
+            self._connections.keep_secrets()
+
+    def command(self) -> str | None:
+        with self._notices.on_failure("Cannot copy the command"):
+            self._refuse_typos()
+            file = None if self.is_modified or self._draft.file is None else str(self._draft.file)
+            return command_line(self._draft.job, file)
+        return None
+
+    def _refuse_typos(self) -> None:
+        for typo in self._draft.typos.values():
+            raise JobError(str(typo))
+
+    def _note_saved(self) -> None:
+        self._saved = self._draft.job
+        self.saved.emit()

@@ -1,0 +1,155 @@
+"""One run at a time, as the window knows it: it sends commands to the engine and keeps what comes back."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from replay_console.core.errors import JobError, ReplayError
+from replay_console.core.events import Event, Failure, FileReport, Note
+from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.outcome import DataFlow, Snapshot, State
+from replay_console.core.pacing.pace import Pace
+from replay_console.gui.children import engine
+from replay_console.gui.children.child import Child, ChildDied
+from replay_console.gui.children.engine import Command, Order, Report
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.history import History, Point
+from replay_console.gui.model.notices import Notices
+from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.signal import Signal
+
+MOST_PROBLEMS = 2000
+STOP_PATIENCE = 8  # seconds: the engine's own limit for draining, and some
+
+
+class Player:
+    def __init__(self, server: PrivateServer, notices: Notices) -> None:
+        self._server, self._notices = server, notices
+        self._running, self._stopping = Errand(), Errand()
+        self.engine: Child | None = None
+        self.changed = Signal()
+        self.began = Signal()
+        self.ended = Signal()
+        self.clear()
+
+    def clear(self) -> None:
+        self.job = Job()
+        self.snapshot = Snapshot()
+        self.history = History()
+        self.problems: list[Failure | FileReport] = []
+        self.files: dict[str, FileReport] = {}
+        self.refusal: JobError | None = None
+        self.changed.emit()
+
+    @property
+    def state(self) -> State:
+        return self.snapshot.state
+
+    @property
+    def is_active(self) -> bool:
+        return self.state not in ("idle", "done")
+
+    @property
+    def has_played(self) -> bool:
+        return self.is_active or bool(self.history.points)
+
+    @property
+    def problem_count(self) -> int:
+        return self.snapshot.summary.failed + self.snapshot.summary.failed_files
+
+    @property
+    def dead_letters(self) -> Path | None:
+        return Path(self.job.dead_letters) if self.job.dead_letters and self.snapshot.summary.failed else None
+
+    def start(self, job: Job, secrets: Secrets, first: list[Command]) -> None:
+        """With `first`, the run begins paused and obeys those commands."""
+        self.clear()
+        self.job, self.snapshot = job, Snapshot(state="starting")
+        self._running.start(self._play(secrets, first))
+        self.began.emit()
+        self.changed.emit()
+
+    def refuse(self, problem: JobError) -> None:
+        """End a run that was never begun."""
+        self.clear()
+        self._fail(problem)
+        self.ended.emit()
+
+    def command(self, name: str, *arguments: Any, **keywords: Any) -> None:
+        if self.engine:
+            self.engine.send(Command(name, *arguments, **keywords))
+
+    def change_pace(self, pace: Pace) -> None:
+        if pace.speed is not None:
+            self.command("set_speed", float(pace.speed))
+        else:
+            self.command("set_rate", pace.rate and float(pace.rate))
+
+    def stop(self) -> None:
+        if self.is_active and not self._stopping.is_busy:
+            self._stopping.start(self._stop())
+
+    async def finished(self) -> None:
+        await self._running.ended()
+
+    async def _stop(self) -> None:
+        if self.engine:
+            self.command("request_stop")
+            await asyncio.sleep(STOP_PATIENCE)
+        self._running.cancel()
+
+    async def _play(self, secrets: Secrets, first: list[Command]) -> None:
+        try:
+            url = await self._server.start() if self.job.local else None
+            self.engine = Child(engine.play)
+            self.engine.send(Order(self.job, Secrets() if url else secrets, first, url))
+            self._take(await self.engine.receive(), 0)
+            began = time.monotonic()
+            while self.state != "done":
+                self._take(await self.engine.receive(), time.monotonic() - began)
+        except ChildDied as error:
+            self._fail(ReplayError(f"The engine died: {error}"))
+        except ReplayError as error:
+            self._fail(error)
+        except asyncio.CancelledError:
+            if self.engine:
+                self.engine.kill()
+            self._cut_short(status="stopped", exit_code=130)
+        self.engine = None
+        self._stopping.cancel()
+        self.ended.emit()
+
+    def _take(self, report: Report, seconds: float) -> None:
+        self.snapshot = report.snapshot
+        for event in report.events:
+            self._note(event)
+        if seconds:
+            flow = self.snapshot.flow
+            point = Point(seconds, flow.messages_per_second, flow.bytes_per_second, 100 * flow.error_rate)
+            self.history.add(point)
+        self.changed.emit()
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, Note):
+            if event.warning:
+                self._notices.tell(event.text, "warning")
+            else:
+                self._notices.log(event.text)
+            return
+        if isinstance(event, FileReport):
+            self.files[event.file] = event
+        if event.error and len(self.problems) < MOST_PROBLEMS:
+            self.problems.append(event)
+
+    def _fail(self, error: ReplayError) -> None:
+        self.refusal = error if isinstance(error, JobError) else None
+        self._cut_short(status="failed", error=str(error), exit_code=error.exit_code)
+
+    def _cut_short(self, **outcome: Any) -> None:
+        summary = replace(self.snapshot.summary, **outcome)
+        self.snapshot = replace(self.snapshot, state="done", summary=summary, connection="", flow=DataFlow())
+        self.changed.emit()

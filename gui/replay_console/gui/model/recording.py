@@ -1,0 +1,69 @@
+"""The Monitor's Record button. Unlike the monitor it keeps every message, so it has its own process."""
+
+from itertools import takewhile
+from pathlib import Path
+
+from replay_console.core.job.model import Job
+from replay_console.core.units import counted
+from replay_console.gui.children import recorder
+from replay_console.gui.children.child import Child
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.notices import Notices
+from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.signal import Signal
+
+
+class Recording:
+    def __init__(self, draft: Draft, server: PrivateServer, notices: Notices) -> None:
+        self._draft, self._server, self._notices = draft, server, notices
+        self._recording = Errand()
+        self._child: Child | None = None
+        self.count: int | None = None  # None while nothing is being recorded
+        self.changed = Signal()
+
+    def start(self, job: Job, subjects: list[str], path: Path) -> None:
+        if not self._recording.is_busy:
+            self._recording.start(self._record(job, covering(subjects), path))
+
+    def stop(self) -> None:
+        if self._child:
+            self._child.send("stop")
+        else:
+            self._recording.cancel()
+
+    async def finish(self) -> None:
+        self.stop()
+        await self._recording.ended()
+
+    async def _record(self, job: Job, subject: str, path: Path) -> None:
+        with self._notices.on_failure("Cannot record"):
+            url = await self._server.start() if job.local else None
+            self._child = Child(recorder.record)
+            self._child.send((path, subject, job, None if url else self._draft.secrets, url))
+            so_far, is_over = await self._child.receive()
+            self._notices.tell(f"Recording {subject} to {path}", offers={"Stop recording": self.stop})
+            while not is_over:
+                self._count(so_far.recorded)
+                so_far, is_over = await self._child.receive()
+            text = f"Recorded {counted(so_far.recorded, 'message')} in {path}"
+            if so_far.gaps:
+                text += f", with {counted(so_far.gaps, 'gap')} where the server may have dropped some"
+            if so_far.error:
+                text += f"; then {so_far.error}"
+            self._notices.tell(text, "bad" if so_far.error else "warning" if so_far.gaps else "good")
+        self._child = None
+        self._count(None)
+
+    def _count(self, count: int | None) -> None:
+        self.count = count
+        self.changed.emit()
+
+
+def covering(subjects: list[str]) -> str:
+    """One pattern that matches all of them."""
+    if len(subjects) == 1:
+        return subjects[0]
+    columns = zip(*(subject.split(".")[:-1] for subject in subjects), strict=False)
+    shared = takewhile(lambda tokens: len(set(tokens)) == 1, columns)
+    return ".".join([*(tokens[0] for tokens in shared), ">"])

@@ -1,0 +1,69 @@
+"""The timeline's measure. It runs from 0 to 1 over the archive: by time if it has any, else by record."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from replay_console.core.errors import JobError
+from replay_console.core.job.model import Job
+from replay_console.core.overview import Overview
+from replay_console.core.timeline.slicing import Slice
+from replay_console.core.units import MILLISECOND, SECOND, format_time
+from replay_console.gui.model import wording
+
+WHOLE: dict[str, Any] = {"from_": None, "to": None, "skip": 0, "limit": None}
+
+
+@dataclass(frozen=True)
+class Scale:
+    start: int
+    span: int
+    is_timed: bool
+
+    @classmethod
+    def of(cls, overview: Overview) -> "Scale":
+        if overview.start is None or overview.end is None or overview.start == overview.end:
+            return cls(0, max(overview.records, 1), False)
+        return cls(overview.start, overview.end - overview.start, True)
+
+    def place(self, record: int, time: int | None) -> float | None:
+        value = time if self.is_timed else record
+        return None if value is None else self._place(value)
+
+    def target(self, place: float) -> dict[str, int]:
+        """The arguments of a seek."""
+        value = self._value(place)
+        return {"time": value} if self.is_timed else {"record": min(value + 1, self.span)}
+
+    def label(self, place: float) -> str:
+        if not self.is_timed:
+            return f"record {self.target(place)['record']:,}"
+        is_long, is_short = self.span > 12 * 3600 * SECOND, self.span < 20 * SECOND
+        return wording.moment(self._value(place), with_date=is_long, with_milliseconds=is_short)
+
+    def slice_options(self, low: float, high: float) -> dict[str, Any]:
+        first, last = self._value(low), self._value(high)
+        if self.is_timed:
+            ends = {
+                "from_": format_time(first) if low else None,
+                "to": format_time(last) if high < 1 else None,
+            }
+            return WHOLE | ends
+        return WHOLE | {"skip": first, "limit": max(last - first, 1) if high < 1 else None}
+
+    def slice_of(self, job: Job) -> tuple[float, float]:
+        if not self.is_timed:
+            return self._place(job.skip), 1 if job.limit is None else self._place(job.skip + job.limit)
+        try:
+            chosen = Slice(job)
+        except JobError:
+            return 0, 1
+        return self._place(chosen.start), self._place(chosen.end)
+
+    def _place(self, value: int) -> float:
+        return min(max((value - self.start) / self.span, 0), 1)
+
+    def _value(self, place: float) -> int:
+        """Rounded to what a pixel can tell apart, so that a slice reads well."""
+        value = self.start + round(place * self.span)
+        grains = (SECOND, MILLISECOND) if self.is_timed and 0 < place < 1 else ()
+        return value - value % next((grain for grain in grains if self.span > 500 * grain), 1)

@@ -1,0 +1,143 @@
+"""What the draft's archive holds: its files, first messages, likely options and shape in time."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+
+from replay_console.core.errors import JobError, ReplayError
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
+from replay_console.core.overview import Overview, overview
+from replay_console.core.preview import Preview
+from replay_console.gui.children import looks
+from replay_console.gui.children.scout import Scout
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.player import Player
+from replay_console.gui.model.scale import Scale
+from replay_console.gui.model.signal import Signal
+
+SETTLE = 0.2  # seconds without a keystroke before looking
+BUCKETS = 1200
+
+
+class Survey:
+    def __init__(self, draft: Draft, player: Player) -> None:
+        self._draft, self._player = draft, player
+        self._looker, self._indexer = Scout(), Scout()
+        self._looking, self._indexing = Errand(), Errand()
+        # The part of the job that each answer is for.
+        self._looked_at: Job | None = None
+        self._listed: Job | None = None
+        self._inspected: Job | None = None
+        self._indexed: Job | None = None
+        self._is_yielding = False
+        self.files: list[tuple[str, int]] = []
+        self.preview: Preview | None = None
+        self.hints = looks.Hints([], [])
+        self.problem: JobError | None = None
+        self.overview: Overview | None = None
+        self.scale: Scale | None = None
+        self.changed = Signal()
+        draft.changed.connect(self._follow_draft)
+        player.changed.connect(self._follow_run)
+
+    @property
+    def is_listed(self) -> bool:
+        return self._listed == _part(self._draft.job, ["follow"])
+
+    @property
+    def why_no_scale(self) -> str:
+        job = self._played_job
+        if job.follow or "-" in job.paths:
+            return "Live input has no timeline"
+        if self._indexing.is_busy:
+            return "Indexing…"
+        return "Indexing waits for the replay" if self._is_yielding else ""
+
+    def bars(self, count: int) -> list[float]:
+        """The density in `count` bars, from 0 to 1."""
+        if not (self.overview and self.scale and self.scale.is_timed):
+            return [0.35 if self.scale else 0] * count
+        density = self.overview.density
+        edges = [number * len(density) // count for number in range(count + 1)]
+        spans = (density[edges[bar] : max(edges[bar + 1], edges[bar] + 1)] for bar in range(count))
+        means = [sum(span) / len(span) for span in spans]
+        peak = max(means) or 1
+        return [(mean / peak) ** 0.7 for mean in means]  # so that one burst does not flatten the rest
+
+    def refresh(self) -> None:
+        """Look again, for files that changed on disk."""
+        self._looked_at = self._listed = self._inspected = self._indexed = None
+        self._follow_draft()
+
+    def close(self) -> None:
+        self._looking.cancel()
+        self._indexing.cancel()
+        self._looker.dismiss()
+        self._indexer.dismiss()
+
+    @property
+    def _played_job(self) -> Job:
+        return self._player.job if self._player.is_active else self._draft.job
+
+    def _follow_draft(self) -> None:
+        job = self._draft.job
+        if job != self._looked_at:
+            self._looked_at, self.problem = job, None
+            if not self.is_listed:
+                self.files, self.preview, self._listed = [], None, None
+            self._looking.cancel()
+            if job.paths:
+                self._looking.start(self._look(job))
+        self._index_if_needed()
+        self.changed.emit()
+
+    def _follow_run(self) -> None:
+        now = self._player.snapshot
+        is_flat_out = now.state == "playing" and now.rate is None and now.speed is None
+        if is_flat_out != self._is_yielding or not self._player.is_active:
+            self._is_yielding = is_flat_out
+            self._index_if_needed()
+            self.changed.emit()
+
+    async def _look(self, job: Job) -> None:
+        await asyncio.sleep(SETTLE)
+        try:
+            if not self.is_listed:
+                listed = _part(job, ["follow"])
+                self.files, self._listed = await self._looker.ask(looks.matched_files, listed), listed
+                self.changed.emit()
+            self.preview = await self._looker.ask(looks.first_messages, job)
+        except ReplayError as error:
+            self.preview = None
+            self.problem = error if isinstance(error, JobError) else JobError(f"no preview: {error}")
+        self.changed.emit()
+        if self.files and "-" not in job.paths and (read := _part(job, READING_OPTIONS)) != self._inspected:
+            with suppress(ReplayError):  # the preview has said what is wrong
+                self.hints, self._inspected = await self._looker.ask(looks.hints, read), read
+                self.changed.emit()
+
+    def _index_if_needed(self) -> None:
+        job = self._played_job
+        wanted = _part(job, (*READING_OPTIONS, *STAMP_OPTIONS, "sort", "follow"))
+        if wanted != self._indexed:
+            self._indexed, self.overview, self.scale = wanted, None, None
+            self._indexing.cancel()
+        if self._is_yielding:  # a flat-out replay wants the whole machine
+            self._indexing.cancel()
+        elif not (self.overview or self._indexing.is_busy or job.follow) and set(job.paths) - {"-"}:
+            self._indexing.start(self._index(wanted))
+
+    async def _index(self, job: Job) -> None:
+        await asyncio.sleep(2 * SETTLE)
+        try:
+            self.overview = await self._indexer.ask(overview, job, BUCKETS)
+        except ReplayError:
+            self.overview = Overview()
+        self._indexer.dismiss()
+        self.scale = Scale.of(self.overview) if self.overview.records else None
+        self.changed.emit()
+
+
+def _part(job: Job, names: Iterable[str]) -> Job:
+    return Job(path=job.paths, **{name: getattr(job, name) for name in names})

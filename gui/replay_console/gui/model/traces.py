@@ -1,0 +1,82 @@
+"""The checkpoint and dead letters that the window keeps for a job that names none.
+
+They let it offer to resume, and export every failed record. Only the engine's copy of the job knows of them.
+"""
+
+import hashlib
+import shutil
+import tempfile
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+from platformdirs import user_state_path
+
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.files import load_job, save_job, without_secrets
+from replay_console.core.job.model import Job
+from replay_console.core.outcome import Summary
+from replay_console.core.run.checkpoint import unfinished
+
+MOST_KEPT = 10
+
+
+class Traces:
+    """One run's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._checkpoint = folder / "checkpoint.json"
+
+    @classmethod
+    def begin(cls, job: Job) -> "Traces":
+        """Raises OSError or JobError."""
+        _root().mkdir(parents=True, exist_ok=True)
+        for old in _newest_first("*")[MOST_KEPT:]:
+            old.discard()
+        folder = Path(tempfile.mkdtemp(prefix=_name(job), dir=_root()))
+        save_job(job, folder / "job.json")
+        return cls(folder)
+
+    @classmethod
+    def latest(cls, job: Job | None = None) -> "Traces | None":
+        """Those of the last run of `job`, or of any job."""
+        return next(iter(_newest_first(f"{_name(job) if job else ''}*")), None)
+
+    def job(self) -> Job:
+        return load_job(self._folder / "job.json")
+
+    def interrupted(self) -> Summary | None:
+        return unfinished(self._checkpoint)
+
+    def added_to(self, job: Job) -> Job:
+        # A file output would be cut back on a resume, and a private server's streams do not last.
+        is_resumable = all(spec.is_nats for spec in output_specs(job)) and not (
+            job.local or job.dry_run or "-" in job.paths
+        )
+        return replace(
+            job,
+            dead_letters=job.dead_letters or str(self._folder / "dead-letters.jsonl"),
+            checkpoint=job.checkpoint or (str(self._checkpoint) if is_resumable else None),
+        )
+
+    def forget_position(self) -> None:
+        self._checkpoint.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _root() -> Path:
+    return user_state_path("replay-console") / "runs"
+
+
+def _newest_first(pattern: str) -> list[Traces]:
+    folders = sorted(_root().glob(pattern), key=lambda folder: folder.stat().st_mtime_ns, reverse=True)
+    return [Traces(folder) for folder in folders]
+
+
+def _name(job: Job) -> str:
+    """The same for one job at any pace."""
+    unpaced = replace(without_secrets(job), path=job.paths, interval=None, rate=None, speed=None)
+    return hashlib.sha256(repr(msgspec.to_builtins(unpaced)).encode()).hexdigest()[:16]

@@ -1,0 +1,109 @@
+"""How the window spells numbers, times and outcomes."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+
+from replay_console.core.outcome import Snapshot, Summary
+from replay_console.core.units import SECOND, counted, format_duration, format_time
+from replay_console.gui.children.engine import SHOWN_BYTES
+from replay_console.gui.model.notices import Tone
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def compact(number: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= size:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"
+
+
+def round_up(number: float) -> float:
+    """The next figure that makes a tidy top for an axis."""
+    decade = 10.0 ** math.floor(math.log10(number))
+    return next(step * decade for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * decade >= number * 0.999)
+
+
+def stopwatch(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds, 1), 60)
+    tail = f"{rest:04.1f}".removesuffix(".0")
+    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{tail}" if minutes >= 60 else f"{minutes:.0f}:{tail}"
+
+
+def moment(nanoseconds: int, *, with_date: bool = True, with_milliseconds: bool = False) -> str:
+    """In UTC."""
+    date, clock = format_time(nanoseconds // SECOND * SECOND).removesuffix("Z").split("T")
+    clock += f".{nanoseconds % SECOND // 1_000_000:03}" if with_milliseconds else ""
+    return f"{date} {clock}" if with_date else clock
+
+
+def clock(time: datetime) -> str:
+    return time.time().isoformat("milliseconds")
+
+
+def readable(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def message(heading: list[str], headers: Iterable[tuple[str, str]], data: bytes) -> str:
+    lines = [*heading, *(f"{name}: {value}" for name, value in headers), "", readable(data)]
+    return "\n".join(
+        lines + [f"… only the first {SHOWN_BYTES:,} bytes are shown"] * (len(data) == SHOWN_BYTES)
+    )
+
+
+def outcome(summary: Summary) -> tuple[str, Tone]:
+    if summary.status == "dry-run" and not summary.error:
+        return f"Dry run: {counted(summary.would_send, 'message')} would be sent. The log has more.", "info"
+    counts = [f"{summary.success:,} sent"]
+    counts += [f"{count:,} {what}" for what in ("failed", "unconfirmed") if (count := getattr(summary, what))]
+    counts += [f"{counted(summary.failed_files, 'file')} unreadable"] * bool(summary.failed_files)
+    if summary.error:
+        so_far = f" {', '.join(counts)}." if summary.total else ""
+        return f"{sentence(summary.error)}{so_far}", "bad"
+    verb = "Stopped after" if summary.status == "stopped" else "Finished in"
+    tone: Tone = "warning" if len(counts) > 1 else "info" if summary.status == "stopped" else "good"
+    return f"{verb} {format_duration(summary.seconds * SECOND)}: {', '.join(counts)}.", tone
+
+
+def sentence(text: str) -> str:
+    """A first word that is a name or a path keeps its spelling."""
+    is_word = text.split(" ")[0].isalpha()
+    return (text[:1].upper() + text[1:] if is_word else text).rstrip(".") + "."
+
+
+def status(now: Snapshot) -> tuple[str, Tone]:
+    if now.state == "done":
+        if now.summary.error:
+            return "Failed", "bad"
+        return "Stopped" if now.summary.status == "stopped" else "Finished", outcome(now.summary)[1]
+    if now.connection == "reconnecting":
+        return "Reconnecting", "bad"
+    words: dict[str, tuple[str, Tone]] = {
+        "idle": ("Idle", ""),
+        "starting": ("Starting", "info"),
+        "playing": ("Playing", "good"),
+        "paused": ("Paused", "warning"),
+        "draining": ("Finishing", "info"),
+    }
+    return words[now.state]
+
+
+def position(now: Snapshot) -> str:
+    if now.time is not None:
+        return f"{moment(now.time, with_milliseconds=True)} UTC"
+    return f"record {now.record:,}" if now.record else ""
+
+
+def progress(now: Snapshot) -> str:
+    facts = [f"pass {now.lap:,}"] * (now.lap > 1)
+    if now.progress is not None and now.record:
+        facts.append(f"{math.floor(now.progress * 100)}%")
+    if now.state == "playing" and now.waiting >= 2:
+        facts.append(f"next in {stopwatch(math.ceil(now.waiting))}")
+    elif now.state == "playing" and now.seconds_left is not None:
+        facts.append(f"{stopwatch(math.ceil(now.seconds_left))} left")
+    return "  ·  ".join(facts)

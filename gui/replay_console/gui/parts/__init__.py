@@ -1,0 +1,1 @@
+"""The look of the window, and the small widgets that all of it uses."""

@@ -1,0 +1,60 @@
+"""Asks the user without blocking: `exec()` would stall the event loop's tasks."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+
+
+def choose_files(parent: QWidget, title: str, then: Callable[[list[str]], object]) -> None:
+    _choose(parent, title, QFileDialog.FileMode.ExistingFiles, then)
+
+
+def choose_folder(parent: QWidget, title: str, then: Callable[[list[str]], object]) -> None:
+    _choose(parent, title, QFileDialog.FileMode.Directory, then)
+
+
+def choose_file(parent: QWidget, title: str, then: Callable[[Path], object], *, exists: bool = True) -> None:
+    mode = QFileDialog.FileMode.ExistingFile if exists else QFileDialog.FileMode.AnyFile
+    _choose(parent, title, mode, lambda names: then(Path(names[0])))
+
+
+def choose_new_file(parent: QWidget, title: str, name: str, then: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.selectFile(name)
+    dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
+    show(dialog)
+
+
+def ask_text(parent: QWidget, title: str, question: str, text: str, then: Callable[[str], object]) -> None:
+    dialog = QInputDialog(parent.window())
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setTextValue(text)
+    dialog.textValueSelected.connect(then)
+    show(dialog)
+
+
+def confirm(parent: QWidget, question: str, detail: str, verb: str, then: Callable[[], object]) -> None:
+    box = QMessageBox(parent.window())
+    box.setWindowTitle("Replay Console")
+    box.setText(question)
+    box.setInformativeText(detail)
+    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: then())
+    box.setDefaultButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    show(box)
+
+
+def show(dialog: QDialog) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
+
+
+def _choose(parent: QWidget, title: str, mode: QFileDialog.FileMode, then: Callable[..., object]) -> None:
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setFileMode(mode)
+    dialog.filesSelected.connect(then)
+    show(dialog)

@@ -1,0 +1,52 @@
+"""The matched files, and how far each has come."""
+
+from replay_console.core.events import FileReport
+from replay_console.core.units import format_size
+from replay_console.gui.model.console import Console
+from replay_console.gui.parts.table import Column, Table
+from replay_console.gui.parts.theme import Theme
+from replay_console.gui.tabs.tab import Tab
+
+Listed = tuple[str, int | None]  # a name and a size
+_COLORS = {"waiting": "muted", "playing": "accent", "done": "good", "failed": "bad", "stopped": "muted"}
+
+
+class FilesTab(Tab):
+    def __init__(self, console: Console, theme: Theme) -> None:
+        self._survey, self._player = console.survey, console.player
+        self._matched: object = None
+        self._rows: list[Listed] = []
+        self._names: set[str] = set()
+        columns = (
+            Column("File", lambda file: file[0], keeps_end=True),
+            Column("Size", lambda file: "" if file[1] is None else format_size(file[1]), 8, is_number=True),
+            Column("Records", lambda file: self._count(file, "records"), 11, is_number=True),
+            Column("Failed", lambda file: self._count(file, "failed"), 8, is_number=True),
+            Column("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
+        )
+        super().__init__(Table("Files", columns, theme), [], console.survey.changed, console.player.changed)
+
+    def refresh(self) -> None:
+        if self._matched is not self._survey.files:
+            self._matched, self._rows = self._survey.files, list(self._survey.files)
+            self._names = {name for name, _ in self._rows}
+        if self._player.job.follow:  # it plays files that appear later, too
+            late = [name for name in self._player.files if name not in self._names]
+            self._rows += [(name, None) for name in late]
+            self._names.update(late)
+        self.table.show_rows(self._rows, "No file matches.")
+
+    def _report(self, file: Listed) -> FileReport | None:
+        return self._player.files.get(file[0])
+
+    def _count(self, file: Listed, name: str) -> str:
+        report = self._report(file)
+        return f"{getattr(report, name):,}" if report and report.state != "playing" else ""
+
+    def _state(self, file: Listed) -> str:
+        state = report.state if (report := self._report(file)) else "waiting"
+        return "stopped" if state == "playing" and not self._player.is_active else state
+
+    def _state_in_full(self, file: Listed) -> str:
+        report = self._report(file)
+        return report.error if report and report.error else self._state(file)

@@ -1,0 +1,106 @@
+"""What really arrives at the server."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit
+
+from replay_console.core.units import format_size
+from replay_console.gui.model import wording
+from replay_console.gui.model.console import Console
+from replay_console.gui.model.monitor import Arrival
+from replay_console.gui.parts import dialogs
+from replay_console.gui.parts.table import Column, Table
+from replay_console.gui.parts.theme import Theme
+from replay_console.gui.parts.widgets import CheckBox, Label, button
+from replay_console.gui.tabs.tab import Tab
+
+_COLUMNS = (
+    Column("Arrived", lambda arrival: wording.clock(arrival.time), 12, color=lambda _: "muted"),
+    Column("Subject", lambda arrival: arrival.subject, 16, color=lambda _: "accent"),
+    Column("Message", lambda arrival: wording.readable(arrival.data), is_code=True),
+)
+
+
+class MonitorTab(Tab):
+    """The newest is on top. Choosing a row holds the list still."""
+
+    def __init__(self, console: Console, theme: Theme) -> None:
+        self._console, self._monitor, self._recording = console, console.monitor, console.recording
+        self._has_been_shown = False
+        self.state = Label(look="small")
+        self.subject = QLineEdit()
+        self.subject.setProperty("look", "compact")
+        self.subject.setAccessibleName("Subject to monitor")
+        self.subject.setFixedWidth(self.fontMetrics().averageCharWidth() * 18)
+        self.subject.editingFinished.connect(self._choose_subject)
+        self.listen = CheckBox("Listen")
+        self.listen.setProperty("look", "compact")
+        self.listen.setAccessibleName("Listen")
+        self.listen.clicked.connect(self._switch)
+        self.clear = button("Clear", self._clear, "link")
+        self.record = button("Record…", self._record, "link", name="Record every message to a file")
+        tools = [self.state, self.subject, self.listen, self.clear, self.record]
+        signals = (console.monitor.changed, console.recording.changed)
+        super().__init__(Table("Monitor", _COLUMNS, theme, _detail), tools, *signals)
+        self.table.view.selectionModel().selectionChanged.connect(lambda: self._refresh_soon())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._has_been_shown:  # nothing subscribes to a server before the user asks to see it
+            self._has_been_shown = True
+            self._switch(True)
+        super().showEvent(event)
+
+    def refresh(self) -> None:
+        monitor, is_held = self._monitor, self.table.has_selection
+        self.listen.setChecked(monitor.is_on)
+        self.subject.setPlaceholderText(", ".join(monitor.subjects))
+        self.clear.setText("Go on" if is_held else "Clear")
+        recorded = self._recording.count
+        self.record.setText("Record…" if recorded is None else f"Stop recording ({recorded:,})")
+        if monitor.error:
+            self.state.say("no connection" if not monitor.is_connected else "refused", "bad")
+        elif monitor.is_sampling:
+            self.state.say("sampled", "warning")
+        else:
+            self.state.say(f"{monitor.seen:,} seen")
+        if not is_held:
+            waiting = f"Nothing has arrived on {', '.join(monitor.subjects)} yet."
+            empty = (
+                wording.sentence(monitor.error)
+                if monitor.error
+                else waiting
+                if monitor.is_on
+                else "Not listening."
+            )
+            self.table.show_rows(list(reversed(monitor.arrivals)), empty)
+
+    def _switch(self, is_on: bool) -> None:
+        if is_on:
+            self._monitor.listen(self._console.job)
+        else:
+            self._monitor.stop()
+
+    def _choose_subject(self) -> None:
+        self._monitor.chosen_subject = self.subject.text().strip()
+        self._switch(self._monitor.is_on)
+
+    def _clear(self) -> None:
+        if self.table.has_selection:
+            self.table.view.clearSelection()
+        else:
+            self._monitor.clear()
+
+    def _record(self) -> None:
+        if self._recording.count is not None:
+            self._recording.stop()
+            return
+        job = self._console.job
+        subjects = self._monitor.subjects_for(job)
+        dialogs.choose_new_file(
+            self, "Record to a file", "capture.jsonl", lambda path: self._recording.start(job, subjects, path)
+        )
+
+
+def _detail(arrival: Arrival) -> str:
+    return wording.message(
+        [f"{arrival.subject}, {format_size(arrival.size)}"], arrival.headers.items(), arrival.data
+    )

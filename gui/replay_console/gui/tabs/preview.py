@@ -1,0 +1,50 @@
+"""The first messages, exactly as they would be sent."""
+
+from replay_console.core.preview import PreviewMessage
+from replay_console.core.units import counted, format_duration
+from replay_console.gui.model import wording
+from replay_console.gui.model.console import Console
+from replay_console.gui.parts.table import Column, Table
+from replay_console.gui.parts.theme import Theme
+from replay_console.gui.parts.widgets import Label
+from replay_console.gui.tabs.tab import Tab
+
+_COLUMNS = (
+    Column(
+        "Due", lambda message: f"+{format_duration(message.due)}", 8, is_number=True, color=lambda _: "muted"
+    ),
+    Column("Subject", lambda message: message.subject or message.output, 18, color=lambda _: "accent"),
+    Column("Message", lambda message: wording.readable(message.payload), is_code=True),
+)
+
+
+class PreviewTab(Tab):
+    def __init__(self, console: Console, theme: Theme) -> None:
+        self._survey, self._draft = console.survey, console.draft
+        self.pace = Label(look="small")
+        super().__init__(Table("Preview", _COLUMNS, theme, _detail), [self.pace], console.survey.changed)
+        self.notes = Label(look="small", wrap=True)
+        self.notes.setContentsMargins(11, 4, 11, 4)
+        self.rows.addWidget(self.notes)
+
+    def refresh(self) -> None:
+        preview, problem = self._survey.preview, self._draft.problem or self._survey.problem
+        if problem or not preview:
+            self.table.show_rows((), wording.sentence(str(problem)) if problem else "Reading…")
+            self.pace.clear()
+            self.notes.hide()
+            return
+        notes = [note.text for note in preview.notes[:2]]
+        if failures := preview.failures:
+            notes.append(f"{counted(len(failures), 'record')} among these would fail, first {failures[0]}")
+        self.table.show_rows(preview.messages, "No message would be sent.")
+        self.pace.setText(
+            f"First {counted(len(preview.messages), 'message')}, {preview.pace}  " * bool(preview.messages)
+        )
+        self.notes.say("\n".join(notes), "warning")
+        self.notes.setVisible(bool(notes))
+
+
+def _detail(message: PreviewMessage) -> str:
+    lines = [f"{message.file}:{message.line}", f"to {message.output}: {message.subject or ''}"]
+    return wording.message(lines, message.headers, message.payload)

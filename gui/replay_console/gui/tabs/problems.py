@@ -1,0 +1,62 @@
+"""The records and files that failed."""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+from replay_console.core.events import Failure, FileReport
+from replay_console.gui.model import wording
+from replay_console.gui.model.console import Console
+from replay_console.gui.model.errand import Errand
+from replay_console.gui.parts import dialogs
+from replay_console.gui.parts.table import Column, Table
+from replay_console.gui.parts.theme import Theme
+from replay_console.gui.parts.widgets import Label, button
+from replay_console.gui.tabs.tab import Tab
+
+
+def _text(problem: Failure | FileReport) -> bytes:
+    return problem.data if isinstance(problem, Failure) else b""
+
+
+_COLUMNS = (
+    Column("File", lambda problem: Path(problem.file).name, 15),
+    Column("Line", lambda problem: f"{problem.line:,}" if problem.line else "", 7, is_number=True),
+    Column("Cause", lambda problem: problem.error, color=lambda _: "bad"),
+    Column("Text", lambda problem: wording.readable(_text(problem)), is_code=True),
+)
+
+
+class ProblemsTab(Tab):
+    def __init__(self, console: Console, theme: Theme) -> None:
+        self._player, self._notices = console.player, console.notices
+        self._exporting = Errand()
+        self.count = Label(look="small")
+        self.export = button("Export as dead letters…", self._ask_where, "link")
+        table = Table(
+            "Problems", _COLUMNS, theme, lambda problem: wording.message([str(problem)], [], _text(problem))
+        )
+        super().__init__(table, [self.count, self.export], console.player.changed)
+
+    def refresh(self) -> None:
+        player = self._player
+        self.table.show_rows(player.problems, "No record has failed.")
+        is_cut = player.problem_count > len(player.problems)
+        self.count.setText(f"The first {len(player.problems):,}; the export has every record" * is_cut)
+        self.export.setEnabled(player.dead_letters is not None)
+
+    def _ask_where(self) -> None:
+        dialogs.choose_new_file(
+            self,
+            "Export as dead letters",
+            "dead-letters.jsonl",
+            lambda path: self._exporting.start(self._export(path)),
+        )
+
+    async def _export(self, path: Path) -> None:
+        if letters := self._player.dead_letters:
+            with self._notices.on_failure("Cannot export the dead letters"):
+                await asyncio.to_thread(shutil.copyfile, letters, path)
+                self._notices.tell(
+                    f"Wrote {path}. Repair its records, then play it like any archive.", "good"
+                )
