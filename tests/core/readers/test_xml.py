@@ -190,3 +190,18 @@ def test_a_document_reaches_nats_in_order(tmp_path, server, workers):
     subscriber = server.subscribe()
     play(Job(path=str(tmp_path), server=server.url, interval="0", workers=workers))
     assert subscriber.payloads() == [b'{"@id":"%d","note":"%b"}' % (n, b"v" * 50) for n in range(8000)]
+
+
+def test_a_million_open_tags_build_no_tree():
+    data = b"<r><e>" + b"<a>" * 1_000_000 + b"</e><e/></r>"
+    tracemalloc.start()
+    outcome = xml(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (outcome.values, "nested" in outcome.failures[0][2], peak < 50_000_000) == ([{}], True, True)
+
+
+@pytest.mark.parametrize("root", ["<r>", '<r xmlns:p="">'])
+def test_every_record_of_a_block_may_fail(root):
+    outcome = xml(f"{root}{'<e>too long</e>' * 5}{'<p:e/>' * 5}</r>", max_record_size=8)
+    assert (outcome.values, len(outcome.failures)) == ([], 10)

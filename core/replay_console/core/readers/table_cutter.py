@@ -26,6 +26,7 @@ _PADDING = re.compile(rb'(?<![^\r\n]) +(?=")')
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _QUOTED_CELL = re.compile(_QUOTED)
+_PAIRED_QUOTES = re.compile(rb'[^"]*+(?>"[^"\r\n]*+"[^"]*+)*+')
 _LOOK_AHEAD = 64 * 1024
 _MOST_REPEATED = 64 * 1024 * 1024
 
@@ -149,16 +150,12 @@ class RowCutter:
         if self._has_quotes(self._at, stop):
             masked = self._mask()
             start = max(self._at, masked.rfind(b"\n", self._at, masked.find(b'"', self._at)) + 1)
-            if self._reach(_UP_TO_TROUBLE, start, stop) < stop:
-                stop = self._reach(_WHOLE_ROWS, start, stop)
+            if _reach(_UP_TO_TROUBLE, masked, start, stop) < stop:
+                stop = _reach(_WHOLE_ROWS, masked, start, stop)
         return self._row_end(stop)
 
     def _sound_row(self, stop: int) -> int | None:
-        return self._row_end(self._reach(_ONE_ROW, self._at, stop)) if stop > self._at else None
-
-    def _reach(self, pattern: re.Pattern[bytes], start: int, stop: int) -> int:
-        match = pattern.match(self._mask(), start, stop)
-        return match.end() if match else start
+        return self._row_end(_reach(_ONE_ROW, self._mask(), self._at, stop)) if stop > self._at else None
 
     def _row_end(self, stop: int) -> int | None:
         if stop == self._at:
@@ -193,13 +190,14 @@ class RowCutter:
         self._pieces.append(Piece(data if len(data) <= self._limit else b"", line, cause))
 
     def _drop_line(self, kept: bytearray, *, to_quote: bool = False) -> Generator[RowBlock, None, int]:
-        """Pass the next line end, or the next one after a quote. Returns the count of quotes passed."""
+        """Pass the next line end, or the next after a lone quote. Returns a count of the quotes passed."""
         quotes = 0
         while True:
             start, settled = self._at, self._settled()
             if to_quote and not quotes:
-                start = found if (found := self._data.find(b'"', start, settled)) >= 0 else settled
-            end = _LINE_END.search(self._data, start, settled)
+                start = _reach(_PAIRED_QUOTES, self._data, start, settled)
+            ends_here = self._data.find(b"\n", start) >= 0 or self._data.find(b"\r", start) >= 0  # quicker
+            end = _LINE_END.search(self._data, start, settled) if ends_here else None
             stop = end.end() if end else settled
             if self._has_quotes(start, stop):
                 quotes += self._data.count(b'"', start, stop)
@@ -219,3 +217,8 @@ class RowCutter:
                 bare = _QUOTED_CELL.sub(b"", line)
                 return b'"' not in bare and bare.count(self._delimiter) + 1 == self._width
             yield from self._read_on(None)
+
+
+def _reach(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
+    match = pattern.match(data, start, stop)
+    return match.end() if match else start

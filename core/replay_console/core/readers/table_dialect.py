@@ -124,7 +124,7 @@ def _layout(lines: Sequence[str], delimiter: str, top: int, has_header: bool) ->
         rows = rows[next((at for at in range(1, len(rows) - 1) if _has_title(rows, at)), 0) :]
     if not rows:
         return _Layout(Dialect(delimiter, top=top), [])
-    top = rows[0].start
+    top = rows[0].start if has_header else top
     names = lines[top].rstrip().split(delimiter)[1:]
     padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
     dialect = Dialect(delimiter, padded, top, len(rows[0].cells))

@@ -16,6 +16,7 @@ from replay_console.core.readers.table_cutter import Piece
 from replay_console.core.readers.table_dialect import Dialect
 
 _QUOTED_DELIMITER = b"\xff"  # UTF-8 never holds it
+_LARGEST = 1024 * 1024  # only a giant row makes a larger piece, and that could take many times its size here
 _UNUSUAL_DELIMITERS = ("\n", "\\", " ")
 
 
@@ -56,7 +57,7 @@ def take_shortcut(piece: Piece, dialect: Dialect, columns: Columns) -> Shortcut:
 
 
 def _suits(piece: Piece, dialect: Dialect, columns: Columns) -> bool:
-    if piece.error or columns.typed or columns.picked or dialect.padded:
+    if piece.error or columns.typed or columns.picked or dialect.padded or len(piece.data) > _LARGEST:
         return False
     if len(dialect.delimiter.encode()) > 1 or dialect.delimiter in _UNUSUAL_DELIMITERS:
         return False

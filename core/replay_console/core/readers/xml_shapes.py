@@ -56,7 +56,7 @@ def by_shape(opening: bytes, records: list[bytes]) -> list[bytes | None]:
     tried = set()
     for _ in range(_MOST_ROUNDS):
         sample = (records[index] for index in left[:: len(left) // _SAMPLE + 1])
-        outlines = Counter(_around_values(record) for record in sample if len(record) < _LARGEST)
+        outlines = Counter(_around_values(record) for record in sample if 0 < len(record) < _LARGEST)
         common = [parts for parts, count in outlines.items() if count >= _COMMON and parts not in tried]
         if not common:
             break

@@ -1,15 +1,18 @@
 """Turns XML elements into JSON."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
+from pyexpat import ExpatError
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import msgspec
 
 from replay_console.core.readers.xml_outline import DEEPEST, TOO_DEEP
-from replay_console.core.readers.xml_prolog import explained
+from replay_console.core.readers.xml_prolog import explained, new_parser
 
+_LARGE = 1024 * 1024
 _encode = msgspec.json.Encoder().encode
 
 
@@ -17,13 +20,11 @@ def converted(opening: bytes, records: Iterable[bytes]) -> Iterator[bytes | str]
     """For each record its JSON, or else what is wrong with it."""
     parser = None
     for record in records:
-        if parser is None:
-            builder = TreeBuilder()
-            top = builder.start("", {})  # our way to the tree while it grows
-            parser = XMLParser(target=builder, encoding="utf-8")
-            parser.feed(opening)
-            holder = top[0]
         try:
+            if parser is None:
+                parser, holder = _opened(opening)
+            if len(record) > _LARGE:
+                _check_depth(opening + record)
             parser.feed(record)
             yield _encode(_object(holder[0], 1))
             del holder[0]
@@ -35,26 +36,52 @@ def converted(opening: bytes, records: Iterable[bytes]) -> Iterator[bytes | str]
             yield TOO_DEEP
 
 
+def _opened(opening: bytes) -> tuple[XMLParser, Element]:
+    """A parser that awaits records, and the element that it adds them to."""
+    builder = TreeBuilder()
+    top = builder.start("", {})  # our way to the tree while it grows
+    parser = XMLParser(target=builder, encoding="utf-8")
+    parser.feed(opening)
+    return parser, top[0]
+
+
+def _check_depth(markup: bytes) -> None:
+    """Raises RecursionError before a tree is built, which for endless nesting would fill the memory."""
+    depth = 0
+
+    def step(by: int, *_: object) -> None:
+        nonlocal depth
+        depth += by
+        if depth > DEEPEST + 1:
+            raise RecursionError
+
+    parser = new_parser()
+    parser.StartElementHandler, parser.EndElementHandler = partial(step, 1), partial(step, -1)
+    with suppress(ExpatError):
+        parser.Parse(markup)
+
+
 def _object(element: Element, depth: int) -> dict[str, Any]:
     if depth > DEEPEST:
         raise RecursionError
     fields: dict[str, Any] = {}
     for name, text in element.items():
-        _add(fields, "@" + _local(name), text)
+        _add(fields, _attribute(name), text)
     texts = element.text or ""
     for child in element:
         name = child.tag
         if "}" in name:
             name = _local(name)
+        if tail := child.tail:
+            texts += tail
         value = _object(child, depth + 1) if len(child) or child.keys() else child.text or ""
         if name in fields:
             _add(fields, name, value)
         else:
             fields[name] = value
-        if tail := child.tail:
-            texts += tail
     if texts and (not fields or texts.strip(" \t\r\n")):
         fields["#text"] = texts
+    element.clear()  # so that a large record is not held twice
     return fields
 
 
@@ -70,3 +97,8 @@ def _add(fields: dict[str, Any], name: str, value: Any) -> None:
 @lru_cache(maxsize=4096)
 def _local(name: str) -> str:
     return name.rpartition("}")[2]
+
+
+@lru_cache(maxsize=4096)
+def _attribute(name: str) -> str:
+    return f"@{_local(name)}"
