@@ -56,7 +56,9 @@ def test_with_another_writer_each_record_still_arrives_once(cluster, archive):
         while (summary := replay.wait(0.001)) is None:
             stranger.publish("events.other", b"stranger")
     assert (summary.success, summary.exit_code) == (30_000, 0)
-    assert [one for one in stream_payloads(cluster.leader()) if one != b"stranger"] == lines
+    numbers = [json.loads(one)["n"] for one in stream_payloads(cluster.leader()) if one != b"stranger"]
+    assert sorted(numbers) == list(range(len(lines)))
+    assert summary.out_of_order == overtaken(numbers)
     assert any("another writer" in str(event) for event in events)
 
 

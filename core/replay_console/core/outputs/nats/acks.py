@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from replay_console.core.outputs.nats.inbound import Message
 
-_WRONG_LAST_ID, _STORE_FAILED, _SEALED, _ID_IN_PROCESS = 10070, 10077, 10109, 10158
+_STORE_FAILED, _SEALED, _ID_IN_PROCESS = 10077, 10109, 10158
+_WRONG_LAST = (10070, 10071, 10164)  # id, sequence, and sequence again
 _OUT_OF_RESOURCES = (10002, 10023)  # the account's, the server's
 
 
@@ -69,7 +70,7 @@ def read_ack(message: Message) -> Ack:
 
 
 def _verdict(error: _Error) -> Verdict:
-    if error.err_code == _WRONG_LAST_ID:
+    if error.err_code in _WRONG_LAST:
         return Verdict.UNCHAINED
     if error.err_code == _ID_IN_PROCESS:
         return Verdict.STAGED

@@ -1,34 +1,64 @@
-"""Keeps the order through a failover: each message names the one before it, so a gap rejects all after it."""
+"""Keeps the order through a failover: each message says what it follows, so a gap rejects all after it."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
 
-from replay_console.core.outputs.nats.connection import Unavailable
-from replay_console.core.outputs.nats.flight import Flight
+from replay_console.core.outputs.nats.streams import Stream
 
-_LINK = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
-_LINK_SIZE = len(_LINK % (b"", b""))
+_AFTER_ID = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
+_AFTER_SEQUENCE = b"Nats-Expected-Last-Sequence: %d\r\n%b"
 
 
-@dataclass
-class Chain:
-    is_on: bool = False
-    burns_ids: bool = False  # a cluster's leader keeps the id of a rejected message, and refuses it again
-    last_id: bytes | None = None  # None when nothing is in the air: the next message needs no link
+class Chain(ABC):
+    @abstractmethod
+    def restart(self, sequence: int) -> None:
+        """The next message is to be stored after `sequence`, or is there already."""
 
-    def link(self, headers: list[bytes], ids: list[bytes]) -> list[bytes]:
-        first = headers[0] if self.last_id is None else _LINK % (self.last_id, headers[0])
-        self.last_id = ids[-1]
-        return [first, *map(_LINK.__mod__, zip(ids, headers[1:], strict=False))]
+    @abstractmethod
+    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
+        """The headers of the next messages, chained. They are alone if nothing else is in the air."""
 
+    @abstractmethod
     def reserve(self, ids: list[bytes]) -> int:
         """The most that a link adds to a message."""
-        return _LINK_SIZE + max(len(self.last_id or b""), *map(len, ids))
 
-    def mend(self, flight: Flight, index: int, *, follows_stored: bool) -> Unavailable:
-        """A message was rejected. If the one before it was stored, someone else wrote in between."""
-        if self.burns_ids:
-            flight.rename(index)
-        if not follows_stored:
-            return Unavailable("a message went astray")
-        self.is_on = False
-        return Unavailable("the stream has another writer, so from now on a failover may reorder records")
+
+class IdChain(Chain):
+    """Nothing passes a gap, even if another writer's message fills it."""
+
+    _last_id: bytes | None = None
+
+    def restart(self, sequence: int) -> None:
+        self._last_id = None
+
+    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
+        first = headers[0] if is_alone or self._last_id is None else _AFTER_ID % (self._last_id, headers[0])
+        self._last_id = ids[-1]
+        return [first, *map(_AFTER_ID.__mod__, zip(ids, headers[1:], strict=False))]
+
+    def reserve(self, ids: list[bytes]) -> int:
+        return len(_AFTER_ID % (max(self._last_id or b"", *ids, key=len), b""))
+
+
+class SequenceChain(Chain):
+    """Another writer's message can take the place of ours, which then arrives late."""
+
+    _sequence = 0
+
+    def restart(self, sequence: int) -> None:
+        self._sequence = sequence
+
+    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
+        linked = list(map(_AFTER_SEQUENCE.__mod__, enumerate(headers, self._sequence)))
+        self._sequence += len(headers)
+        return linked
+
+    def reserve(self, ids: list[bytes]) -> int:
+        return len(_AFTER_SEQUENCE % (self._sequence + len(ids), b""))
+
+
+def chain_for(stream: Stream, server_version: tuple[int, int]) -> Chain:
+    """Never chain by id on a replicated stream past 2.9.
+
+    Its leader keeps the id of each rejected message, and 2.15 takes the whole stream offline at the first.
+    """
+    return SequenceChain() if stream.is_clustered and server_version >= (2, 10) else IdChain()

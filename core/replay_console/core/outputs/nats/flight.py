@@ -27,8 +27,6 @@ class Flight:
     is_chained: bool = False
     settled: int = 0  # the first `settled` messages are answered and accounted for
     answers: dict[int, Stored | None] = field(default_factory=dict)  # of later ones; None if refused
-    aliases: dict[int, int] = field(default_factory=dict)  # how often a message has had to change its id
-    staged: set[int] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -54,30 +52,12 @@ class Flight:
         """Its own ids or expectations would collide with a chain of ours."""
         return self.is_special and bool(_STEERING.search(b"".join(self.batch.headers or ())))
 
-    def rename(self, index: int) -> None:
-        """For a message that is certainly not stored, under an id that the leader will not let go of."""
-        self.aliases[index] = self.aliases.get(index, 0) + 1
-        self.staged.discard(index)
-
-    def note_staged(self, index: int) -> None:
-        """An id that is staged twice, with all proposals decided in between, was rejected."""
-        if index in self.staged:
-            self.rename(index)
-        else:
-            self.staged.add(index)
-
-    def current_ids(self) -> list[bytes]:
-        ids = self.ids.copy()
-        for index, alias in self.aliases.items():
-            ids[index] += b"~%d" % alias
-        return ids
-
-    def headers(self, ids: list[bytes]) -> list[bytes]:
+    def headers(self) -> list[bytes]:
         """Ours come first, since old servers take the first line that ends in a header's name."""
-        ours = [b"Nats-Msg-Id: %b\r\n" % one for one in ids]
+        ours = [b"Nats-Msg-Id: %b\r\n" % one for one in self.ids]
         if self.is_special:
-            for index in filter(self.has_users_id, range(len(ids))):
-                ours[index] = b"Replay-Console-Id: %b\r\n" % ids[index]
+            for index in filter(self.has_users_id, range(len(self))):
+                ours[index] = b"Replay-Console-Id: %b\r\n" % self.ids[index]
         return ours if self.batch.headers is None else list(map(bytes.__add__, ours, self.batch.headers))
 
 

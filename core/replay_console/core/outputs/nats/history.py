@@ -99,6 +99,9 @@ class History:
             f"{format_duration(self._window * SECOND)} has passed, and {self._tail.obstacle}"
         )
 
+    def highest(self, stream: str) -> int:
+        return self._highest[stream]
+
     def may_hold(self, stored: Stored) -> bool:
         """Whether an unconfirmed message of ours can be the one that is stored there."""
         return stored.sequence > self._floor.sequences.get(stored.stream, 0)
@@ -115,10 +118,9 @@ class History:
     def saw_duplicate(self) -> None:
         self._tail.unseen = max(self._tail.unseen - 1, 0)
 
-    def saw_new(self) -> int:
-        """A message was not a duplicate, so we are past those sent before. Returns how many never showed."""
-        unseen, self._tail.unseen = self._tail.unseen, 0
-        return unseen
+    def saw_new(self) -> None:
+        """A message was not a duplicate, so we are past those that were sent before."""
+        self._tail.unseen = 0
 
     def confirm(self, stored: Stored) -> None:
         """Call in the archive's order. A message is late if one that follows it was stored before it."""

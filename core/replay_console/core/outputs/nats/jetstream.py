@@ -9,11 +9,10 @@ from nats.aio.client import Client
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.acks import Ack, Verdict, read_ack
-from replay_console.core.outputs.nats.chain import Chain
+from replay_console.core.outputs.nats.chain import Chain, chain_for
 from replay_console.core.outputs.nats.connection import Unavailable
 from replay_console.core.outputs.nats.flight import Flight, flights_of
 from replay_console.core.outputs.nats.frames import oversized
@@ -44,10 +43,10 @@ class JetStreamOutput(LinkedOutput):
         self._window = Window(self._history, self.progressed)
         self._replies = Replies(self.settings.inbox_prefix)
         self._targets = Targets([])
-        self._chain = Chain()
+        self._chain: Chain | None = None
         self._ingests_fast = False
         self._is_open = False
-        self._was_stored = False  # the latest answer said so
+        self._last_verdict: Verdict | None = None  # on this connection
 
     # Getting ready, at the start and after each interruption.
 
@@ -63,23 +62,24 @@ class JetStreamOutput(LinkedOutput):
             subjects = self.context.subjects or [self.spec.subject or DEFAULT_SUBJECT]
             self._targets = await find_targets(api, subjects, self.spec.create_stream)
             self._choose_method(api)
-        if flight := next((flight for flight in self._window if flight.staged), None):
-            index = min(flight.staged)
-            await api.wait_for_proposals(
-                self.framer.subjects(flight.batch)[index], flight.batch.payloads[index]
-            )
         self._history.meet(self._targets)
         sent_at = next((flight.sent_at for flight in self._window), None)
         is_stale = sent_at and time.time() - sent_at > self._targets.duplicate_window - _WINDOW_MARGIN
-        if is_stale or (self._history.is_resumed and not self._is_open):
+        must_search = is_stale or (self._history.is_resumed and not self._is_open)
+        if must_search:
             await self._history.search(self.settings, self.discovered, self._targets, sent_at)
-        self._is_open = True
+        if self._chain is not None and (stream := self._targets.sole):
+            may_repeat = self._history.is_in_doubt or (sent_at and not must_search)
+            self._chain.restart(
+                self._history.highest(stream.config.name) if may_repeat else stream.state.last_seq
+            )
+        self._is_open, self._last_verdict = True, None
 
     def _choose_method(self, api: StreamApi) -> None:
         if (stream := self._targets.sole) is not None:
             gaps = self._targets.may_leave_gaps
-            self._chain.is_on = gaps and self.context.job.shard is None
-            self._chain.burns_ids = stream.is_clustered and api.version >= (2, 10)
+            if gaps and self.context.job.shard is None and self.context.sole_output:
+                self._chain = chain_for(stream, api.version)
             self._ingests_fast = stream.config.allow_batched and not gaps
 
     def rewind(self) -> None:
@@ -116,13 +116,12 @@ class JetStreamOutput(LinkedOutput):
 
     def _launch(self) -> None:
         flight = self._window.launch()
-        flight.is_chained = self._chain.is_on and not flight.steers_itself()
-        if flight is self._window.oldest or not flight.is_chained:
-            self._chain.last_id = None
+        if flight.steers_itself():
+            self._chain = None
+        flight.is_chained = self._chain is not None
         is_plain = self._history.is_settled and not (flight.is_resent or flight.is_special)
-        batch, ids = flight.batch, flight.current_ids()
-        headers = flight.headers(ids)
-        self._answer_in_advance(flight, ids, headers)
+        batch, ids, headers = flight.batch, flight.ids, flight.headers()
+        self._answer_in_advance(flight, headers)
         is_whole = not (flight.settled or flight.answers)
         as_batch = self._ingests_fast and is_plain and is_whole and len(flight) >= _SMALLEST_BATCH
         ends = self._replies.ends(flight, as_batch=as_batch)
@@ -131,14 +130,15 @@ class JetStreamOutput(LinkedOutput):
             batch = batch.pick(rows)
             ids, headers, ends = ([column[row] for row in rows] for column in (ids, headers, ends))
         if ids:
-            headers = self._chain.link(headers, ids) if flight.is_chained else headers
+            if self._chain is not None:
+                headers = self._chain.link(headers, ids, is_alone=flight is self._window.oldest)
             self.write(self.framer.requests(batch, headers, self._replies.start(flight), ends))
             self.resent += len(ids) if flight.is_resent else 0
 
-    def _answer_in_advance(self, flight: Flight, ids: list[bytes], headers: list[bytes]) -> None:
+    def _answer_in_advance(self, flight: Flight, headers: list[bytes]) -> None:
         """For the messages that our headers make too large, and those that the stream is known to hold."""
         limit, whose = self._targets.size_limit(self.max_payload)
-        reserve = self._chain.reserve(ids) if flight.is_chained else 0
+        reserve = 0 if self._chain is None else self._chain.reserve(flight.ids)
         for index, reason in oversized(flight.batch, headers, limit, whose, reserve).items():
             if flight.is_open(index):
                 flight.refuse(index, reason)
@@ -165,7 +165,7 @@ class JetStreamOutput(LinkedOutput):
                 break
             last, sequence, at = run
             flight.store_up_to(last, Stored(stream.config.name, sequence))
-            self._was_stored = True
+            self._last_verdict = Verdict.STORED
             self._window.settle()
         return at
 
@@ -192,18 +192,16 @@ class JetStreamOutput(LinkedOutput):
         match ack.verdict:
             case Verdict.STORED:
                 flight.answers[index] = stored
-                self._leave_doubt()
+                self._history.saw_new()
             case Verdict.DUPLICATE if self._may_be_resend(flight, index) and self._history.may_hold(stored):
                 flight.answers[index] = stored
                 self._history.saw_duplicate()
             case Verdict.STAGED if self._may_be_resend(flight, index):
-                flight.note_staged(index)
                 self.interrupt(Unavailable("the stream is still working on a message that was sent before"))
             case Verdict.DUPLICATE | Verdict.STAGED:
                 flight.refuse(index, f"stream {ack.stream} dropped it as a duplicate: it has seen this id")
             case Verdict.UNCHAINED if flight.is_chained:
-                is_next = flight is self._window.oldest and index == flight.settled
-                self.interrupt(self._chain.mend(flight, index, follows_stored=is_next and self._was_stored))
+                self._mend_chain(flight, index)
             case Verdict.UNCHAINED | Verdict.REFUSED:
                 flight.refuse(index, f"stream {ack.stream} refused it: {ack.reason}")
             case Verdict.FULL:
@@ -213,7 +211,18 @@ class JetStreamOutput(LinkedOutput):
                 self.interrupt(DestinationError(f"stream {ack.stream} refused us: {ack.reason}"))
             case _:
                 self.interrupt(Unavailable(ack.reason))
-        self._was_stored = ack.verdict is Verdict.STORED
+        self._last_verdict = ack.verdict
+
+    def _mend_chain(self, flight: Flight, index: int) -> None:
+        """If all before a rejected message are stored, someone else has written in between."""
+        follows_stored = flight is self._window.oldest and index == flight.settled
+        if follows_stored and self._last_verdict is not Verdict.REFUSED:
+            self._chain = None
+            self.interrupt(
+                Unavailable("the stream has another writer, so records may be stored out of order")
+            )
+        else:
+            self.interrupt(Unavailable("a message went astray"))
 
     def _may_be_resend(self, flight: Flight, index: int) -> bool:
         """Whether the stream can have this id from an earlier send of this very message."""
@@ -221,12 +230,3 @@ class JetStreamOutput(LinkedOutput):
         return (
             flight.is_resent or history.is_in_doubt or (history.is_resumed and not flight.has_users_id(index))
         )
-
-    def _leave_doubt(self) -> None:
-        """A stream cannot tell a resumed run's message from the same one stored under a changed id."""
-        unseen = self._history.saw_new()
-        if unseen and self._history.is_resumed and self._chain.is_on and self._chain.burns_ids:
-            text = (
-                f"{unseen:,} messages in the stream could not be checked; any of ours are now stored twice."
-            )
-            self.context.note(Note(text, warning=True))

@@ -109,16 +109,6 @@ class StreamApi:
             raise Unavailable(f"stream {name} no longer exists")
         return stream
 
-    async def wait_for_proposals(self, subject: bytes, payload: bytes) -> None:
-        """Publish a message that must be rejected. A leader decides in order, so all before it is decided."""
-        impossible = {"Nats-Expected-Last-Msg-Id": "~"}
-        try:
-            reply = await self._client.request(subject.decode(), payload, _TIMEOUT, headers=impossible)
-        except (errors.Error, OSError):
-            raise Unavailable("the stream has no leader") from None
-        if b"10070" not in reply.data:
-            raise Unavailable("the stream's leader is not ready")
-
     async def names(self, subject: str = ">") -> list[str]:
         """The streams that take any subject that matches."""
         names: list[str] = []

@@ -62,7 +62,7 @@ class _Reader(Inbound):
         self._name = stream.config.name
         self._sequence = after
         self._last = stream.state.last_seq
-        self._our_id = re.compile(rb"-Id: (%b[^~\r]*)" % mark.encode())
+        self._our_id = re.compile(rb"-Id: (%b[^\r]*)" % mark.encode())
         self._stored = stored
         self._awaited = 0
         self._turned = asyncio.Event()

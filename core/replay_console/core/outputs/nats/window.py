@@ -54,7 +54,6 @@ class Window:
             while flight.settled in flight.answers:
                 if stored := flight.answers.pop(flight.settled):
                     self._history.confirm(stored)
-                flight.staged.discard(flight.settled)
                 flight.settled += 1
             flight.delivery.answered = flight.start + flight.settled
             self._on_progress()
