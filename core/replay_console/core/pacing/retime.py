@@ -1,17 +1,16 @@
 """Rewrites each record's stamp to the time of sending, and no other byte."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 
 from replay_console.core.batch import Batch
+from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.timeline.stamps import Stamps
-
-Respell = Callable[[bytes], bytes]
 
 _SCALAR = re.compile(rb'"(?:[^"\\]+|\\.)*+"|-?\d[\d.eE+-]*')
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -26,60 +25,60 @@ class Retimer:
 
     def rewrite(self, batch: Batch, now: int) -> Batch:
         """`now` is the wall clock, in nanoseconds. A record with no readable stamp stays as it is."""
-        respell = self._stamps.parser.respeller(now)
         if self._wrap is None and not self._is_windowed:
-            return replace(batch, payloads=self._records(batch.payloads, respell))
-        return replace(batch, payloads=[self._message(payload, respell) for payload in batch.payloads])
+            return replace(batch, payloads=self._records(batch.payloads, now))
+        return replace(batch, payloads=[self._message(payload, now) for payload in batch.payloads])
 
-    def _message(self, payload: bytes, respell: Respell) -> bytes:
+    def _message(self, payload: bytes, now: int) -> bytes:
         """Shaping has put the records in an array, under a key, or both."""
         with suppress(msgspec.DecodeError, KeyError, RecursionError):
             inner = payload if self._wrap is None else bytes(_members(payload)[self._wrap])
             records = list(map(bytes, _elements(inner))) if self._is_windowed else [inner]
             if self._stamps.pattern is None:
-                rewritten = self._records(records, respell)
+                rewritten = self._records(records, now)
             else:
-                rewritten = [self._quoted_line(record, respell) for record in records]
+                rewritten = [self._quoted_line(record, now) for record in records]
             before, _, after = payload.rpartition(inner)
             return before + _each_replaced(inner, records, rewritten) + after
         return payload
 
-    def _records(self, records: list[bytes], respell: Respell) -> list[bytes]:
-        if self._stamps.pattern is not None:
-            return [self._line(record, respell) for record in records]
-        stamps = self._stamps.texts(records)
-        return [
-            self._document(record, stamp, respell(stamp)) if stamp else record
-            for record, stamp in zip(records, stamps, strict=True)
-        ]
+    def _records(self, records: list[bytes], now: int) -> list[bytes]:
+        old = self._stamps.texts(records)
+        try:
+            new = self._stamps.parser.respell_all(old, now)
+        except JobError:  # shaping has made a stamp ambiguous
+            return [self._records([one], now)[0] for one in records] if len(records) > 1 else records
+        return list(map(self._record, records, old, new))
 
-    def _document(self, record: bytes, old: bytes, new: bytes) -> bytes:
-        if record.count(old) == 1:
-            return record.replace(old, new)
+    def _record(self, record: bytes, old: bytes, new: bytes) -> bytes:
         if old == new:
             return record
-        # The same text stands elsewhere too. Number each place, and see which number the field then has.
+        if record.count(old) == 1:
+            return record.replace(old, new)
+        return self._document(record, old, new) if self._stamps.pattern is None else self._line(record, new)
+
+    def _document(self, record: bytes, old: bytes, new: bytes) -> bytes:
+        """Number each place where the text stands, and see which number the field then has."""
         places = [token.span() for token in _SCALAR.finditer(record) if token[0] == old]
         numbered = iter(range(len(places)))
         probe = _SCALAR.sub(lambda token: b'"%d"' % next(numbered) if token[0] == old else token[0], record)
         start, stop = places[int(self._stamps.texts([probe])[0][1:-1])]
         return record[:start] + new + record[stop:]
 
-    def _line(self, record: bytes, respell: Respell) -> bytes:
+    def _line(self, record: bytes, new: bytes) -> bytes:
         assert self._stamps.pattern is not None
         text = record.decode(errors="surrogateescape")
         match = self._stamps.pattern.search(text)
-        if match is None or not match[self._stamps.group]:
-            return record
+        assert match is not None
         start, stop = match.span(self._stamps.group)
-        return _bytes(text[:start]) + respell(_bytes(text[start:stop])) + _bytes(text[stop:])
+        return _bytes(text[:start]) + new + _bytes(text[stop:])
 
-    def _quoted_line(self, record: bytes, respell: Respell) -> bytes:
+    def _quoted_line(self, record: bytes, now: int) -> bytes:
         """Inside a JSON message, a line of text is a string."""
         if not record.startswith(b'"'):
-            return self._line(record, respell)
+            return self._records([record], now)[0]
         line = msgspec.json.decode(record, type=str).encode()
-        rewritten = self._line(line, respell)
+        rewritten = self._records([line], now)[0]
         return record if rewritten == line else msgspec.json.encode(rewritten.decode())
 
 

@@ -44,6 +44,8 @@ _SHORTHANDS = {
     "c": "%a %b %e %H:%M:%S %Y", "h": "%b", "N": "%f", "L": "%f",
 }  # fmt: skip
 _DIRECTIVE = r"%[-:]?(.?)"
+_OPENING = r'"?\s*(?:\[(?![0.,\s]+\]|-))?'  # a bracket around numbers makes a JSON array
+_CLOSING = r'\]?\s*"?'
 
 # The usual spellings are regular expressions in which directives stand for their patterns.
 _NUMBER = r"(?P<minus>-?)(?P<whole>0{1,27})(?:[.,](?P<fraction>0+))?"
@@ -109,7 +111,7 @@ class Spellings:
 def _pattern(spelling: str) -> re.Pattern[bytes]:
     """Quotes, brackets and spaces around a stamp are no part of it."""
     parts = re.sub(_DIRECTIVE, lambda match: _DIRECTIVES[match[1]], spelling)
-    return re.compile(rf'["\[\s]*(?:{parts})["\]\s]*'.encode(errors="surrogateescape"), re.IGNORECASE)
+    return re.compile(f"{_OPENING}(?:{parts}){_CLOSING}".encode(errors="surrogateescape"), re.IGNORECASE)
 
 
 def _from_strptime(format: str) -> str:

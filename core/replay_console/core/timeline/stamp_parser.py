@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -90,21 +89,22 @@ class StampParser:
             return times[0] if times else None
         return min(times, key=lambda time: abs(time - near))
 
-    def respeller(self, time: int) -> Callable[[bytes], bytes]:
-        """A function that gives `time` in the format, precision and zone of a stamp. Other texts pass."""
-        written: dict[tuple[Layout, bytes], bytes] = {}
+    def respell_all(self, texts: list[bytes], time: int) -> list[bytes]:
+        """`time` in the format, precision and zone of each stamp. A text that is no stamp stays as it is."""
+        written: dict[tuple[bytes, bytes], bytes] = {}
 
-        def respell(text: bytes) -> bytes:
+        def respelled(text: bytes) -> bytes:
             bare = plain(text)
-            for layout in self.layouts(bare.translate(TO_SHAPE)):
-                if self._time(layout, bare, None) is not None:
-                    key = layout, layout.manner(bare)
-                    if key not in written:
-                        written[key] = layout.write(bare, time, self.zone)
-                    return written[key] if bare == text else _escaped_like(text, written[key])
-            return text
+            layouts = self.layouts(shape := bare.translate(TO_SHAPE))
+            if len(layouts) > 1:
+                found = self.reading(bare)
+                return text if found is None else _escaped_like(text, found[1].write(bare, time, self.zone))
+            if (key := (shape, layouts[0].manner(bare))) not in written:
+                written[key] = layouts[0].write(bare, time, self.zone)
+            return written[key] if bare is text else _escaped_like(text, written[key])
 
-        return respell
+        times = self.parse_all(texts, NEW_YEAR_2000)
+        return [text if at is None else respelled(text) for text, at in zip(texts, times, strict=True)]
 
 
 def is_playable(time: int) -> bool:

@@ -30,9 +30,12 @@ class Stamps:
         if self._field is not None:
             return self._field.raw(payloads)
         assert self.pattern is not None
-        lines = map(bytes.decode, payloads, repeat("utf-8"), repeat("replace"))
+        lines = map(bytes.decode, payloads, repeat("utf-8"), repeat("surrogateescape"))
         group = self.group
-        return [(match[group] or "").encode() if match else b"" for match in map(self.pattern.search, lines)]
+        return [
+            (match[group] or "").encode("utf-8", "replace") if match else b""
+            for match in map(self.pattern.search, lines)
+        ]
 
     def read(self, payloads: list[bytes], previous: int | None) -> list[int | None]:
         """Each record's time, or None. `previous` is that of the record before these in their file.

@@ -1,0 +1,1 @@
+"""Reads files as they grow, appear and rotate."""

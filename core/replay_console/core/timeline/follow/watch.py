@@ -1,0 +1,73 @@
+"""Waits for the file system to tell of changes."""
+
+import glob
+import os
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from replay_console.core.job.model import Job
+
+_WAIT_MS = 80
+_STEP_MS = 10  # a change is told one or two steps after it happens
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.folders: set[str] = set()
+        self._changes: Generator[set[tuple[Any, str]]] | None = None
+
+    def cover(self, folders: set[str]) -> None:
+        if folders != self.folders:
+            self.close()
+            self.folders = folders
+
+    def wait(self) -> set[str] | None:
+        """The paths that have changed, as soon as there are any, or none after a short while.
+
+        None means that changes may have been missed. Raises OSError if the system will not watch.
+        """
+        from watchfiles import watch
+
+        is_new = self._changes is None
+        if self._changes is None:
+            self._changes = watch(
+                *self.folders,
+                watch_filter=None,
+                recursive=False,
+                debounce=_STEP_MS,
+                step=_STEP_MS,
+                rust_timeout=_WAIT_MS,
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
+            )
+        try:
+            changes = next(self._changes)
+        except (FileNotFoundError, RuntimeError):  # a folder has gone, or a name is not UTF-8
+            self.close()
+            return None
+        return None if is_new else {path for _, path in changes}
+
+    def close(self) -> None:
+        if self._changes is not None:
+            self._changes.close()
+        self._changes = None
+
+
+def folders_of(job: Job, paths: Iterable[str]) -> set[str]:
+    """Those that hold `paths`, and all in which a match, or a folder on the way to one, could appear."""
+    folders = {os.path.dirname(path) for path in paths}
+    for pattern in job.paths:
+        folders.update(map(os.path.abspath, _searched(os.path.abspath(os.path.expanduser(pattern)))))
+    return set(filter(os.path.isdir, folders))
+
+
+def _searched(pattern: str) -> Iterator[str]:
+    if os.path.isdir(pattern):
+        yield from glob.iglob(os.path.join(glob.escape(pattern), "**", ""), recursive=True)
+        return
+    for folder in map(str, (Path(pattern), *Path(pattern).parents)):
+        if os.path.isdir(folder):
+            yield folder
+            return
+        yield from glob.iglob(os.path.join(folder, ""), recursive=True)
