@@ -27,6 +27,18 @@ def test_a_created_stream_holds_the_archive_and_never_discards(server, archive):
     assert (config["storage"], config["discard"], config["subjects"]) == ("file", "new", ["events.replay"])
 
 
+def test_fast_ingest_is_used_where_offered_and_survives_lost_answers(server, relay, archive):
+    path, lines = archive(100)
+    subscriber = server.subscribe()
+    replay = stored_but_unanswered(server, relay, job_for(path, relay, create_stream="EVENTS"), 100)
+    relay.cut()
+    summary = replay.wait()
+    is_offered = stream_info(server)["config"].get("allow_batched", False)
+    assert subscriber.messages(1)[0].reply.endswith(".$FI") == is_offered
+    assert (summary.success, summary.resent) == (100, 100)
+    assert stream_payloads(server) == lines
+
+
 @pytest.mark.parametrize("has_subscriber", [False, True])
 def test_no_stream_is_reported_before_the_run(server, archive, has_subscriber):
     subscriber = server.subscribe("events.>" if has_subscriber else "other")

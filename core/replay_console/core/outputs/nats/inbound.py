@@ -1,6 +1,7 @@
 """Splits what a server sends into its operations."""
 
 import re
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 # JetStream leaves two spaces where a message has no reply subject.
@@ -14,7 +15,7 @@ class Message(NamedTuple):
     payload: bytes
 
 
-class Inbound:
+class Inbound(ABC):
     """Feed it a connection's bytes, cut anywhere. Subclasses say what each operation does."""
 
     _unread = b""
@@ -48,18 +49,19 @@ class Inbound:
         elif line.startswith(b"-ERR"):
             self.on_error(line[4:].strip(b" '").decode(errors="replace"))
 
+    @abstractmethod
     def write(self, frames: bytes) -> None:
-        raise NotImplementedError
+        """Send to the server."""
 
     def skim(self, data: bytes, at: int) -> int:
         """Take any run of whole operations from `at` in bulk, and return where it ends."""
         return at
 
-    def on_message(self, message: Message) -> None:
-        pass
+    def on_message(self, message: Message) -> None:  # noqa: B027
+        """A MSG or HMSG that `skim` did not take."""
 
-    def on_pong(self) -> None:
-        pass
+    def on_pong(self) -> None:  # noqa: B027
+        """The server has handled all that came before our PING."""
 
-    def on_error(self, text: str) -> None:
-        pass
+    def on_error(self, text: str) -> None:  # noqa: B027
+        """An -ERR, which the server sends out of band."""

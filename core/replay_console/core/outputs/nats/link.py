@@ -131,6 +131,8 @@ class LinkedOutput(Output, Inbound):
         self.trouble = self.trouble or cause
 
     def on_error(self, text: str) -> None:
+        if self._wire is None:  # the first error says it all, and thousands may follow it
+            return
         self._hang_up()  # no PONG after an error may confirm anything
         if not _REFUSAL.search(text):
             self.interrupt(Unavailable(f"the server said: {text}"))
