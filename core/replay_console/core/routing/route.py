@@ -1,0 +1,51 @@
+"""What one output does to a message before it is sent: its own where and map, its subject and headers."""
+
+from dataclasses import replace
+
+from replay_console.core.batch import Batch
+from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
+from replay_console.core.routing.headers import HeaderTemplate, disarmed
+from replay_console.core.routing.subjects import OwnSubjects, SubjectTemplate
+from replay_console.core.shaping.rewrite import Rewrite
+
+
+class Route:
+    def __init__(self, spec: OutputSpec, job: Job) -> None:
+        """Raises JobError."""
+        self._spec = spec
+        self._is_jetstream = spec.type == "jetstream"
+        is_shaped = spec.where is not None or spec.map is not None
+        self._rewrite = Rewrite(spec.where, spec.map, spec.name) if is_shaped else None
+        self._text = DEFAULT_SUBJECT if spec.subject is None else spec.subject
+        self._subject = SubjectTemplate(self._text, "subject" if spec.subject == job.subject else "ports")
+        self._own_subjects = OwnSubjects(job.remap, DEFAULT_SUBJECT)
+        self._headers = [
+            HeaderTemplate(text, "header" if text in job.header else "ports", jetstream=self._is_jetstream)
+            for text in spec.header
+        ]
+        self.subjects = [self._subject.covering]
+
+    def describe_subject(self) -> str:
+        return self._text
+
+    def prepare(self, batch: Batch) -> Batch:
+        """Leaves `batch` as it is, since other outputs get it too."""
+        if self._rewrite is not None:
+            batch = self._rewrite.one(batch)
+        errors: dict[int, str] = {}
+        subjects, headers = batch.subjects, batch.headers
+        if self._subject.covering != self._text:
+            subjects, errors = self._subject.render(batch)
+        elif self._spec.subject is not None:
+            subjects = None
+        elif subjects is not None and self._spec.is_nats:
+            subjects, errors = self._own_subjects.render(subjects)
+        if headers is not None and self._is_jetstream:
+            headers = disarmed(headers)
+        for header in self._headers:
+            lines, faults = header.render(batch)
+            headers = lines if headers is None else list(map(bytes.__add__, headers, lines))
+            errors = faults | errors
+        if subjects is batch.subjects and headers is batch.headers:
+            return batch
+        return replace(batch, subjects=subjects, headers=headers).without(errors)

@@ -1,0 +1,90 @@
+"""What a subject may be, and how a capture's subjects are renamed."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from replay_console.core.errors import JobError
+from replay_console.core.routing.template import Escaping, Template
+
+_ESCAPING = Escaping(unsafe=r"[%.*>$ ]", empty=b"%", separator=".")
+_WILDCARDS = {"*": r"([^.]+)", ">": r"(.+)"}
+_SERVER_COMMANDS = ("$JS.", "$SYS.")
+_LONGEST = 4000  # a server closes the connection on a control line of over 4,096 bytes
+_CACHED_SUBJECTS = 4096
+
+
+def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
+    """Why it is no subject, if so."""
+    tokens = subject.split(".")
+    if not all(tokens):
+        return "it has an empty token"
+    if " " in subject or not subject.isprintable():
+        return "it holds a space or a control character"
+    if not wildcards and not _WILDCARDS.keys().isdisjoint(tokens):
+        return "wildcards are for subscribing"
+    if ">" in tokens[:-1]:
+        return "> can only come last"
+    return f"it is over {_LONGEST:,} bytes long" if len(subject.encode()) > _LONGEST else None
+
+
+class SubjectTemplate(Template):
+    def __init__(self, text: str, field: str) -> None:
+        super().__init__(text, _ESCAPING, field)
+        if fault := fault_of("x".join(self.literals)):
+            raise JobError(f"{text!r} is not a subject: {fault}", field)
+        tokens = "\0".join(self.literals).split(".")
+        self.covering = ".".join("*" if "\0" in token else token for token in tokens)
+
+
+class OwnSubjects:
+    """The subjects that records bring with them. The first rule that matches renames one."""
+
+    def __init__(self, rules: list[str], default: str) -> None:
+        """Raises JobError."""
+        self._rules = [_rule(text) for text in rules]
+        self._default = default.encode()
+        self._resolve = lru_cache(_CACHED_SUBJECTS)(self._resolved)
+
+    def render(self, subjects: Sequence[bytes | None]) -> tuple[list[bytes], dict[int, str]]:
+        """A subject for each row, and by index the rows that cannot be published."""
+        resolved = {subject: self._resolve(subject) for subject in set(subjects)}
+        names = {subject: name for subject, (name, _) in resolved.items()}
+        faults = {subject: fault for subject, (_, fault) in resolved.items() if fault}
+        errors = {at: faults[one] for at, one in enumerate(subjects) if one in faults} if faults else {}
+        return list(map(names.__getitem__, subjects)), errors
+
+    def _resolved(self, subject: bytes | None) -> tuple[bytes, str | None]:
+        if subject is None:
+            return self._default, None
+        name = subject.decode(errors="surrogateescape")
+        for pattern, target in self._rules:
+            if match := pattern.fullmatch(name):
+                name = target.format(*match.groups())
+                break
+        fault = fault_of(name)
+        if name.startswith(_SERVER_COMMANDS):
+            fault = "the server would run it as a command; --remap can rename it"
+        return (b"", f"cannot publish to {name[:100]!r}: {fault}") if fault else (name.encode(), None)
+
+
+def _rule(text: str) -> tuple[re.Pattern[str], str]:
+    """A pattern, and the format that takes what its wildcards matched."""
+    source, has_both, target = (side.strip() for side in text.partition("="))
+    if not has_both:
+        raise JobError(f"{text!r} is not FROM=TO, as in 'orders.>=staging.orders.>'", "remap")
+    for side in (source, target):
+        if fault := fault_of(side, wildcards=True):
+            raise JobError(f"--remap {text}: {side!r} is not a subject: {fault}", "remap")
+    unused = list(enumerate(token for token in source.split(".") if token in _WILDCARDS))
+    pieces = []
+    for token in target.split("."):
+        if token not in _WILDCARDS:
+            pieces.append(token.replace("{", "{{").replace("}", "}}"))
+        elif group := next((group for group in unused if group[1] == token), None):
+            unused.remove(group)
+            pieces.append(f"{{{group[0]}}}")
+        else:
+            raise JobError(f"--remap {text}: each {token} on the right needs one on the left", "remap")
+    pattern = r"\.".join(_WILDCARDS.get(token, re.escape(token)) for token in source.split("."))
+    return re.compile(pattern), ".".join(pieces)

@@ -1,0 +1,78 @@
+"""A `where` and a `map`, of the job or of one output."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, compress
+from operator import not_
+from typing import cast
+
+from msgspec import json
+
+from replay_console.core.batch import Batch
+from replay_console.core.shaping import jq_program
+from replay_console.core.shaping.jq_program import Result
+from replay_console.core.shaping.values import json_values
+from replay_console.core.workers import Workers
+
+
+class Rewrite:
+    def __init__(self, where: str | None, map: str | None, output: str | None = None) -> None:
+        """`output` names the output that they belong to. Raises JobError."""
+
+        def term(expression: str | None, name: str) -> str | None:
+            field, label = (name, f"--{name}") if output is None else ("ports", f"output {output!r}: {name}")
+            return None if expression is None else jq_program.checked(expression, field, label)
+
+        self._maps = map is not None
+        self._program = jq_program.program(term(where, "where"), term(map, "map"))
+
+    def one(self, batch: Batch) -> Batch:
+        batch, values = json_values(batch)
+        return self._applied(batch, jq_program.run(self._program, values))
+
+    def each(self, batches: Iterable[Batch], workers: Workers) -> Iterator[Batch]:
+        """Only the payloads travel to the workers; their batches wait here."""
+        waiting: deque[Batch] = deque()
+
+        def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
+            for batch, values in map(json_values, batches):
+                waiting.append(batch)
+                yield partial(jq_program.run, self._program, values) if values else []
+
+        with closing(workers.results(tasks())) as outcomes:
+            for results in outcomes:
+                yield self._applied(waiting.popleft(), results)
+
+    def _applied(self, batch: Batch, results: list[Result]) -> Batch:
+        if str in map(type, results):
+            batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
+            results = [result for result in results if not isinstance(result, str)]
+        if not all(results):
+            dropped = compress(batch.numbers or range(len(batch)), map(not_, results))
+            batch = batch.pick(list(compress(range(len(batch)), results)))
+            batch.filtered = sorted(chain(batch.filtered, dropped))
+            results = list(filter(None, results))
+        return _mapped(batch, cast("list[list[str]]", results)) if self._maps and results else batch
+
+
+def _mapped(batch: Batch, results: list[list[str]]) -> Batch:
+    payloads = list(map(str.encode, chain.from_iterable(results)))
+    mapped = batch[:] if len(payloads) == len(batch) else _multiplied(batch, list(map(len, results)))
+    if mapped.plain is not None:  # text that is still a string stays text
+        mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
+        rows = zip(mapped.plain, payloads, strict=True)
+        payloads = [json.decode(text).encode() if is_plain else text for is_plain, text in rows]
+    mapped.payloads = payloads
+    return mapped
+
+
+def _multiplied(batch: Batch, counts: list[int]) -> Batch:
+    """Each row so many times, with its own id. A run can resume only after the last of them."""
+    rows = [(index, part) for index, count in enumerate(counts) for part in range(count)]
+    parts = batch.parts or [b""] * len(batch)
+    many = batch.pick([index for index, _ in rows])
+    many.parts = [parts[index] + (b".%d" % part if counts[index] > 1 else b"") for index, part in rows]
+    many.resumes = [batch.number(index) + 1 if part + 1 == counts[index] else None for index, part in rows]
+    return many
