@@ -52,7 +52,15 @@ def test_a_table_reads_the_same_however_it_was_saved(text, block_size):
 
 @pytest.mark.parametrize(
     "title",
-    ["Sales\n", "Sales\nby shop\n\n", "Sales,,\n,,\n", "Sales,,\n", "Sales, 2026\n", "By,me\nOn,Monday\n\n"],
+    [
+        "Sales\n",
+        "Sales\nby shop\n\n",
+        "Sales,,\n,,\n",
+        "Sales,,\n",
+        ",Sales,\n",
+        "Sales, 2026\n",
+        "By,me\nOn,Monday\n\n",
+    ],
 )
 def test_a_title_is_skipped_and_the_user_is_told(title):
     outcome = csv(f"{title}id,name,price\n007,Zoë,1.5\n8,Al,2\n")

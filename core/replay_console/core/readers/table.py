@@ -1,5 +1,6 @@
 """CSV and TSV: each row is a JSON object keyed by the header, or an array where there is none."""
 
+import codecs
 import re
 from collections.abc import Generator, Iterator
 from functools import partial
@@ -89,6 +90,8 @@ class CsvReader(Reader):
                 if is_telling(_sample(head, whole=False), self._delimiters, has_header=self._has_header):
                     break
                 yield Records()
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in head[:4]:
+            raise ArchiveError(NOT_UTF8, 1)
         stream.unread(head)
         lines = _sample(head, whole=block == b"")
         dialect = find_dialect(lines, self._delimiters, has_header=self._has_header)
@@ -134,8 +137,6 @@ def _read_header(cutter: RowCutter, dialect: Dialect) -> Generator[Records, None
                 names = dialect.split(piece.data.decode())[0][0]
             except UnicodeDecodeError:
                 raise ArchiveError(f"the header is {NOT_UTF8}", piece.line) from None
-            if "\0" in "".join(names):  # as in UTF-16 without a byte-order mark
-                raise ArchiveError(f"the header is {NOT_UTF8}", piece.line)
             if len(names) > _MOST_COLUMNS:
                 raise ArchiveError(f"the header has over {_MOST_COLUMNS:,} columns", piece.line)
             return names, piece.data

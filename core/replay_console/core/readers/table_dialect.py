@@ -57,9 +57,9 @@ class _Row(NamedTuple):
     after_gap: bool
 
     @property
-    def reach(self) -> int:
+    def filled(self) -> int:
         """How many cells it has, less the empty ones that a spreadsheet pads it with."""
-        return max(number for number, cell in enumerate(self.cells, 1) if cell.strip())
+        return sum(bool(cell.strip()) for cell in self.cells)
 
 
 class _Layout(NamedTuple):
@@ -145,14 +145,14 @@ def _has_title(rows: list[_Row], at: int) -> bool:
     """Whether `rows[at]` is a header, and the narrower rows above it are a title."""
     above, header, below = rows[:at], rows[at], rows[at + 1 :]
     body = [row.cells for row in below if len(row.cells) == len(header.cells)]
-    if max(row.reach for row in above) >= header.reach or len(body) * 2 < len(below):
+    if max(row.filled for row in above) >= header.filled or len(body) * 2 < len(below):
         return False
     if all(len(row.cells) == 1 for row in above):
         return not _FIGURE.fullmatch(header.cells[0])
     # Several cells could as well be a header that is too short, or has empty names. That takes more proof.
-    if any(map(_FIGURE.fullmatch, header.cells)) or not all(header.cells[: header.reach]):
+    if any(map(_FIGURE.fullmatch, header.cells)) or not all(header.cells[: header.filled]):
         return False
     if header.after_gap and not below[0].after_gap:
         return True
-    is_one_phrase = at == 1 and (above[0].reach == 1 or len(above[0].cells) < len(header.cells))
-    return is_one_phrase and any(all(map(_FIGURE.fullmatch, column)) for column in zip(*body, strict=True))
+    is_sparse = at == 1 and (above[0].filled * 2 <= header.filled or len(above[0].cells) < header.filled)
+    return is_sparse and any(all(map(_FIGURE.fullmatch, column)) for column in zip(*body, strict=True))

@@ -7,6 +7,8 @@ knows no rule of the conversion, and whatever it does not match goes to the pars
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import compress
+from operator import methodcaller, not_
 from typing import NamedTuple
 
 from replay_console.core.readers.xml_values import converted
@@ -20,23 +22,29 @@ _VALUE = re.compile(
     rb"""xmlns[^\s=<>]*=["'][^"'<>]*["']"""  # no value: it never reaches the JSON
     rb"""|="([^"<>]*+)"|='([^'<>]*+)'|<!\[CDATA\[([^<>\]]*+)]]|>(\s*+[^<>\s][^<>]*+)(?=<)"""
 )
-_PROBE = re.compile("\ue000([0-9]+)[&']*\ue001".encode())
+_PROBE = re.compile("\ue000([0-9]+).*?\ue001".encode())
 _NOT_PREDEFINED = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)")
-_UNESCAPES = ((b"&lt;", b"<"), (b"&gt;", b">"), (b"&quot;", rb"\""), (b"&apos;", b"'"), (b"&amp;", b"&"))
+
+# A format spells its own quotes and backslashes with bytes that XML cannot hold, so that
+# the values of many records can be respelled for JSON at once.
+_HIDE, _SHOW = bytes.maketrans(b'"\\', b"\1\2"), bytes.maketrans(b"\1\2", b'"\\')
+_ESCAPES = ((b"\\", rb"\\"), (b'"', rb"\""), (b"\n", rb"\n"), (b"\t", rb"\t"))
+_ENTITIES = ((b"&lt;", b"<"), (b"&gt;", b">"), (b"&quot;", rb"\""), (b"&apos;", b"'"), (b"&amp;", b"&"))
 
 
 class _Slot(NamedTuple):
-    refused: bytes  # beyond what means something in XML or needs an escape in JSON
+    refused: bytes  # beyond <, > and what XML cannot hold
     probe: str  # proves that these characters mean there what we take them to
-    read_as: str
+    in_json: str
     is_text: bool
 
 
+# By the character before the value.
 _SLOTS = {
-    b'"': _Slot(b"", "&amp;'", "&'", False),
-    b"'": _Slot(b"'", "&amp;", "&", False),
-    b"[": _Slot(rb"&\]", "'", "'", True),
-    b">": _Slot(b"", "&amp;'", "&'", True),
+    b'"': _Slot(rb'"\t\r\n', "&amp;'", "&'", False),
+    b"'": _Slot(rb"'\t\r\n", '&amp;"', r"&\"", False),
+    b"[": _Slot(rb"&\]", "'\"\n", r"'\"\n", True),
+    b">": _Slot(b"", "&amp;'\"\n", r"&'\"\n", True),
 }
 
 
@@ -52,7 +60,11 @@ def by_shape(opening: bytes, records: list[bytes]) -> list[bytes | None]:
     joined = b"".join(records)
     if not _is_xml_text(joined):
         return payloads
+    if b"\r" in joined:
+        records = [record.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for record in records]
     left = list(range(len(records)))
+    if _NOT_PREDEFINED.search(joined):
+        left = [index for index in left if not _NOT_PREDEFINED.search(records[index])]
     tried = set()
     for _ in range(_MOST_ROUNDS):
         sample = (records[index] for index in left[:: len(left) // _SAMPLE + 1])
@@ -63,21 +75,25 @@ def by_shape(opening: bytes, records: list[bytes]) -> list[bytes | None]:
         tried.update(common)
         for shape in filter(None, (_shape(opening, parts) for parts in common)):
             left = _fill(shape, records, left, payloads)
-    if b"&" in joined:
-        return list(map(_unescaped, payloads, records))
     return payloads
 
 
 def _fill(shape: _Shape, records: list[bytes], left: list[int], payloads: list[bytes | None]) -> list[int]:
     """Returns the indexes of the records that have another shape."""
     pattern, format, order = shape
-    others = []
-    for index, match in zip(left, map(pattern.fullmatch, map(records.__getitem__, left)), strict=True):
-        if match:
-            payloads[index] = format % (match.group(*order) if order else match.groups())
-        else:
-            others.append(index)
-    return others
+    matches = list(map(pattern.fullmatch, map(records.__getitem__, left)))
+    values = map(methodcaller("group", *order) if order else re.Match.groups, filter(None, matches))
+    written = _respelled(b"\0".join(map(format.__mod__, values))).split(b"\0")
+    for index, payload in zip(compress(left, matches), written, strict=False):
+        payloads[index] = payload
+    return list(compress(left, map(not_, matches)))
+
+
+def _respelled(text: bytes) -> bytes:
+    for old, new in (*_ESCAPES, *_ENTITIES):
+        if old[:1] in text:
+            text = text.replace(old, new)
+    return text.translate(_SHOW)
 
 
 def _is_xml_text(markup: bytes) -> bool:
@@ -105,29 +121,21 @@ def _shape(opening: bytes, parts: tuple[bytes, ...]) -> _Shape | None:
     [model] = converted(opening, [_between(parts, probes)])
     if isinstance(model, str) or b"&" in b"".join(parts):
         return None
-    read = [f"\ue000{number}{slot.read_as}\ue001".encode() for number, slot in enumerate(slots, 1)]
+    read = [f"\ue000{number}{slot.in_json}\ue001".encode() for number, slot in enumerate(slots, 1)]
     if sorted(probe[0] for probe in _PROBE.finditer(model)) != sorted(read):
         return None
     # Text beside attributes or children is dropped where it is blank, so there it must not be.
-    filled = rb"(?! *+[<\]])" if b'"#text"' in model else b""
-    groups = [rb'%b([^<>"\\\x00-\x1f%b]*+)' % (filled * slot.is_text, slot.refused) for slot in slots]
+    filled = rb"(?!\s*+[<\]])" if b'"#text"' in model else b""
+    groups = [
+        rb"%b([^<>\x00-\x08\x0b\x0c\x0e-\x1f%b]*+)" % (filled * slot.is_text, slot.refused) for slot in slots
+    ]
     order = tuple(map(int, _PROBE.findall(model)))
     return _Shape(
         re.compile(_between(tuple(map(re.escape, parts)), groups)),
-        _PROBE.sub(b"%b", model.replace(b"%", b"%%")),
+        _PROBE.sub(b"%b", model.replace(b"%", b"%%")).translate(_HIDE),
         None if list(order) == sorted(order) else order,
     )
 
 
 def _between(parts: tuple[bytes, ...], values: list[bytes]) -> bytes:
     return b"".join(part + value for part, value in zip(parts, [*values, b""], strict=True))
-
-
-def _unescaped(payload: bytes | None, record: bytes) -> bytes | None:
-    if payload is None or b"&" not in payload:
-        return payload
-    if _NOT_PREDEFINED.search(record):
-        return None
-    for reference, character in _UNESCAPES:
-        payload = payload.replace(reference, character)
-    return payload
