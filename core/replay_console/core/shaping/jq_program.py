@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from replay_console.core.errors import JobError
+from replay_console.core.shaping.projection import projected
 
 Result = bool | list[str] | str
 """For one record: whether it is kept, or the JSON texts that it was mapped to, or an error."""
@@ -51,7 +52,19 @@ def program(where: str | None, map: str | None) -> str:
     return f"{_PRELUDE}({kept}) as $kept | if $kept == true then {mapped} else $kept end"
 
 
-def run(program: str, values: list[bytes]) -> list[Result]:
+def run(program: str, members: frozenset[str] | None, values: list[bytes]) -> list[Result]:
+    """`members` are all that the program reads, if that is known. Records alike in them are run once."""
+    if members is None:
+        return _run_each(program, values)
+    values = projected(values, members)
+    distinct = list(dict.fromkeys(values))
+    results = _run_each(program, distinct)
+    if len(distinct) == len(values):
+        return results
+    return list(map(dict(zip(distinct, results, strict=True)).__getitem__, values))
+
+
+def _run_each(program: str, values: list[bytes]) -> list[Result]:
     results: list[Result] = []
     while len(results) < len(values):
         rest = b"\n".join(values[len(results) :]).decode(errors="replace")

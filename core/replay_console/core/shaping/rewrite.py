@@ -13,6 +13,7 @@ from msgspec import json
 from replay_console.core.batch import Batch
 from replay_console.core.shaping import jq_program
 from replay_console.core.shaping.jq_program import Result
+from replay_console.core.shaping.projection import named_members
 from replay_console.core.shaping.values import json_values
 from replay_console.core.workers import Workers
 
@@ -26,11 +27,13 @@ class Rewrite:
             return None if expression is None else jq_program.checked(expression, field, label)
 
         self._maps = map is not None
-        self._program = jq_program.program(term(where, "where"), term(map, "map"))
+        program = jq_program.program(term(where, "where"), term(map, "map"))
+        members = named_members(",".join(f"({one})" for one in (where, map) if one is not None))
+        self._run = partial(jq_program.run, program, None if members is None else frozenset(members))
 
     def one(self, batch: Batch) -> Batch:
         batch, values = json_values(batch)
-        return self._applied(batch, jq_program.run(self._program, values))
+        return self._applied(batch, self._run(values))
 
     def each(self, batches: Iterable[Batch], workers: Workers) -> Iterator[Batch]:
         """Only the payloads travel to the workers; their batches wait here."""
@@ -39,7 +42,7 @@ class Rewrite:
         def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
             for batch, values in map(json_values, batches):
                 waiting.append(batch)
-                yield partial(jq_program.run, self._program, values) if values else []
+                yield partial(self._run, values) if values else []
 
         with closing(workers.results(tasks())) as outcomes:
             for results in outcomes:

@@ -1,0 +1,142 @@
+"""Reads an archive as a replay would, and sums it up."""
+
+from collections import Counter
+from contextlib import closing, suppress
+
+from msgspec.structs import replace
+
+from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.archive.paths import find_files
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import NO_TIME, Position
+from replay_console.core.errors import JobError
+from replay_console.core.events import FileReport
+from replay_console.core.inspection.census import Census
+from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
+from replay_console.core.inspection.report import FileSummary, Report
+from replay_console.core.job.checks import check
+from replay_console.core.job.model import Job
+from replay_console.core.timeline.reading import FileReader
+from replay_console.core.timeline.stamps import Stamps
+from replay_console.core.units import format_time
+from replay_console.core.workers import Workers
+
+_DESCRIBED = 2000  # the first records; after them, one of each block
+_SAMPLED_FILES = 20
+_SAMPLED_BLOCKS = 64  # of one file, should it hold no record for a long way
+_MOST_MESSAGES = 20
+_SHOWN_RECORDS = 3
+_SHOWN_BYTES = 400
+
+
+def inspect_archive(job: Job, sample: int | None = None) -> Report:
+    """With `sample`, stops after about so many records. Raises JobError."""
+    job = check(replace(job, follow=False, from_end=False))
+    files = find_files(job)
+    with Workers(job.workers) as workers:
+        inspector = _Inspector(job, FileReader(job, workers), sample)
+        for file_id, file in enumerate(files if sample is None else files[:_SAMPLED_FILES]):
+            if not inspector.has_enough:
+                inspector.read(file, file_id)
+    return inspector.finished(files)
+
+
+class _Inspector:
+    def __init__(self, job: Job, reader: FileReader, sample: int | None) -> None:
+        self._job = job
+        self._reader = reader
+        self._sample = sample
+        self._report = Report()
+        self._census = Census()
+        self._lines: list[str] = []
+        self._stamps: Stamps | None = None  # by a guess, where the job names none
+        self._span: list[int] = []
+
+    @property
+    def has_enough(self) -> bool:
+        return self._sample is not None and self._report.records + self._report.bad_records >= self._sample
+
+    def read(self, file: ArchiveFile, file_id: int) -> None:
+        summary = FileSummary(name=file.name, size=file.size)
+        self._report.files.append(summary)
+        with closing(self._reader.batches(file, file_id, Position())) as batches:
+            for blocks, batch in enumerate(batches):
+                if self._sample is not None and ((batch and self.has_enough) or blocks > _SAMPLED_BLOCKS):
+                    self._report.is_complete = False
+                    break
+                for report in batch.reports:
+                    if not isinstance(report, FileReport):
+                        _keep(self._report.notes, str(report))
+                    elif report.error:
+                        summary.error = report.error
+                        _keep(self._report.problems, str(report))
+                if batch:
+                    self._count(batch, summary)
+
+    def _count(self, batch: Batch, summary: FileSummary) -> None:
+        report = self._report
+        summary.format = batch.origins[0].format
+        batch = batch.without({at: error for at, error in enumerate(batch.errors or ()) if error})
+        for failure in batch.failures[:_MOST_MESSAGES]:
+            _keep(report.problems, str(failure))
+        self._describe(batch[: max(_DESCRIBED - report.records, 1)])
+        if batch and not report.records:
+            self._guess_stamps()
+        self._stretch_span(batch)
+        for tally in (summary, report):
+            tally.records += len(batch)
+            tally.bad_records += len(batch.failures)
+
+    def _describe(self, batch: Batch) -> None:
+        for index, payload in enumerate(batch.payloads):
+            shown = payload[:_SHOWN_BYTES].decode(errors="replace") + "…" * (len(payload) > _SHOWN_BYTES)
+            if len(self._report.first_records) < _SHOWN_RECORDS:
+                self._report.first_records.append(shown)
+            if not (batch.plain and batch.plain[index]):
+                self._census.add(payload)
+            elif len(self._lines) < _DESCRIBED:
+                self._lines.append(shown)
+
+    def _guess_stamps(self) -> None:
+        if fields := timestamp_fields(self._census.examples, self._job):
+            self._stamps = Stamps(replace(self._job, timestamp=fields[0], timestamp_pattern=None))
+        elif pattern := log_patterns(self._lines)[0]:
+            self._stamps = Stamps(replace(self._job, timestamp=None, timestamp_pattern=pattern))
+
+    def _stretch_span(self, batch: Batch) -> None:
+        times = batch.times
+        if times is None and self._stamps is not None and batch:
+            try:
+                stamps = self._stamps.read(batch.payloads, self._span[-1] if self._span else None)
+                times = [time for time in stamps if time is not None]
+            except JobError as error:
+                self._stamps, self._span = None, []
+                _keep(self._report.notes, str(error))
+        with suppress(ValueError):  # no time yet
+            known = [*self._span, *(time for time in times or () if time != NO_TIME)]
+            self._span = [min(known), max(known)]
+
+    def finished(self, files: list[ArchiveFile]) -> Report:
+        report, census = self._report, self._census
+        report.file_count, report.size = len(files), sum(file.size for file in files)
+        report.is_complete &= len(report.files) == len(files)
+        formats = Counter(file.format for file in report.files if file.format)
+        report.format = max(formats, key=formats.__getitem__, default=None)
+        report.described = census.records
+        report.fields = {path: dict(types.most_common()) for path, types in census.types.items()}
+        report.timestamp_fields = timestamp_fields(census.examples, self._job)
+        report.timestamp_pattern, report.record_start = log_patterns(self._lines)
+        if self._job.select is None:
+            selectors = [selector for selector, _ in census.selectors.most_common(5)]
+            if report.format == "xml":  # the innermost name finds the repeated element
+                report.selectors = [selector.removesuffix("[*]").rpartition(".")[2] for selector in selectors]
+            elif report.format in ("json", "jsonl"):
+                report.selectors = selectors
+        if self._span:
+            report.start, report.end = map(format_time, self._span)
+        return report
+
+
+def _keep(messages: list[str], message: str) -> None:
+    if len(messages) < _MOST_MESSAGES:
+        messages.append(message)
