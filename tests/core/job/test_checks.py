@@ -1,0 +1,62 @@
+import pytest
+
+from replay_console.core import Job, JobError, OutputSpec, Ports, Replay
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.overrides import override
+from tests.support.archives import timed, write_lines
+
+
+@pytest.mark.parametrize(
+    ("options", "field"),
+    [
+        ({"path": "nothing/*.jsonl"}, "path"),
+        ({"path": []}, "path"),
+        ({"interval": "10"}, "interval"),
+        ({"interval": "1s", "rate": 5}, "interval"),
+        ({"rate": 0}, "rate"),
+        ({"rate": float("nan")}, "rate"),
+        ({"speed": 2}, "speed"),
+        ({"repeat": 0}, "repeat"),
+        ({"limit": -1}, "limit"),
+        ({"format": "yaml"}, "format"),
+        ({"subject": "a..b"}, "subject"),
+        ({"shard": "0/3"}, "shard"),
+        ({"sort": True}, "sort"),
+        ({"from_end": True}, "from_end"),
+        ({"timestamp": "missing"}, "timestamp"),
+        ({"timestamp": "t", "from_": "2030-01-01", "to": "2020-01-01"}, "to"),
+        ({"summary": "no/such/folder.json"}, "summary"),
+        ({"dead_letters": "a.jsonl"}, "dead_letters"),
+        ({"ports": Ports([OutputSpec(), OutputSpec()])}, "ports"),
+        ({"ports": Ports([OutputSpec(type="kafka")])}, "ports"),
+    ],
+)
+def test_a_wrong_job_is_refused_with_its_field(tmp_path, monkeypatch, options, field):
+    monkeypatch.chdir(tmp_path)
+    write_lines(tmp_path / "a.jsonl", timed(0, 1))
+    with pytest.raises(JobError) as caught:
+        Replay(Job(**{"path": "a.jsonl", **options})).initialize()
+    assert caught.value.field == field
+
+
+def test_a_value_of_the_wrong_type_is_a_job_error():
+    with pytest.raises(JobError, match="interval"):
+        Replay(Job(path="a", interval=0.5)).initialize()
+
+
+def test_a_pace_given_as_an_option_replaces_the_jobs():
+    assert override(Job(interval="10ms"), timestamp="ts") == Job(timestamp="ts")
+    assert override(Job(interval="10ms"), rate=5) == Job(rate=5)
+    assert override(Job(timestamp="ts", speed=2), interval="0") == Job(timestamp="ts", interval="0")
+    assert override(Job(loop=True), repeat=2) == Job(repeat=2)
+
+
+def test_a_file_output_goes_to_nats_too_only_with_a_nats_option():
+    assert [spec.type for spec in output_specs(Job())] == ["nats"]
+    assert [spec.type for spec in output_specs(Job(out="a.jsonl"))] == ["file"]
+    assert [spec.type for spec in output_specs(Job(out="-", jetstream=True))] == ["jetstream", "console"]
+
+
+def test_the_subject_option_wins_over_the_port():
+    job = Job(ports=Ports([OutputSpec(type="jetstream", subject="old")]), subject="new")
+    assert [(spec.type, spec.subject) for spec in output_specs(job)] == [("jetstream", "new")]

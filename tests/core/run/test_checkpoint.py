@@ -1,0 +1,130 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from replay_console.core import Job, JobError, Replay, play
+from replay_console.core.run.checkpoint import unfinished
+from tests.support.archives import records, timed, write_lines
+from tests.support.nats import wait_until
+
+
+@pytest.fixture
+def job(tmp_path, server):
+    (tmp_path / "in").mkdir()
+    return Job(
+        path=str(tmp_path / "in"), server=server.url, interval="0", checkpoint=str(tmp_path / "place.json")
+    )
+
+
+@pytest.fixture
+def subscriber(server):
+    return server.subscribe()
+
+
+def stop_after(job, count):
+    replay = Replay(job)
+    replay.start(paused=True)
+    before = replay.snapshot().summary.success
+    for _ in range(count):
+        replay.step()
+    wait_until(lambda: replay.snapshot().summary.success == before + count)
+    return replay.stop()
+
+
+def test_a_gzipped_file_resumes_at_the_next_record(job, subscriber):
+    Path(job.path, "a.jsonl.gz").write_bytes(gzip.compress(b"\n".join(records(1000))))
+    assert stop_after(job, 400).exit_code == 130
+    assert (subscriber.payloads(400), unfinished(job.checkpoint).success) == (records(400), 400)
+    summary = play(replace(job, interval=None, rate=1e6))
+    assert (subscriber.payloads(1000), summary.success, summary.files) == (records(1000), 1000, 1)
+
+
+def test_a_complete_job_sends_nothing_more(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    play(job)
+    assert (play(job).success, subscriber.payloads(3), unfinished(job.checkpoint)) == (3, records(3), None)
+
+
+def test_tables_with_the_same_start_each_keep_their_own_position(job, subscriber):
+    write_lines(Path(job.path, "a.csv"), [b"id", b"1", b"2"])
+    write_lines(Path(job.path, "b.csv"), [b"id", b"1", b"3"])
+    for _ in range(3):
+        stop_after(job, 1)
+    play(job)
+    assert [json.loads(payload) for payload in subscriber.payloads(4)] == [{"id": id} for id in "1213"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"timestamp": "t"},
+        {"timestamp": "t", "sort": True, "skip": 2},
+        {"window": 3},
+        {"timestamp": "t", "window": "3s"},
+        {"where": ".n % 3 > 0", "window": 2},
+        {"where": ".n % 2 == 0"},
+        {"repeat": 2, "loop_pause": "0"},
+    ],
+)
+def test_stopping_again_and_again_changes_neither_messages_nor_counts(job, server, tmp_path, options):
+    write_lines(Path(job.path, "a.jsonl"), [*timed(0, 2, 4), b"bad", *timed(6, 5, 8, 11, 14)])
+    write_lines(Path(job.path, "b.jsonl"), [*timed(1, 3, 5, 7, 9, 12), b"worse"])
+    job = replace(job, dead_letters=str(tmp_path / "dead.jsonl"), **options)
+    straight, resumed = server.subscribe("straight"), server.subscribe(job.subject or "events.replay")
+    expected = play(
+        replace(job, checkpoint=None, subject="straight", dead_letters=str(tmp_path / "all.jsonl"))
+    )
+    for _ in range(expected.success - 1):
+        stop_after(job, 1)
+    summary = play(job)
+    assert resumed.payloads(expected.success) == straight.payloads(expected.success)
+    assert replace(summary, seconds=0) == replace(expected, seconds=0)
+    assert (tmp_path / "dead.jsonl").read_bytes() == (tmp_path / "all.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda folder: write_lines(folder / "b.jsonl", records(3, 6)), r"b\.jsonl has changed"),
+        (lambda folder: write_lines(folder / "b.jsonl", records(1, 3)), r"b\.jsonl has changed"),
+        (lambda folder: write_lines(folder / "a.jsonl", records(4)), r"a\.jsonl has grown"),
+        (lambda folder: write_lines(folder / "0.jsonl", records(1)), r"0\.jsonl"),
+        (lambda folder: (folder.parent / "place.json").write_text(""), "empty or damaged"),
+        (lambda folder: (folder.parent / "place.json").write_text('{"version": 1, "cur'), "empty or damaged"),
+        (lambda folder: (folder.parent / "place.json").write_text('{"version": 9}'), "version 9"),
+    ],
+)
+def test_a_checkpoint_that_no_longer_fits_is_refused(job, subscriber, change, reason):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    write_lines(Path(job.path, "b.jsonl"), records(40_000, 3))
+    stop_after(job, 30_000 if "grown" in reason else 4)
+    sent = len(subscriber.payloads())
+    change(Path(job.path))
+    with pytest.raises(JobError, match=reason):
+        play(job)
+    assert len(subscriber.payloads()) == sent
+
+
+def test_another_selection_is_refused(job):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    stop_after(job, 1)
+    with pytest.raises(JobError, match="where"):
+        play(replace(job, where=".n > 1"))
+
+
+def test_a_file_is_known_by_its_content_and_may_grow(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    stop_after(job, 2)
+    Path(job.path, "a.jsonl").unlink()
+    write_lines(Path(job.path, "renamed.jsonl"), records(5))
+    play(job)
+    assert subscriber.payloads(5) == records(5)
+
+
+def test_a_version_1_checkpoint_resumes(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    Path(job.checkpoint).write_bytes(Path(__file__).with_name("checkpoint-v1.json").read_bytes())
+    assert (play(job).success, subscriber.payloads(1)) == (3, records(1, 2))
