@@ -20,8 +20,8 @@ from replay_console.gui.parts.throttle import Throttle
 from replay_console.gui.parts.widgets import ElidedLabel, button, column, row
 
 REDRAW_MS = 500  # painting is the window's main cost, and it competes with the engine for a core
+HEADROOM = 1.03  # so that the top line is not clipped
 LEAST_SPAN = 10  # seconds
-TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)
 
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
@@ -30,13 +30,14 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self._spell = spell
         font = QFont()
         font.setPointSizeF(font.pointSizeF() * 0.82)
-        self.setStyle(tickFont=font, tickLength=0, tickTextOffset=6, hideOverlappingLabels=False)
+        self.setStyle(tickFont=font, tickLength=0, tickAlpha=0, tickTextOffset=6, hideOverlappingLabels=False)
         self.setPen(pg.mkPen(None))
+        self.setTickPen(pg.mkPen(None))
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if self.orientation == "left":
-            return [(high, [0, high])]
-        step = next((step for step in TIME_STEPS if (high - low) / step <= size / 70), high - low)
+            return [(high, [0, high / HEADROOM])]
+        step = next((step for step in wording.TIME_STEPS if (high - low) / step <= size / 70), high - low)
         return [(step, [step * count for count in range(int(-(-low // step)), int(high / step) + 1)])]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
@@ -65,7 +66,7 @@ class Strip:
     def dress(self, colors: Colors) -> None:
         wash = QColor(getattr(colors, self._color))
         wash.setAlpha(36)
-        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1))
+        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1.5))
         self._curve.setBrush(wash)
         self._title.setText(self._title.text, color=colors.muted)
         self.cursor.setPen(colors.muted)
@@ -79,7 +80,7 @@ class Strip:
         self._curve.setVisible(any(values))
         top = wording.round_up(max(*values, target, self._least_top / 1.3, 0) * 1.3)
         self._edges[1].setPos(top)
-        self.plot.setYRange(0, top, padding=0)
+        self.plot.setYRange(0, top * HEADROOM, padding=0)
 
 
 class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]

@@ -26,7 +26,7 @@ class Timeline(QWidget):
         self.setAccessibleDescription(HELP)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMouseTracking(True)
-        self.setFixedHeight(62)
+        self.setFixedHeight(60)
         self._pressed: float | None = None
         self._pointer: float | None = None
         self._shown: tuple[int, int] | None = None
@@ -41,7 +41,7 @@ class Timeline(QWidget):
 
     @property
     def _strip(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(1, 6, -1, -18)
+        return QRectF(self.rect()).adjusted(1, 6, -1, -17)
 
     @property
     def _dragged(self) -> tuple[float, float] | None:
@@ -114,7 +114,8 @@ class Timeline(QWidget):
 
     def _paint_density(self, painter: QPainter, head: float | None, low: float, high: float) -> None:
         colors, strip = self._theme.colors, self._strip
-        played, ahead, outside = QColor(colors.accent), QColor(colors.edge), QColor(colors.line)
+        played, ahead, outside = QColor(colors.accent), QColor(colors.faint), QColor(colors.line)
+        ahead.setAlpha(150)
         heights = self._console.survey.bars(int(strip.width() // BAR_PITCH))
         for number, share in enumerate(heights):
             place = (number + 0.5) / len(heights)
@@ -136,9 +137,10 @@ class Timeline(QWidget):
         if pointed:
             text = " – ".join(map(scale.label, pointed))
             self._write(painter, sum(pointed) / len(pointed), text, colors.text)
-        for place in (0, 0.25, 0.5, 0.75, 1):
+        room = painter.fontMetrics().horizontalAdvance(scale.label(1)) * 2
+        for place, mark in scale.marks(max(self.width() // room, 1)).items():
             if not pointed or abs(place - sum(pointed) / len(pointed)) > 0.12 * len(pointed) + 0.04:
-                self._write(painter, place, scale.label(place), colors.muted)
+                self._write(painter, place, mark, colors.muted)
 
     def _paint_head(self, painter: QPainter, head: float) -> None:
         color, x = QColor(self._theme.colors.text), min(max(round(self._x(head)), 4), self.width() - 4)

@@ -45,7 +45,7 @@ class Transport(QFrame):
         controls.addLayout(column(None, self.status, None, gap=0))
         controls.setStretchFactor(destination, 6)
         controls.setStretchFactor(whereabouts, 5)
-        self.setLayout(column(controls, self.timeline, gap=8, margins=(12, 11, 12, 6)))
+        self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
 
         theme.changed.connect(self._show_controls)
         console.player.changed.watch(self._follow_run)
@@ -90,6 +90,7 @@ class Transport(QFrame):
         facts = [self._console.connections.describe(job)] if kinds & {"nats", "jetstream"} else []
         facts += ["JetStream"] * ("jetstream" in kinds) + ["dry run"] * job.dry_run
         self.server.setText("  ·  ".join(facts))
+        self.timeline.setVisible(bool(job.paths))
         self._show_controls()
         self._show_pace()
         self._show_position()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMenu
 from replay_console.core.units import counted
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
+from replay_console.gui.model import wording
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.parts import dialogs
@@ -33,7 +34,8 @@ class DestinationSection(Section):
         draft.changed.watch(self._show_ports)
 
     def _show_verdict(self) -> None:
-        self.verdict.say(*self._connections.verdict)
+        text, tone = self._connections.verdict
+        self.verdict.say(wording.in_form_terms(text), tone)
         self.verdict.setVisible(bool(self.verdict.text()))
 
     def _show_ports(self) -> None:

@@ -1,6 +1,5 @@
 """The rows of the form. A job option's row is made from its declaration in the job model."""
 
-import os
 import re
 
 from msgspec.structs import replace
@@ -9,23 +8,16 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.checks import is_given
-from replay_console.core.job.model import DEFAULT_SERVER, Option
-from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.job.model import Option
 from replay_console.core.plugins import plugin_names
 from replay_console.gui.form.editors import Editor, Line, Lines, Suggesting, Typed
+from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell
 from replay_console.gui.parts import dialogs
 from replay_console.gui.parts.widgets import CheckBox, Label, button, column, icon, row, set_tone
 
 LABEL_LETTERS = 13
 _SUGGESTED = ("select", "timestamp", "subject", "create_stream", "context")
-_TITLES = {
-    "jetstream": "JetStream", "local": "Private local server", "out": "Output file",
-    "out_format": "Output format", "header": "Headers", "tls_ca": "TLS CA", "tls_cert": "TLS certificate",
-    "tls_key": "TLS key", "tls_first": "TLS handshake first", "nkey": "NKey", "creds": "Credentials",
-    "timestamp_pattern": "Stamp pattern", "timestamp_format": "Stamp format",
-    "max_record_size": "Largest record", "max_error_share": "Error share",
-}  # fmt: skip
 
 
 class Field(QWidget):
@@ -55,7 +47,7 @@ class Field(QWidget):
         return bool(self.complaint.text())
 
     def complain(self, text: str) -> None:
-        if text == self.complaint.text():
+        if (text := wording.in_form_terms(text)) == self.complaint.text():
             return
         self.complaint.say(text, "bad")
         self.complaint.setVisible(bool(text))
@@ -69,7 +61,7 @@ class OptionField(Field):
 
     def __init__(self, draft: Draft, option: Option) -> None:
         self._draft, self.option = draft, option
-        title = _TITLES.get(option.name) or option.key.replace("_", " ").capitalize()
+        title = wording.title(option)
         editor: QCheckBox | Editor
         if option.type is bool:
             editor = CheckBox(title)
@@ -143,8 +135,6 @@ def _text_editor(option: Option, typed: Typed) -> Editor:
 
 def _placeholder(option: Option) -> str:
     """What a blank field means, or failing that the shape of what goes in it."""
-    if option.name == "server":
-        return hide_secrets(os.environ.get("NATS_URL") or DEFAULT_SERVER)
     if stated := re.search(r"Default: (.+?)\.(?: |$)", option.about.help):
         return stated[1]
     if option.default not in (None, []):

@@ -58,7 +58,7 @@ class Form(QFrame):
         self.help.hide()
         self._tidy()
         draft.loaded.connect(self._tidy)
-        draft.changed.connect(self._follow_draft)
+        draft.changed.watch(self._follow_draft)
         console.survey.changed.connect(self._show_findings)
         console.connections.changed.connect(self._show_streams)
         console.player.ended.connect(self._show_refusal)
@@ -78,6 +78,8 @@ class Form(QFrame):
         for section in self.sections.values():
             section.reveal_given()
         job = self._console.draft.job
+        server = self.fields["server"].editor
+        server.setProperty("placeholderText", self._console.connections.fallback(job))
         subjects = [output.subject or DEFAULT_SUBJECT for output in job.ports.outputs if output.is_nats]
         self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
 

@@ -59,6 +59,10 @@ class Connections:
         name = self.name_of(job) or job.context
         return f"{name} ({address})" if name else address
 
+    def fallback(self, job: Job) -> str:
+        """Where the job goes if it names no server."""
+        return "the private one" if job.local else self.describe(Job(context=job.context))
+
     async def settings(self, job: Job) -> ConnectionSettings:
         """Raises ReplayError."""
         await self.secrets_recalled()

@@ -32,7 +32,7 @@ class Console:
         self.jobs = Jobs(self.draft, self.connections, self.habits, self.notices)
         self.player = Player(self.server, self.notices)
         self.survey = Survey(self.draft, self.player)
-        self.monitor = Monitor(self.connections)
+        self.monitor = Monitor(self.connections, self.survey)
         self.recording = Recording(self.draft, self.server, self.notices)
         self._launching = Errand()
         self._traces: Traces | None = None

@@ -5,20 +5,21 @@ subject never uses it up, so all of it is seen. A busy one does, and is then sam
 """
 
 import asyncio
+import re
 from collections import deque
 from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from replay_console.core.routing.route import Route
-
 from replay_console.core.errors import DestinationError, JobError, ReplayError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.core.routing.route import Route
 from replay_console.gui.children.engine import SHOWN_BYTES
 from replay_console.gui.model.connections import Connections, connection_of
 from replay_console.gui.model.errand import Errand
 from replay_console.gui.model.signal import Signal
+from replay_console.gui.model.survey import Survey
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -40,8 +41,8 @@ class Arrival(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, connections: Connections) -> None:
-        self._connections = connections
+    def __init__(self, connections: Connections, survey: Survey) -> None:
+        self._connections, self._survey = connections, survey
         self._listening = Errand()
         self._target: tuple[dict[str, object], list[str]] | None = None
         self._is_settled = asyncio.Event()
@@ -59,7 +60,13 @@ class Monitor:
 
     def subjects_for(self, job: Job) -> list[str]:
         """The chosen subject, or else all that the job may publish to."""
-        return [self.chosen_subject] if self.chosen_subject else _subjects_of(job)
+        if self.chosen_subject:
+            return [self.chosen_subject]
+        subjects: set[str] = set()
+        with suppress(JobError):
+            for spec in filter(lambda spec: spec.is_nats, output_specs(job)):
+                subjects.update(Route(spec, job).subjects if spec.subject else self._own_subjects(spec.name))
+        return sorted(subjects) or [DEFAULT_SUBJECT]
 
     def listen(self, job: Job) -> None:
         self.subjects = self.subjects_for(job)
@@ -82,6 +89,12 @@ class Monitor:
         self.arrivals.clear()
         self.seen = 0
         self.changed.emit()
+
+    def _own_subjects(self, output: str) -> set[str]:
+        """A capture brings its own subjects; the preview shows their families."""
+        messages = self._survey.preview.messages if self._survey.preview else []
+        own = {message.subject or "" for message in messages if message.output == output} - {DEFAULT_SUBJECT}
+        return {re.sub(r"\..*", ".>", subject) for subject in own} or {DEFAULT_SUBJECT}
 
     async def _keep_listening(self, job: Job, subjects: list[str]) -> None:
         while True:
@@ -151,11 +164,3 @@ class Monitor:
         else:
             self._is_settled.clear()
         self.changed.emit()
-
-
-def _subjects_of(job: Job) -> list[str]:
-    with suppress(JobError):
-        routes = [Route(spec, job) for spec in output_specs(job) if spec.is_nats]
-        if subjects := sorted({subject for route in routes for subject in route.subjects}):
-            return subjects
-    return [DEFAULT_SUBJECT]

@@ -16,6 +16,7 @@ from replay_console.core.pacing.pace import Pace
 from replay_console.gui.children import engine
 from replay_console.gui.children.child import Child, ChildDied
 from replay_console.gui.children.engine import Command, Order, Report
+from replay_console.gui.model import wording
 from replay_console.gui.model.errand import Errand
 from replay_console.gui.model.history import History, Point
 from replay_console.gui.model.notices import Notices
@@ -124,6 +125,8 @@ class Player:
         self.ended.emit()
 
     def _take(self, report: Report, seconds: float) -> None:
+        if (self.snapshot.connection, report.snapshot.connection) == ("reconnecting", "connected"):
+            self._notices.dismiss()
         self.snapshot = report.snapshot
         for event in report.events:
             self._note(event)
@@ -136,7 +139,7 @@ class Player:
     def _note(self, event: Event) -> None:
         if isinstance(event, Note):
             if event.warning:
-                self._notices.tell(event.text, "warning")
+                self._notices.tell(wording.sentence(event.text), "warning")
             else:
                 self._notices.log(event.text)
             return

@@ -1,5 +1,6 @@
 """The timeline's measure. It runs from 0 to 1 over the archive: by time if it has any, else by record."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +36,23 @@ class Scale:
         return {"time": value} if self.is_timed else {"record": min(value + 1, self.span)}
 
     def label(self, place: float) -> str:
-        if not self.is_timed:
-            return f"record {self.target(place)['record']:,}"
-        is_long, is_short = self.span > 12 * 3600 * SECOND, self.span < 20 * SECOND
-        return wording.moment(self._value(place), with_date=is_long, with_milliseconds=is_short)
+        return (
+            self._spell(self._value(place)) if self.is_timed else f"record {self.target(place)['record']:,}"
+        )
+
+    def marks(self, most: int) -> dict[float, str]:
+        """Both ends, and round values between them, by their place."""
+        tidy = [round(seconds * SECOND) for seconds in wording.TIME_STEPS] if self.is_timed else []
+        unit = 86400 * SECOND if self.is_timed else 1
+        fallback = math.ceil(wording.round_up(self.span / most / unit)) * unit
+        step = next((step for step in tidy if self.span / step <= most), fallback)
+        values = range(self.start - self.start % step, self.start + self.span, step)
+        between = {
+            place: self._spell(value)
+            for value in values
+            if 0.8 / most < (place := self._place(value)) < 1 - 0.8 / most
+        }
+        return {0: self.label(0), **between, 1: self.label(1)}
 
     def slice_options(self, low: float, high: float) -> dict[str, Any]:
         first, last = self._value(low), self._value(high)
@@ -58,6 +72,12 @@ class Scale:
         except JobError:
             return 0, 1
         return self._place(chosen.start), self._place(chosen.end)
+
+    def _spell(self, value: int) -> str:
+        if not self.is_timed:
+            return f"{value:,}"
+        is_long, is_short = self.span > 12 * 3600 * SECOND, self.span < 20 * SECOND
+        return wording.moment(value, with_date=is_long, with_milliseconds=is_short)
 
     def _place(self, value: int) -> float:
         return min(max((value - self.start) / self.span, 0), 1)

@@ -1,13 +1,34 @@
 """How the window spells numbers, times and outcomes."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from replay_console.core.job.model import Option, options
 from replay_console.core.outcome import Snapshot, Summary
 from replay_console.core.units import SECOND, counted, format_duration, format_time
 from replay_console.gui.children.engine import SHOWN_BYTES
 from replay_console.gui.model.notices import Tone
+
+TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)  # seconds
+_TITLES = {
+    "jetstream": "JetStream", "local": "Private local server", "header": "Headers", "out": "Output file",
+    "out_format": "Output format", "creds": "Credentials", "nkey": "NKey", "tls_ca": "TLS CA",
+    "tls_cert": "TLS certificate", "tls_key": "TLS key", "tls_first": "TLS handshake first",
+    "timestamp_pattern": "Stamp pattern", "timestamp_format": "Stamp format",
+    "max_record_size": "Largest record", "max_error_share": "Error share",
+}  # fmt: skip
+
+
+def title(option: Option) -> str:
+    return _TITLES.get(option.name) or option.key.replace("_", " ").capitalize()
+
+
+def in_form_terms(text: str) -> str:
+    """The core's messages name options as the command spells them."""
+    titles = {option.flag: f"“{title(option)}”" for option in options().values()}
+    return re.sub(r"(?<!\S)--[a-z-]+", lambda flag: titles.get(flag[0], flag[0]), text)
 
 
 def figure(number: float) -> str:
@@ -71,6 +92,7 @@ def outcome(summary: Summary) -> tuple[str, Tone]:
 
 def sentence(text: str) -> str:
     """A first word that is a name or a path keeps its spelling."""
+    text = in_form_terms(text)
     is_word = text.split(" ")[0].isalpha()
     return (text[:1].upper() + text[1:] if is_word else text).rstrip(".") + "."
 

@@ -30,7 +30,7 @@ class MonitorTab(Tab):
         self.subject = QLineEdit()
         self.subject.setProperty("look", "compact")
         self.subject.setAccessibleName("Subject to monitor")
-        self.subject.setFixedWidth(self.fontMetrics().averageCharWidth() * 18)
+        self.subject.setFixedWidth(self.subject.fontMetrics().averageCharWidth() * 18)
         self.subject.editingFinished.connect(self._choose_subject)
         self.listen = CheckBox("Listen")
         self.listen.setProperty("look", "compact")

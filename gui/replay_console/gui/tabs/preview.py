@@ -41,7 +41,7 @@ class PreviewTab(Tab):
         self.pace.setText(
             f"First {counted(len(preview.messages), 'message')}, {preview.pace}  " * bool(preview.messages)
         )
-        self.notes.say("\n".join(notes), "warning")
+        self.notes.say(wording.in_form_terms("\n".join(notes)), "warning")
         self.notes.setVisible(bool(notes))
 
 

@@ -1,0 +1,175 @@
+import asyncio
+import json
+
+import keyring
+import keyring.backend
+import keyring.backends.fail
+import pytest
+import qasync
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit
+
+from replay_console.gui.app import open_window
+
+
+class Operator:
+    """Works one window by mouse and keyboard."""
+
+    def __init__(self, qtbot):
+        self.qtbot = qtbot
+        self.window = open_window()
+        self.window.activateWindow()
+        self.console, self.form, self.deck = self.window.console, self.window.form, self.window.deck
+        self.transport, self.tabs = self.deck.transport, self.deck.tabs
+        self.wait(self.window.isActiveWindow)
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=8_000)
+
+    def click(self, button):
+        self.qtbot.wait(1)  # for the layout to settle
+        self.wait(lambda: button.isVisible() and button.isEnabled())
+        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def type(self, editor, text):
+        line = getattr(editor, "line", editor)
+        line.setFocus()
+        line.selectAll()
+        self.qtbot.keyClick(line, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(line, str(text))
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(QApplication.focusWidget() or self.window, key, modifier)
+
+    def fill(self, path=None, **options):
+        if path is not None:
+            self.form.source.paths.setPlainText(str(path))
+        for name, value in options.items():
+            field = self.form.fields[name]
+            if not field.isVisible():
+                self.click(field.parent().fold)
+            assert field.isVisible(), name
+            if isinstance(field.editor, QCheckBox):
+                assert field.editor.isChecked() != value
+                field.editor.click()
+            else:
+                self.type(field.editor, value)
+
+    def start(self, state="playing"):
+        self.click(self.transport.play)
+        self.reach(state)
+
+    def reach(self, state):
+        self.wait(lambda: self.console.player.state in (state, "done"))
+        assert self.console.player.state == state, self.banner
+
+    def play_through(self):
+        self.start("done")
+        return self.console.player.snapshot.summary
+
+    def dialog(self, kind):
+        self.wait(lambda: any(one.isVisible() for one in self.window.findChildren(kind)))
+        return next(one for one in self.window.findChildren(kind) if one.isVisible())
+
+    def choose(self, path):
+        dialog = self.dialog(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+
+    def rows(self, title):
+        """What a tab shows now."""
+        self.tabs.open(title)
+        model = getattr(self.tabs, title.lower()).table.model
+        columns = range(model.columnCount())
+        return [[model.index(row, column).data() for column in columns] for row in range(model.rowCount())]
+
+    @property
+    def banner(self):
+        return self.deck.banner.text.text() if self.deck.banner.isVisible() else ""
+
+    def accept(self, offer):
+        self.wait(lambda: offer in self.deck.banner.offers)
+        self.click(self.deck.banner.offers[offer])
+
+    def leave(self):
+        if not self.window.closed.is_set():
+            self.window.close_unasked()
+        closing = asyncio.ensure_future(self.console.close())
+        self.wait(closing.done)
+        closing.result()
+
+
+@pytest.fixture(scope="session")
+def loop(qapp):
+    """One for all tests, since stopping it would also end Qt's."""
+    loop = qasync.QEventLoop(qapp, already_running=True)
+    yield loop
+    loop.stop()
+    loop.close()
+
+
+@pytest.fixture
+def new_operator(qapp, qtbot, loop):
+    """Opens windows on a running asyncio loop. A task's unexpected error fails the test."""
+    asyncio.set_event_loop(loop)
+    asyncio.events._set_running_loop(loop)
+    bugs, operators = [], []
+    loop.set_exception_handler(lambda _, context: bugs.append(context))
+    qapp.setQuitOnLastWindowClosed(False)
+    keyring.set_keyring(keyring.backends.fail.Keyring())
+
+    def new():
+        operators.append(Operator(qtbot))
+        return operators[-1]
+
+    yield new
+    for operator in operators:
+        operator.leave()
+    qtbot.wait(20)
+    for operator in operators:
+        operator.window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    asyncio.events._set_running_loop(None)
+    asyncio.set_event_loop(None)
+    assert not [bug for bug in bugs if "exception" in bug]
+
+
+@pytest.fixture
+def operator(new_operator):
+    return new_operator()
+
+
+@pytest.fixture
+def vault(new_operator):
+    """Stands in for the system keyring, which a test must not touch."""
+    kept = {}
+
+    class Keyring(keyring.backend.KeyringBackend):
+        priority = 0
+
+        def get_password(self, service, account):
+            return kept.get(account)
+
+        def set_password(self, service, account, secret):
+            kept[account] = secret
+
+        def delete_password(self, service, account):
+            del kept[account]
+
+    keyring.set_keyring(Keyring())
+    return kept
+
+
+@pytest.fixture
+def archive(tmp_path):
+    """Writes `count` records, a minute apart, and returns the file and its lines."""
+
+    def write(count, name="events.jsonl"):
+        records = ({"n": n, "time": 1_700_000_000 + 60 * n, "type": "ab"[n % 2]} for n in range(count))
+        lines = [json.dumps(record).encode() for record in records]
+        (tmp_path / name).write_bytes(b"".join(line + b"\n" for line in lines))
+        return tmp_path / name, lines
+
+    return write

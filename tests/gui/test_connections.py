@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import pytest
+from PySide6.QtWidgets import QApplication, QInputDialog
+
+LOGIN = {"user": "ops", "pass": "s3cret"}
+
+
+@pytest.fixture
+def secured(start_server):
+    return start_server("authorization { user: ops, password: s3cret }")
+
+
+def pick(operator, title):
+    menu = operator.form.destination.menu
+    menu.aboutToShow.emit()
+    next(action for action in menu.actions() if action.text() == title).trigger()
+
+
+def save_connection(operator, name):
+    pick(operator, "Save this connection…")
+    dialog = operator.dialog(QInputDialog)
+    dialog.setTextValue(name)
+    dialog.accept()
+
+
+def verdict(operator):
+    operator.click(operator.form.destination.test)
+    operator.wait(lambda: operator.console.connections.verdict[1])
+    return operator.form.destination.verdict.text()
+
+
+def test_a_test_lists_the_streams_and_offers_their_subjects(operator, server, archive, command):
+    command(
+        "play", archive(1)[0], "--server", server.url, "--subject", "orders.{type}", "--create-stream", "O"
+    )
+    operator.fill(server=server.url)
+    assert verdict(operator).endswith("1 stream")
+    assert operator.form.fields["create_stream"].editor.itemText(0) == "O"
+    assert operator.form.fields["subject"].editor.itemText(0) == "orders.replay"
+
+
+def test_a_wrong_password_is_named_as_the_cause(operator, secured):
+    operator.fill(server=secured.url, user="ops", password="wrong")
+    assert "authorization violation" in verdict(operator)
+
+
+def test_a_password_in_the_url_works_and_is_kept_in_the_keyring_alone(
+    new_operator, vault, secured, archive, tmp_path
+):
+    subscriber, (path, lines) = secured.subscribe(**LOGIN), archive(3)
+    first = new_operator()
+    first.fill(path, server=secured.url.replace("//", "//ops:s3cret@"), interval="0")
+    assert "s3cret" not in first.transport.server.text()
+    first.play_through()
+    assert first.form.fields["server"].editor.text() == secured.url
+    save_connection(first, "staging")
+    first.console.jobs.save(tmp_path / "job.json")
+    first.window.menus.items["Copy as command"].trigger()
+    first.wait(lambda: first.console.habits.keyring_accounts)
+    first.leave()
+    written = [tmp_path / "job.json", *Path(os.environ["XDG_STATE_HOME"]).parent.rglob("*.json")]
+    said = [QApplication.clipboard().text(), *(line.text for line in first.console.notices.lines)]
+    assert not any("s3cret" in text for text in said + [file.read_text() for file in written])
+
+    second = new_operator()
+    second.fill(path, interval="0")
+    pick(second, "staging")
+    assert second.transport.server.text().startswith("staging")
+    second.play_through()
+    assert subscriber.payloads() == lines * 2
+
+    second.fill(server="nats://127.0.0.1:1")
+    assert second.console.draft.secrets.password is None
+    pick(second, "staging")
+    pick(second, "Forget this connection")
+    second.wait(lambda: not vault)
+
+
+def test_with_no_keyring_the_password_lasts_while_the_window_does(operator, secured):
+    operator.fill(server=secured.url, user="ops", password="s3cret")
+    save_connection(operator, "staging")
+    operator.wait(lambda: "no keyring" in operator.banner)
+    assert operator.console.connections.names == ["staging"]
+    assert verdict(operator).startswith("Connected")

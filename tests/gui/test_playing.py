@@ -1,0 +1,158 @@
+import json
+import multiprocessing
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMessageBox
+
+from replay_console.gui.model.traces import Traces
+from replay_console.resources import resource
+from tests.support.nats import Client, free_port
+from tests.support.streams import stream_payloads
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def at(timeline, place):
+    return QPoint(round(1 + place * (timeline.width() - 2)), 25)
+
+
+def test_the_public_files_arrive_whole_and_in_order(operator, server, shared_data):
+    subscriber = server.subscribe()
+    paths = [shared_data / name for name in ("nginx-status.jsonl", "flights-2k.json", "json-accept/*.json")]
+    operator.fill("\n".join(map(str, paths)), server=server.url, interval="0")
+    summary = operator.play_through()
+
+    lines = paths[0].read_bytes().splitlines()
+    documents = [json.loads(Path(name).read_bytes()) for name in list(operator.console.player.files)[1:]]
+    values = [value for one in documents for value in (one if isinstance(one, list) else [one])]
+    arrived = subscriber.payloads()
+    assert (summary.files, summary.failed, summary.exit_code) == (97, 0, 0)
+    assert arrived[: len(lines)] == lines
+    assert [json.loads(payload) for payload in arrived[len(lines) :]] == values
+    assert operator.deck.tiles.sent.figure.text() == f"{len(arrived):,}"
+    operator.wait(lambda: {row[-1] for row in operator.rows("Files")} == {"done"})
+
+
+def test_the_sample_plays_into_a_private_server_that_ends_with_the_window(operator, monkeypatch):
+    monkeypatch.setenv("NATS_CREDS", "meant-for-another-server.creds")
+    operator.click(operator.deck.welcome.sample)
+    operator.reach("playing")
+    url = operator.console.server.url
+    assert url in operator.transport.server.text()
+    operator.wait(lambda: operator.rows("Monitor"))
+    first = resource("sample/events.jsonl").read_text(encoding="utf-8").splitlines()[0]
+    assert operator.rows("Monitor")[-1][1:] == [f"events.{json.loads(first)['type']}", first]
+
+    operator.leave()
+    with pytest.raises(ConnectionRefusedError):
+        Client(int(url.rpartition(":")[2]), ">")
+    operator.wait(lambda: not multiprocessing.active_children())
+
+
+def test_keys_pause_step_and_resume_and_the_pace_changes_live(operator, server, archive):
+    subscriber, (path, lines) = server.subscribe(), archive(50)
+    operator.fill(path, server=server.url, interval="1h")
+    operator.start()
+    assert subscriber.payloads(1) == lines[:1]
+    operator.wait(lambda: "next in" in operator.transport.progress.text())
+    operator.press(Qt.Key.Key_Space)
+    operator.reach("paused")
+    operator.press(Qt.Key.Key_Period)
+    assert subscriber.payloads(2) == lines[:2]
+
+    operator.type(operator.transport.pace, "5,000/s")
+    operator.press(Qt.Key.Key_Return)
+    operator.wait(lambda: operator.console.player.snapshot.rate == 5000)
+    operator.start("done")
+    assert subscriber.payloads() == lines
+    assert operator.banner.endswith("50 sent.")
+
+
+def test_a_click_on_the_timeline_cues_the_start_and_then_seeks(operator, server, archive):
+    subscriber, (path, lines) = server.subscribe(), archive(11)
+    operator.fill(path, server=server.url, timestamp="time")
+    timeline = operator.transport.timeline
+    operator.wait(lambda: operator.console.survey.scale)
+    operator.qtbot.mouseClick(timeline, LEFT, pos=at(timeline, 0.75))
+    operator.click(operator.transport.step)
+    operator.reach("paused")
+    assert subscriber.payloads(1) == [lines[8]]
+
+    operator.qtbot.mouseClick(timeline, LEFT, pos=at(timeline, 0.15))
+    operator.click(operator.transport.step)
+    assert subscriber.payloads(2) == [lines[8], lines[2]]
+    operator.wait(lambda: operator.transport.position.text() == "2023-11-14 22:15:20.000 UTC")
+
+
+@pytest.mark.parametrize("timed", [{}, {"timestamp": "time"}], ids=["by record", "by time"])
+def test_a_dragged_range_becomes_the_loop(operator, server, archive, timed):
+    subscriber, (path, lines) = server.subscribe(), archive(10)
+    operator.fill(path, server=server.url, interval="0", loop_pause="10ms", **timed)
+    timeline = operator.transport.timeline
+    operator.wait(lambda: operator.console.survey.scale)
+    operator.qtbot.mousePress(timeline, LEFT, pos=at(timeline, 0.3))
+    operator.qtbot.mouseRelease(timeline, LEFT, pos=at(timeline, 0.6))
+    operator.accept("Loop it")
+    operator.wait(lambda: len(subscriber.arrived) >= 6)
+    assert subscriber.payloads()[:6] == lines[3:6] * 2
+
+
+def test_an_unreachable_server_is_explained(operator, archive):
+    operator.fill(archive(3)[0], server=f"nats://127.0.0.1:{free_port()}")
+    assert operator.play_through().exit_code == 3
+    assert "connection refused" in operator.banner
+    assert "Try again" in operator.deck.banner.offers
+
+
+def test_after_the_engine_dies_the_run_resumes_with_each_record_stored_once(operator, server, archive):
+    path, lines = archive(40)
+    operator.fill(path, server=server.url, interval="1h", create_stream="EVENTS")
+    operator.start()
+    operator.wait(lambda: operator.console.player.snapshot.summary.success)
+    operator.wait(lambda: (saved := Traces.latest().interrupted()) and saved.success)
+    operator.console.player.engine.kill()
+    operator.reach("done")
+    assert "The engine died" in operator.banner
+
+    operator.fill(interval="0")
+    operator.accept("Resume")
+    operator.wait(lambda: operator.banner.startswith("Finished"))
+    assert stream_payloads(server) == lines
+
+
+def test_quitting_mid_run_asks_first_and_the_next_window_offers_to_resume(new_operator, server, archive):
+    subscriber, (path, lines) = server.subscribe(), archive(20)
+    first = new_operator()
+    first.fill(path, server=server.url, interval="1h")
+    first.start()
+    subscriber.payloads(1)
+    first.window.close()
+    question = first.dialog(QMessageBox)
+    assert first.window.isVisible()
+    first.click(next(button for button in question.buttons() if button.text() == "Stop and quit"))
+    assert first.window.closed.is_set()
+    first.leave()
+
+    second = new_operator()
+    second.console.offer_last_run()
+    assert "interrupted with 1 sent" in second.banner
+    second.accept("Resume")
+    second.reach("playing")
+    second.console.change_pace("flat out")
+    second.reach("done")
+    assert subscriber.payloads() == lines
+
+
+def test_start_after_a_stop_plays_from_the_beginning(operator, server, archive):
+    subscriber, (path, lines) = server.subscribe(), archive(5)
+    operator.fill(path, server=server.url, interval="1h")
+    operator.start()
+    subscriber.payloads(1)
+    operator.click(operator.transport.stop)
+    operator.reach("done")
+    operator.fill(interval="0")
+    operator.click(operator.transport.play)
+    operator.wait(lambda: operator.banner.startswith("Finished"))
+    assert subscriber.payloads() == lines[:1] + lines

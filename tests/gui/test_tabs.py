@@ -1,0 +1,93 @@
+import csv
+import json
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
+
+
+def listen(operator):
+    operator.tabs.open("Monitor")
+    operator.wait(lambda: operator.console.monitor.is_connected)
+
+
+def test_a_flood_of_bad_lines_is_listed_in_part_and_exported_whole(operator, server, tmp_path):
+    (tmp_path / "bad.jsonl").write_text('{"n":1}\n' + '<b>bold</b>\n{"n":2}\n' * 3000)
+    operator.fill(tmp_path / "bad.jsonl", server=server.url, interval="0")
+    assert operator.play_through().failed == 3000
+    rows = operator.rows("Problems")
+    assert len(rows) == 1000
+    assert (rows[0][0], rows[0][1], rows[0][3]) == ("bad.jsonl", "2", "<b>bold</b>")
+    assert operator.tabs.bar.tabText(1) == "Problems  3,000"
+    operator.tabs.problems.table.view.selectRow(0)
+    assert operator.tabs.problems.table.detail.toPlainText().endswith("\n<b>bold</b>")
+
+    operator.click(operator.tabs.problems.export)
+    operator.choose(tmp_path / "letters.jsonl")
+    operator.wait(lambda: operator.banner.startswith("Wrote"))
+    letters = [json.loads(line) for line in (tmp_path / "letters.jsonl").read_text().splitlines()]
+    assert [letter["line"] for letter in letters] == list(range(2, 6002, 2))
+
+
+def test_the_monitor_shows_everything_at_a_low_rate(operator, server, archive):
+    path, lines = archive(120)
+    operator.fill(path, server=server.url, interval="5ms", subject="events.{type}")
+    listen(operator)
+    operator.play_through()
+    operator.wait(lambda: len(operator.rows("Monitor")) == len(lines))
+    assert [row[2].encode() for row in reversed(operator.rows("Monitor"))] == lines
+
+
+def test_the_monitor_samples_a_flood_while_the_recorder_keeps_all_of_it(
+    operator, server, archive, tmp_path, command
+):
+    path, lines = archive(20_000)
+    operator.fill(path, server=server.url, interval="0")
+    listen(operator)
+    operator.click(operator.tabs.monitor.record)
+    operator.choose(tmp_path / "capture.jsonl")
+    operator.wait(lambda: operator.banner.startswith("Recording"))
+    operator.play_through()
+    monitor = operator.console.monitor
+    assert 0 < monitor.seen < 5000
+    operator.click(operator.tabs.monitor.record)
+    operator.wait(lambda: operator.banner.startswith("Recorded 20,000 messages"))
+    assert command("play", "capture.jsonl", "--out", "-").stdout.encode().splitlines() == lines
+
+    publisher = server.subscribe("unused")
+    operator.wait(
+        lambda: publisher.publish("events.replay", b"after") or monitor.arrivals[-1].data == b"after"
+    )
+
+
+def test_the_monitor_comes_back_after_the_server_does(operator, server, archive):
+    operator.fill(archive(1)[0], server=server.url)
+    listen(operator)
+    server.kill()
+    operator.wait(lambda: not operator.console.monitor.is_connected)
+    server.start()
+    listen(operator)
+    publisher = server.subscribe("unused")
+    operator.wait(lambda: publisher.publish("events.replay", b"back") or operator.rows("Monitor"))
+    assert operator.rows("Monitor")[0][1:] == ["events.replay", "back"]
+
+
+def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path):
+    operator.fill(archive(150)[0], server=server.url)
+    operator.play_through()
+    charts = operator.deck.charts
+    operator.qtbot.mouseMove(charts.plots.viewport(), QPoint(400, 40))
+    operator.wait(charts.plots.strips[2].cursor.isVisible)
+    assert "messages/s" in charts.readout.text()
+
+    whole = charts.plots.strips[2].plot.viewRect().width()
+    operator.qtbot.keyClick(charts.plots, Qt.Key.Key_Plus)
+    assert charts.plots.strips[2].plot.viewRect().width() < whole
+    operator.click(charts.fit)
+    assert abs(charts.plots.strips[2].plot.viewRect().width() - whole) < 0.01
+
+    for action, name in zip(charts.export.menu().actions(), ("charts.png", "charts.csv"), strict=True):
+        action.trigger()
+        operator.choose(tmp_path / name)
+    assert QImage(str(tmp_path / "charts.png")).width() == charts.plots.width()
+    points = list(csv.DictReader((tmp_path / "charts.csv").read_text().splitlines()))
+    assert any(float(point["messages_per_second"]) for point in points)
