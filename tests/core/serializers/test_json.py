@@ -28,3 +28,7 @@ def test_text_becomes_a_string_and_binary_fails_alone():
 def test_an_array_is_well_formed_at_any_length(count):
     content, _ = serialized(JsonArraySerializer, [b"%d" % n for n in range(count)])
     assert json.loads(content) == list(range(count))
+
+
+def test_half_a_surrogate_pair_is_written_as_it_was_spelled():
+    assert serialized(JsonLinesSerializer, [b'[\n  "\\ud800"\n]'])[0] == b'["\\ud800"]\n'

@@ -1,9 +1,9 @@
 """The compression that a written file's extension asks for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from importlib import import_module
 from pathlib import Path, PurePath
-from typing import IO, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from replay_console.core.errors import JobError
 
@@ -25,9 +25,13 @@ class Codec(NamedTuple):
     def new_member(self) -> Compressor:
         return self.start(import_module(self.writing_module))
 
-    def read(self, path: Path) -> IO[bytes]:
-        file: IO[bytes] = import_module(self.reading_module).open(path)
-        return file
+    def lines(self, path: Path) -> Generator[bytes]:
+        """Raises ValueError where the file cannot be read."""
+        try:
+            with import_module(self.reading_module).open(path) as file:
+                yield from file
+        except Exception as error:  # each library has its own
+            raise ValueError(f"it is damaged ({error})") from error
 
 
 _GZIP = Codec("gzip", "isal.isal_zlib", lambda isal: isal.compressobj(wbits=31))

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from replay_console.core.archive.paths import would_read
+from replay_console.core.archive.paths import matching_paths, would_read
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import OutputSpec
@@ -43,7 +43,9 @@ class FileOutput(BlockingOutput):
         return str(self.spec.path)
 
     def refuse_feedback(self, path: Path) -> None:
-        if would_read(self.context.job, path):
+        job = self.context.job
+        is_linked = os.path.isfile(path) and path.stat().st_nlink > 1
+        if would_read(job, path) or (is_linked and any(map(path.samefile, matching_paths(job)))):
             raise JobError(f"the job would read its own output {path}; write it somewhere else", "out")
 
 

@@ -95,7 +95,7 @@ class SingleFile(FileOutput):
                 self._revise(undo)
             else:
                 raise ValueError("it has changed")
-        except (ValueError, EOFError, FileNotFoundError) as error:
+        except (ValueError, FileNotFoundError) as error:
             cause = "it is gone" if isinstance(error, FileNotFoundError) else error
             message = f"cannot resume writing {self.path}: {cause}. Delete the checkpoint to start over"
             raise JobError(message, "checkpoint") from error
@@ -107,7 +107,7 @@ class SingleFile(FileOutput):
         try:
             with closing(self._new_sink(aside)) as revised:
                 aside.chmod(path.stat().st_mode)
-                with path.open("rb") if self.codec is None else self.codec.read(path) as lines:
+                with path.open("rb") if self.codec is None else closing(self.codec.lines(path)) as lines:
                     for data in revision(lines):
                         if self.is_closing:
                             raise Abandoned

@@ -11,7 +11,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
-from replay_console.core.readers.base import Deferred, Reader, Records
+from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.recording.format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.units import format_size, format_time
@@ -19,6 +19,7 @@ from replay_console.core.units import format_size, format_time
 _STRING = rb'\s*"(?:[^"\\]|\\.)*"\s*'
 _CAPTURE = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % NAME.encode())
 _DUMP = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (_STRING, _STRING))
+_HEAD = 4096
 _MOST_ESCAPING = 6  # a control character takes six bytes in a JSON string
 
 _decode_line = msgspec.json.Decoder(Line).decode
@@ -36,6 +37,7 @@ class CaptureReader(Reader):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
+        self.refuse("select", "record_start", *TABLE_OPTIONS, reading="a capture")
         self._longest_line = _MOST_ESCAPING * self.max_record_size + 65536
         self._first_reply: str | None = None
 
@@ -45,7 +47,7 @@ class CaptureReader(Reader):
         return bool(_CAPTURE.match(head) or _DUMP.match(head))
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        if not start.offset and _DUMP.match(stream.peek()):
+        if not start.offset and _DUMP.match(stream.head(_HEAD)[0]):
             yield from self._read_dump(stream)
             return
         has_header = start.offset > 0
@@ -76,7 +78,7 @@ class CaptureReader(Reader):
             line = Line(0, dumped.subject, fields, base64=dumped.data or b"")
             subject, headers, payload = _message(line, self.max_record_size)
         except (ValueError, RecursionError) as error:
-            yield Records(payloads=[bytes(content)], lines=[1], errors={0: f"not a dumped message: {error}"})
+            yield Records(payloads=[bytes(content)], lines=[1], errors={0: f"bad message: {error}"})
         else:
             yield Records(
                 payloads=[payload],
@@ -110,8 +112,9 @@ def _records(block: LineBlock, limit: int) -> Records:
             else:
                 records.notes.append(f"messages may be missing at {format_time(line.time)}: {line.gap}")
         except (ValueError, RecursionError) as error:
-            if text.strip() and not _is_header(text):
-                records.errors[len(rows)] = f"not a captured message: {error}"
+            is_overlong = number - block.first_line in block.overlong
+            if is_overlong or (text.strip() and not _is_header(text)):
+                records.errors[len(rows)] = _too_large(limit) if is_overlong else f"bad message: {error}"
                 rows.append((number, rows[-1][1] if rows else NO_TIME, None, b"", text))
     if rows:
         records.lines, records.times, records.subjects, headers, records.payloads = map(

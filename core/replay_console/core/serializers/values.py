@@ -28,7 +28,12 @@ def as_text(value: Value) -> str | None:
 
 def one_line(value: bytes) -> bytes:
     """Only a value that spans lines is changed, and only in the white space between its tokens."""
-    return msgspec.json.format(value, indent=-1) if _spans_lines(value) else value
+    if not _spans_lines(value):
+        return value
+    try:
+        return msgspec.json.format(value, indent=-1)
+    except (ValueError, RecursionError):  # valid JSON that msgspec declines, such as half a surrogate pair
+        return b"".join(map(bytes.strip, value.splitlines()))
 
 
 def json_on_one_line(batch: Batch) -> list[bytes]:
