@@ -1,8 +1,10 @@
 """One file of an archive."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from replay_console.core.archive.sources import Source
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
@@ -17,11 +19,12 @@ class ArchiveFile:
     path: Path | None  # None for standard input
     size: int  # its share of the bytes on disk
     member: str | None = None
+    source: Callable[[], Source] | None = field(default=None, compare=False)  # for all but a plain file
 
     def open(self, job: Job) -> Stream:
         """Raises ArchiveError."""
-        assert self.path is not None
         try:
-            return Stream(self.path.open("rb"), self.name, encoding=job.encoding)
+            source = self.source() if self.source else open(self.path or "", "rb", buffering=0)  # noqa: SIM115
         except OSError as error:
             raise ArchiveError(error.strerror or str(error)) from error
+        return Stream(source, self.name, encoding=job.encoding)

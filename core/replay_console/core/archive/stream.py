@@ -1,23 +1,37 @@
 """A file's content as readers see it: decompressed, UTF-8, without a byte-order mark, in blocks."""
 
-import codecs
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterator
-from typing import BinaryIO
+
+from replay_console.core.archive.compression import SIGNATURES, Inflater, compression_of
+from replay_console.core.archive.encoding import Transcoder, needs_transcoding
+from replay_console.core.archive.sources import Read, Source
+from replay_console.core.errors import ArchiveError
 
 BLOCK_SIZE = 256 * 1024
 
+_UNDECIDED = {start[:size] for start in (*SIGNATURES, BOM_UTF8) for size in range(len(start))}
+
 
 class Stream:
-    """Reads `source`, whose `read` returns None while a growing file or a pipe has nothing yet."""
+    """Reads `source`, whose `read` returns None while a growing file or a pipe has nothing yet.
 
-    def __init__(self, source: BinaryIO, name: str, *, encoding: str | None = None) -> None:
+    With no `encoding` the bytes pass unchecked; readers check them with `encoding.not_utf8`.
+    """
+
+    def __init__(self, source: Source, name: str, *, encoding: str | None = None) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
         self.offset = 0  # of the next byte that `read` returns
         self._source = source
+        self._read: Read = source.read
+        self._inflater: Inflater | None = None
+        self._encoding = encoding
         self._ahead = b""
-        self._at_start = True
+        self._error: ArchiveError | None = None
+        # What is still to do with the first bytes, last step first.
+        self._opening = [self._drop_mark, self._start_decoding, self._start_inflating]
 
     @property
     def disk_offset(self) -> int:
@@ -26,11 +40,10 @@ class Stream:
 
     def read(self) -> bytes | None:
         """The next block: b"" at the end, None for nothing yet. Raises ArchiveError."""
-        block: bytes | None = self._ahead or self._source.read(self.block_size)
+        if self._opening and not self._open():
+            return None
+        block: bytes | None = self._ahead or self._read_on()
         self._ahead = b""
-        if block and self._at_start:
-            self._at_start = False
-            block = block.removeprefix(codecs.BOM_UTF8) or self.read()
         self.offset += len(block or b"")
         return block
 
@@ -50,14 +63,77 @@ class Stream:
         self.unread(block)
         return block
 
+    def head(self, size: int) -> tuple[bytes, bool]:
+        """Peek at `size` bytes, or all that has arrived; and whether more has to be waited for."""
+        data = b""
+        block: bytes | None = b""
+        try:
+            while len(data) < size and (block := self.read()):
+                data += block
+        except ArchiveError:
+            if not data:  # else it is raised again once these bytes are read
+                raise
+        self.unread(data)
+        return data[:size], block is None
+
     def skip_to(self, offset: int) -> Iterator[None]:
         """Go forward to `offset`. Yields now and then, so that a long skip can be given up."""
-        if offset > self.offset:
-            self.peek()
-            gap = offset - self.offset
-            self._source.seek(max(gap - len(self._ahead), 0), io.SEEK_CUR)
-            self._ahead, self.offset = self._ahead[gap:], offset
-        yield from ()
+        while (gap := offset - self.offset) > 0:
+            if not self._opening and not self._ahead and self._seek(gap):
+                self.offset = offset
+            elif (block := self.read()) == b"":
+                raise ArchiveError("the file ends sooner than expected")
+            elif block and len(block) >= gap:
+                self.unread(block[gap:])
+            else:
+                yield
+
+    def decode_as(self, encoding: str) -> None:
+        """Before anything is consumed: go on as if --encoding had been given. Raises JobError."""
+        self._encoding = encoding
+        if self._start_decoding not in self._opening:
+            self._opening = [self._drop_mark, self._start_decoding]
 
     def close(self) -> None:
+        if self._inflater is not None:
+            self._inflater.close()
         self._source.close()
+
+    def _read_on(self) -> bytes | None:
+        if self._error is None:
+            try:
+                return self._read(self.block_size)
+            except ArchiveError as error:
+                self._error = error
+            except OSError as error:
+                self._error = ArchiveError(error.strerror or str(error))
+        raise self._error
+
+    def _seek(self, gap: int) -> bool:
+        seek = getattr(self._source, "seek", None)
+        if seek is None or self._read != self._source.read:
+            return False
+        seek(gap, io.SEEK_CUR)
+        return True
+
+    def _open(self) -> bool:
+        """Take each opening step once enough has arrived to tell whether it applies."""
+        while self._opening:
+            while len(self._ahead) < 16 and self._ahead in _UNDECIDED and (more := self._read_on()) != b"":
+                if more is None:
+                    return False
+                self._ahead += more
+            self._opening.pop()()
+        return True
+
+    def _start_inflating(self) -> None:
+        if compression := compression_of(self._ahead):
+            self._inflater = Inflater(self._read, self._ahead, compression)
+            self._read, self._ahead = self._inflater.read, b""
+
+    def _start_decoding(self) -> None:
+        if self._encoding and needs_transcoding(self._encoding) and not self._ahead.startswith(BOM_UTF8):
+            self._read, self._ahead = Transcoder(self._read, self._ahead, self._encoding).read, b""
+
+    def _drop_mark(self) -> None:
+        self._ahead = self._ahead.removeprefix(BOM_UTF8)

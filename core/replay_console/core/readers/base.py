@@ -8,8 +8,12 @@ from msgspec import Struct
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.job.model import Job
-from replay_console.core.units import parse_size
+from replay_console.core.errors import JobError
+from replay_console.core.job.model import Job, options
+from replay_console.core.units import format_size, parse_size
+
+BEGINNING = 1024  # bytes that are kept of a record too large to hold
+TABLE_OPTIONS = ("delimiter", "no_header", "null", "types")
 
 
 class Records(Struct, kw_only=True):
@@ -33,6 +37,10 @@ Deferred = Callable[[], Records]
 """Parsing that is left to a worker process, so it must pickle."""
 
 
+class UnfitOption(JobError):
+    """An option that a format cannot honour."""
+
+
 class Reader(ABC):
     """Reads one format. One instance serves every file of a job, so it keeps nothing about a file."""
 
@@ -44,6 +52,17 @@ class Reader(ABC):
         self.job = job
         self.max_record_size = parse_size(job.max_record_size, "max_record_size")
 
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        """Whether a file that starts with `head` is surely of this format, whatever its name."""
+        return False
+
+    def refuse(self, *names: str, reading: str) -> None:
+        """Raises JobError if the job gives one of these options, which would otherwise be ignored."""
+        for option in map(options().__getitem__, names):
+            if getattr(self.job, option.name) != option.default:
+                raise UnfitOption(f"{option.flag} does not apply to {reading}; see --format", option.name)
+
     @abstractmethod
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         """Yield the records from `start` on, and something for every block that is read.
@@ -52,3 +71,9 @@ class Reader(ABC):
         The records do not depend on how the stream is cut into blocks.
         Raises ArchiveError when the rest of the file cannot be read.
         """
+
+
+def too_long(beginning: bytes, limit: int) -> str:
+    """The cause for a record past the limit."""
+    quoted = beginning[: min(limit, 60)].decode(errors="replace")
+    return f"the record is over {format_size(limit)} (--max-record-size); it begins {quoted!r}"

@@ -1,30 +1,36 @@
 """JSON lines."""
 
 from collections.abc import Iterator
-
-import msgspec
+from functools import partial
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.readers.base import Reader, Records
-from replay_console.core.readers.lines import line_blocks
-
-_check = msgspec.json.Decoder(msgspec.Raw).decode
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
+from replay_console.core.readers.json_syntax import faults_in
+from replay_console.core.readers.lines import line_blocks, without_blanks
 
 
 class JsonLinesReader(Reader):
-    extensions = (".jsonl", ".ndjson")
+    extensions = (".jsonl", ".ndjson", ".ldjson", ".jsonlines")
 
-    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse("record_start", *TABLE_OPTIONS, reading="JSON lines")
+        self._select = None
+        if job.select is not None:
+            from replay_console.core.readers.json_select import Selection
+
+            self._select = Selection(job.select).apply
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         for block in line_blocks(stream, start, self.max_record_size):
-            checked: list[object] = []
-            errors = {}
-            unchecked = iter(block.lines)
-            while len(checked) < len(block.lines):
-                try:
-                    checked.extend(map(_check, unchecked))
-                except (msgspec.DecodeError, RecursionError) as error:
-                    errors[len(checked)] = str(error)
-                    checked.append(None)
-            lines = range(block.first_line, block.first_line + len(block.lines))
-            yield Records(payloads=block.lines, lines=lines, errors=errors, end=block.end)
+            records = _checked(block.records(self.max_record_size))
+            yield partial(self._select, records) if self._select and records.payloads else records
+
+
+def _checked(records: Records) -> Records:
+    faults = faults_in(records.payloads)
+    blanks = {index for index in faults if records.payloads[index].isspace()}
+    records.errors = {index: fault for index, fault in faults.items() if index not in blanks} | records.errors
+    return without_blanks(records) if blanks else records

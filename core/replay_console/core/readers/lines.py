@@ -2,37 +2,95 @@
 
 from collections.abc import Iterator
 from io import BytesIO
-from itertools import repeat
+from itertools import accumulate, compress, repeat
 
 from msgspec import Struct
 
+from replay_console.core.archive.encoding import not_utf8, refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
+from replay_console.core.readers.base import BEGINNING, Records, too_long
 
 
 class LineBlock(Struct):
+    """With no lines, it means "nothing yet" or "still inside a long line"."""
+
     data: bytes = b""  # the lines with their ends
-    lines: list[bytes] = []
+    lines: list[bytes] = []  # blank ones too
     first_line: int = 1
     end: Mark | None = None
+    overlong: dict[int, bytes] = {}  # by index: how a line began that is left empty in `lines`
+
+    def records(self, limit: int) -> Records:
+        """A record for each line that is not empty. Overlong lines and undecodable ones are errors."""
+        errors = {index: too_long(beginning, limit) for index, beginning in self.overlong.items()}
+        if not_utf8(self.data):
+            errors |= {index: cause for index, cause in enumerate(map(not_utf8, self.lines)) if cause}
+        numbers = range(self.first_line, self.first_line + len(self.lines))
+        records = Records(payloads=self.lines, lines=numbers, errors=errors, end=self.end)
+        return records if all(self.lines) else without_blanks(records)
+
+
+def without_blanks(records: Records) -> Records:
+    """Drop the records that hold nothing but white space, unless they have an error."""
+    kept = list(map(bool, map(bytes.strip, records.payloads)))
+    for index in records.errors:
+        kept[index] = True
+    places = list(accumulate(kept, initial=0)) if records.errors else []
+    return Records(
+        payloads=list(compress(records.payloads, kept)),
+        lines=list(compress(records.lines, kept)),
+        errors={places[index]: cause for index, cause in records.errors.items()},
+        end=records.end,
+    )
 
 
 def line_blocks(stream: Stream, start: Mark, limit: int) -> Iterator[LineBlock]:
+    """NULs before a line are dropped: a writer whose file was truncated leaves a run of them."""
     for _ in stream.skip_to(start.offset):
         yield LineBlock()
-    line, rest = start.line, b""
+    line, begun = start.line, bytearray()  # a line whose end has not come
+    is_overlong, is_first = False, not start.offset
     for block in stream.blocks():
-        data = rest + block
-        cut = data.rfind(b"\n") + 1
-        data, rest = data[:cut], data[cut:]
-        lines = _split(data)
-        yield LineBlock(data, lines, line, Mark(stream.offset - len(rest), line + len(lines)))
-        line += len(lines)
-    if rest:
-        yield LineBlock(rest, _split(rest), line, Mark(stream.offset, line + 1))
+        if is_first and block:
+            refuse_wide_text(block)
+            is_first = False
+        if not begun:
+            block = block.lstrip(b"\0")
+        if is_overlong:
+            if cut := block.find(b"\n") + 1:
+                stream.unread(block[cut:])
+                yield LineBlock(b"", [b""], line, Mark(stream.offset, line + 1), {0: bytes(begun)})
+                line, begun, is_overlong = line + 1, bytearray(), False
+                continue
+        elif cut := block.rfind(b"\n") + 1:
+            data, begun = b"".join((begun, memoryview(block)[:cut])), bytearray(block[cut:].lstrip(b"\0"))
+            whole = _cut(data, line, stream.offset - len(block) + cut, limit)
+            line += len(whole.lines)
+            yield whole
+            continue
+        else:
+            begun += block
+            if is_overlong := len(begun) > limit + len(b"\r"):
+                del begun[BEGINNING:]
+        yield LineBlock()
+    if is_overlong:
+        yield LineBlock(b"", [b""], line, Mark(stream.offset, line + 1), {0: bytes(begun)})
+    elif begun:
+        yield _cut(bytes(begun), line, stream.offset, limit)
 
 
-def _split(data: bytes) -> list[bytes]:
+def _cut(data: bytes, first_line: int, end_offset: int, limit: int) -> LineBlock:
     # BytesIO finds line ends with memchr, which bytes.split does not.
-    lines = map(bytes.removesuffix, BytesIO(data), repeat(b"\n"))
-    return list(map(bytes.removesuffix, lines, repeat(b"\r")) if b"\r" in data else lines)
+    pieces = map(bytes.removesuffix, BytesIO(data), repeat(b"\n"))
+    if b"\r" in data:
+        pieces = map(bytes.removesuffix, pieces, repeat(b"\r"))
+    if b"\0" in data:
+        pieces = map(bytes.lstrip, pieces, repeat(b"\0"))
+    lines = list(pieces)
+    overlong = {}
+    if len(data) > limit:
+        overlong = {index: line[:BEGINNING] for index, line in enumerate(lines) if len(line) > limit}
+        for index in overlong:
+            lines[index] = b""
+    return LineBlock(data, lines, first_line, Mark(end_offset, first_line + len(lines)), overlong)

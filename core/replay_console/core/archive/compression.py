@@ -1,0 +1,104 @@
+"""Recognises compressed data by its first bytes, and inflates it in bounded pieces."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from io import BytesIO
+from typing import Any
+
+from replay_console.core.archive.sources import Read
+from replay_console.core.errors import ArchiveError
+
+SIGNATURES = {
+    b"\x1f\x8b\x08": "gzip",
+    b"\xfd7zXZ\x00": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # the skippable frame that pzstd starts with
+    **{b"BZh%d%b" % (level, block): "bzip2" for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P")},
+}
+_ANY_SIGNATURE = tuple(SIGNATURES)
+_THREAD_BLOCK = 1024 * 1024  # large, since the thread waits for the interpreter lock after each
+_THREAD_WORTHY_READ = 256 * 1024  # smaller reads mean that many files are open
+
+
+def compression_of(head: bytes) -> str | None:
+    if not head.startswith(_ANY_SIGNATURE):
+        return None
+    return next(name for signature, name in SIGNATURES.items() if head.startswith(signature))
+
+
+def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
+    """A decompressor for one member, and what it raises for damaged data."""
+    if compression == "gzip":
+        from isal import igzip_lib
+
+        return igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_GZIP), igzip_lib.IsalError
+    if compression == "bzip2":
+        import bz2
+
+        return bz2.BZ2Decompressor(), OSError
+    if compression == "xz":
+        import lzma
+
+        return lzma.LZMADecompressor(), lzma.LZMAError
+    from backports import zstd
+
+    return zstd.ZstdDecompressor(), zstd.ZstdError
+
+
+class Inflater:
+    """Reads any number of members as one. Past the first megabyte, a thread works one block ahead."""
+
+    def __init__(self, read: Read, head: bytes, compression: str) -> None:
+        self._read = read
+        self._input = head
+        self._compression = compression
+        self._member: Any = None
+        self._damage: type[Exception] = OSError
+        self._inflated = 0
+        self._thread: ThreadPoolExecutor | None = None
+        self._next: Future[bytes | None] | None = None
+        self._ready = BytesIO()
+
+    def read(self, size: int) -> bytes | None:
+        if self._thread is None and self._inflated > _THREAD_BLOCK and size >= _THREAD_WORTHY_READ:
+            self._thread = ThreadPoolExecutor(1, "inflate")
+            self._next = self._thread.submit(self._inflate, _THREAD_BLOCK)
+        if self._thread is None or self._next is None:
+            return self._inflate(size)
+        if block := self._ready.read(size):
+            return block
+        inflated = self._next.result()
+        self._next = self._thread.submit(self._inflate, _THREAD_BLOCK)
+        self._ready = BytesIO(inflated or b"")
+        return inflated and self._ready.read(size)
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._thread.shutdown()
+
+    def _inflate(self, size: int) -> bytes | None:
+        while True:
+            if self._member is None and (start := self._input.lstrip(b"\0")):  # NULs pad between members
+                self._input = start
+                self._member, self._damage = _decompressor(self._compression)
+            if self._member is not None:
+                if block := self._decompress(size):
+                    return block
+                if self._member is None:
+                    continue
+            more = self._read(size // 2 + 1)
+            if more == b"" and self._member is not None:
+                raise ArchiveError(f"the {self._compression} data is cut short")
+            if not more:
+                return more
+            self._input = more
+
+    def _decompress(self, size: int) -> bytes:
+        data, self._input = self._input, b""
+        try:
+            block: bytes = self._member.decompress(data, size)
+        except self._damage as error:
+            raise ArchiveError(f"the {self._compression} data is damaged ({error})") from error
+        if self._member.eof:
+            self._input, self._member = self._member.unused_data, None
+        self._inflated += len(block)
+        return block

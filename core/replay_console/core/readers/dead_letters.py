@@ -1,0 +1,87 @@
+"""Plays a --dead-letters file: each letter is read again in the format that it first had."""
+
+import re
+from collections.abc import Iterator
+from io import BytesIO
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.job.model import Job, options
+from replay_console.core.plugins import load_plugin
+from replay_console.core.readers.base import Reader, Records, UnfitOption
+from replay_console.core.readers.lines import line_blocks, without_blanks
+
+_START = re.compile(
+    rb'\s*\{\s*"file"\s*:\s*%b\s*,\s*"line"\s*:\s*\d+\s*,\s*"error"\s*:\s*%b\s*,\s*"format"\s*:\s*%b\s*,'
+    rb'\s*"(?:text|base64|prologue)"' % ((rb'"(?:[^"\\]|\\.)*"',) * 3)
+)
+_GROWTH = 6  # the most that escaping makes of a byte
+
+
+class _Letter(Struct):
+    format: str
+    error: str = ""
+    text: str | None = None
+    base64: bytes = b""
+    prologue: str = ""
+
+
+class DeadLetterReader(Reader):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse("encoding", reading="dead letters, which are always UTF-8")
+        self._readers: dict[str, Reader] = {}
+
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        return _START.match(head) is not None
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+        limit = _GROWTH * self.max_record_size + 64 * 1024
+        for block in line_blocks(stream, start, limit):
+            letters = without_blanks(block.records(limit))
+            for index, (letter, line) in enumerate(zip(letters.payloads, letters.lines, strict=True)):
+                found, error = [], letters.errors.get(index)
+                try:
+                    found = [] if error else self._reread(letter, stream.name)
+                except (ArchiveError, JobError, msgspec.DecodeError, RecursionError) as caught:
+                    error = str(caught)
+                # What fails again keeps its whole letter, which can then be repaired once more.
+                for records in [Records(payloads=[letter], errors={0: error})] if error else found:
+                    yield replace(records, lines=[line] * len(records.payloads), end=None, notes=[])
+            yield Records(end=block.end)
+
+    def _reread(self, line: bytes, name: str) -> list[Records]:
+        letter = msgspec.json.decode(line, type=_Letter)
+        data = letter.base64 if letter.text is None else letter.text.encode()
+        if not data:
+            raise ArchiveError(f"the letter holds no text: {letter.error}")
+        stream = Stream(BytesIO(letter.prologue.encode() + data), name)
+        items = self._reader(letter.format).read(stream, Mark())
+        found = [records for item in items if (records := item() if callable(item) else item).payloads]
+        if not found:
+            raise ArchiveError(
+                "the letter holds no record" + (" that --select matches" if self.job.select else "")
+            )
+        for records in found:
+            for error in records.errors.values():
+                raise ArchiveError(error)
+        return found
+
+    def _reader(self, format: str) -> Reader:
+        """Letters may be of several formats, so each takes only the options that it honours."""
+        job = self.job
+        if format == "json" and job.select is None:
+            job = replace(job, select="$")  # an element that is an array was one record
+        while format not in self._readers:
+            try:
+                self._readers[format] = load_plugin("readers", format)(job)
+            except UnfitOption as error:
+                option = options()[str(error.field)]
+                job = replace(job, **{option.name: option.default})
+        return self._readers[format]

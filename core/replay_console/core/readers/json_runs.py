@@ -1,0 +1,104 @@
+"""Takes many values of a document in one call: cut where one seems to end, and let the decoder judge.
+
+A wrong cut leaves a string or a bracket open, so a run that decodes was cut rightly.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import repeat
+from operator import concat, itemgetter
+from typing import Any
+
+import msgspec
+
+from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.readers.json_scanner import Scanner
+from replay_console.core.readers.json_syntax import REJECTED, malformed_at
+
+_GUESSES = 3
+_OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
+_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_values = msgspec.json.Decoder(msgspec.Raw).decode_lines
+
+
+class RunCutter:
+    def __init__(self, scanner: Scanner, limit: int) -> None:
+        self._scanner = scanner
+        self._limit = limit
+        self._not_before = 0  # an offset; guesses failed up to there
+
+    def take(self, *, in_array: bool) -> tuple[list[bytes], Sequence[int]] | None:
+        """The sound values from here on that have arrived, and their lines. Outside arrays, only objects."""
+        scanner = self._scanner
+        data, at = scanner.data, scanner.at
+        if scanner.offset < self._not_before or (joint := _joint(data, at, in_array)) is None:
+            return None
+        stop = len(data)
+        for _ in range(_GUESSES):
+            if (cut := data.rfind(joint, at, stop)) < 0:
+                break
+            span = data[at:cut].rstrip(b" \t\r\n")
+            try:
+                raws: list[Any] = _elements(b"[%b]" % span) if in_array else _values(span)
+            except REJECTED as error:
+                stop = min(cut, at + (malformed_at(error) or len(data)))
+                continue
+            values: list[bytes] = list(map(concat, repeat(b""), raws))  # quicker than bytes(raw)
+            if not values or not self._is_sound(span, values, in_array):
+                break
+            line = scanner.line
+            scanner.advance(at + len(span))
+            return values, [line] * len(values) if scanner.line == line else _lines(span, values, line)
+        self._not_before = scanner.offset + stop - at
+        return None
+
+    def _is_sound(self, span: bytes, values: list[bytes], in_array: bool) -> bool:
+        if not_utf8(span) or (len(span) > self._limit and max(map(len, values)) > self._limit):
+            return False
+        return in_array or set(map(itemgetter(0), values)) == {ord("{")}
+
+
+def _joint(data: bytes, at: int, in_array: bool) -> bytes | None:
+    """What led up to the value here, and how that opens: the best guess at what leads to the others."""
+    before = data[max(at - 80, 0) : at]
+    gap = before[len(before.rstrip().removesuffix(b",")) :]
+    opening = _OPENING.match(data, at)
+    if opening is None or gap.startswith(b",") != in_array or not (in_array or data[at] == ord("{")):
+        return None
+    return gap + opening[0]
+
+
+def _lines(span: bytes, values: list[bytes], line: int) -> Sequence[int]:
+    @cache
+    def counted() -> list[int]:
+        lines, number, start, end = [], line, 0, 0
+        for value in values:
+            previous, start = start, span.index(value[0], end)
+            number += span.count(b"\n", previous, start)
+            lines.append(number)
+            end = start + len(value)
+        return lines
+
+    return _Later(counted, range(len(values)))
+
+
+class _Later(Sequence[int]):
+    """Line numbers that are counted only if someone asks, which is mostly for a failure."""
+
+    def __init__(self, counted: Callable[[], list[int]], rows: range) -> None:
+        self._counted = counted
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        rows = self._rows[index]
+        return _Later(self._counted, rows) if isinstance(rows, range) else self._counted()[rows]
+
+    def __iter__(self) -> Iterator[int]:
+        return map(self._counted().__getitem__, self._rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)

@@ -1,0 +1,174 @@
+"""Finds where JSON values end in a stream, sound or not, and never holds more than the record limit."""
+
+import re
+from collections.abc import Generator
+from typing import NamedTuple, TypeVar
+
+from replay_console.core.archive.encoding import refuse_wide_text
+from replay_console.core.archive.stream import Stream
+from replay_console.core.readers.base import BEGINNING
+from replay_console.core.readers.json_syntax import REJECTED, check, first_value_end, malformed_at
+
+T = TypeVar("T")
+Reading = Generator[None, None, T]
+"""Work that yields each time before it reads a block."""
+
+_SPACE = re.compile(rb"[ \t\r\n\0]*")
+# A line end closes a string, so that a lost quote spoils one line only.
+_STRING_BODY = rb'[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+'
+_IN_STRING = re.compile(_STRING_BODY)
+_UP_TO_BRACKETS = re.compile(rb'(?>[^"\[\]{}]++|"%b")*+(?:([\[{]+)|([\]}]+)|("))?' % _STRING_BODY)
+_IN_WORD = re.compile(rb"[^,\]}\n]*")
+_SCALAR = re.compile(rb"(?:-?[0-9][-+.0-9eE]*|true|false|null)(?=[ \t\r])")
+_LOOK_BACK = 256  # bytes kept before the place, for the indentation of its line
+
+
+class Value(NamedTuple):
+    data: bytes  # only the beginning, if it is not whole
+    is_whole: bool = True
+    is_cut: bool = False  # by the end of the file
+
+
+class Scanner:
+    def __init__(self, stream: Stream, line: int, limit: int) -> None:
+        self.data = b""
+        self.at = 0
+        self.line = line
+        self._stream = stream
+        self._limit = limit
+        self._ended = False
+
+    @property
+    def offset(self) -> int:
+        return self._stream.offset - len(self.data) + self.at
+
+    def advance(self, to: int) -> None:
+        self.line += self.data.count(b"\n", self.at, to)
+        self.at = to
+
+    def next_byte(self) -> Reading[bytes]:
+        """Go past white space, and tell what comes: b"" at the end."""
+        while True:
+            self.advance(_end(_SPACE, self.data, self.at))
+            if self.at < len(self.data) or self._ended:
+                return self.data[self.at : self.at + 1]
+            yield from self._read_on()
+
+    def value(self) -> Reading[Value]:
+        """Take the value that starts here, or what stands in its place."""
+        first = self.data[self.at]
+        if first in b'[{"' and (length := first_value_end(memoryview(self.data)[self.at :])):
+            return self._take(self.at + length)
+        extent = _Extent(first)
+        scanned, stride, beginning = 0, 256, None
+        next_record = self._record_start() if first in b"{" else None
+        while True:
+            stop = min(self.at + scanned + stride, len(self.data))
+            scanned = extent.scan(self.data, self.at + scanned, stop) - self.at
+            is_last = self._ended and stop == len(self.data)
+            if next_record and (
+                cut := self._broken_off(next_record, scanned, is_last and not extent.is_closed)
+            ):
+                if cut > 0:
+                    return self._take(cut)
+                next_record = None
+            if extent.is_closed or is_last:
+                break
+            stride = min(2 * stride, 1 << 18)
+            if stop == len(self.data):
+                if beginning is not None or len(self.data[self.at : stop].rstrip()) > self._limit:
+                    beginning, next_record = beginning or self.data[self.at : self.at + BEGINNING], None
+                    self.advance(self.at + scanned)
+                    scanned = 0
+                yield from self._read_on()
+        end = self.at + scanned if extent.is_closed else len(self.data)
+        if beginning is None and (scalar := _SCALAR.match(self.data, self.at, end)):
+            return self._take(scalar.end())
+        value = self._take(end)._replace(is_cut=not extent.is_closed)
+        return value if beginning is None else value._replace(data=beginning, is_whole=False)
+
+    def _take(self, end: int) -> Value:
+        data = self.data[self.at : end].rstrip(b" \t\r\n")
+        self.advance(self.at + len(data))
+        return Value(data) if len(data) <= self._limit else Value(data[:BEGINNING], is_whole=False)
+
+    def _record_start(self) -> bytes | None:
+        """If the object here starts a line: how the line of the next one would start."""
+        indentation = self.data[max(self.at - _LOOK_BACK, 0) : self.at].rpartition(b"\n")[2]
+        return None if indentation.strip() else b"\n%b{" % indentation
+
+    def _broken_off(self, next_record: bytes, scanned: int, is_last: bool) -> int:
+        """Where an object that lost its end gives way to the next: 0 if too soon to tell, -1 if it did not.
+
+        Sound JSON may hold a line that looks like the next record, so it is judged on two of them.
+        """
+        end = self.at + min(scanned, self._limit)
+        if (first := self.data.find(next_record, self.at, end)) < 0:
+            return 0
+        if (second := self.data.find(next_record, first + 1, end)) < 0:
+            return first if is_last else 0
+        if (
+            self.data[self.at : first].rstrip().endswith(b"[")
+            and self.data[first:second].rstrip()[-1:] == b","
+        ):
+            return -1
+        try:
+            check(self.data[self.at : second + len(next_record)])
+        except REJECTED as error:
+            return -1 if malformed_at(error) is None else first
+        return -1
+
+    def _read_on(self) -> Reading[None]:
+        yield
+        is_first = not self._stream.offset
+        block = self._stream.read()
+        self._ended = block == b""
+        if block:
+            if is_first:
+                refuse_wide_text(block)
+            dropped = max(self.at - _LOOK_BACK, 0)
+            self.data, self.at = self.data[dropped:] + block, self.at - dropped
+
+
+class _Extent:
+    """Follows one value's brackets and quotes, in as many pieces as it comes."""
+
+    def __init__(self, first: int) -> None:
+        self.is_closed = False
+        self._is_word = first not in b'[{"'
+        self._is_begun = False
+        self._in_string = False
+        self._depth = 0
+
+    def scan(self, data: bytes, at: int, stop: int) -> int:
+        """Returns how far it got: to the value's end if that is closed."""
+        if self._is_word:  # a stray bracket is a word too, so that reading always moves on
+            at = _end(_IN_WORD, data, at + (not self._is_begun and data[at] != ord(",")), stop)
+            self._is_begun, self.is_closed = True, at < stop
+            return at
+        if not self._is_begun and data[at] == ord('"'):
+            self._in_string, at = True, at + 1
+        self._is_begun = True
+        while at < stop and not self.is_closed:
+            if self._in_string:
+                at = _end(_IN_STRING, data, at, stop)
+                if data[at : min(at + 2, stop)] in (b"", b"\\"):  # an escape may lack its second half
+                    break
+                self._in_string, self.is_closed, at = False, not self._depth, at + 1
+            else:
+                at = self._past_brackets(data, at, stop)
+        return at
+
+    def _past_brackets(self, data: bytes, at: int, stop: int) -> int:
+        found = _UP_TO_BRACKETS.match(data, at, stop)
+        assert found is not None
+        opening, closing, quote = found.groups(b"")
+        self._in_string = bool(quote)
+        self._depth += len(opening) - len(closing)
+        self.is_closed = self._depth <= 0
+        return found.end() + min(self._depth, 0)
+
+
+def _end(pattern: re.Pattern[bytes], data: bytes, at: int, stop: int | None = None) -> int:
+    found = pattern.match(data, at, len(data) if stop is None else stop)
+    return found.end() if found else at

@@ -1,0 +1,62 @@
+"""Checks JSON without building its values, and says in plain words what is wrong."""
+
+import re
+
+import msgspec
+
+check = msgspec.json.Decoder(msgspec.Raw).decode
+REJECTED = (msgspec.DecodeError, RecursionError)
+
+_MALFORMED = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_WORDS = {
+    "trailing characters": "more follows the value",
+    "invalid character": "unexpected character",
+    "object keys must be strings": "a key in double quotes is expected",
+}
+
+
+def fault_in(value: bytes) -> str | None:
+    """Why `value` is not one JSON value, else None. The encoding is not checked."""
+    try:
+        check(_SURROGATE.sub(rb"\\u00", value))  # JSON allows half a surrogate pair; msgspec does not
+    except RecursionError:
+        return "the JSON is nested too deeply"
+    except msgspec.DecodeError as error:
+        if (malformed := _MALFORMED.match(str(error))) is None:
+            return "not valid JSON: it ends before the value is complete"
+        at = int(malformed[2])
+        near = value[max(at - 20, 0) : at + 10].decode(errors="replace")
+        return f"not valid JSON: {_WORDS.get(malformed[1], malformed[1])} at byte {at}, near {near!r}"
+    return None
+
+
+def faults_in(values: list[bytes]) -> dict[int, str]:
+    """By index. One call checks each run of good values, so a bad one costs only itself."""
+    checked: list[object] = []
+    faults = {}
+    unchecked = iter(values)
+    while len(checked) < len(values):
+        try:
+            checked.extend(map(check, unchecked))
+        except REJECTED:
+            if fault := fault_in(values[len(checked)]):
+                faults[len(checked)] = fault
+            checked.append(None)
+    return faults
+
+
+def malformed_at(error: Exception) -> int | None:
+    """About where the data that raised `error` goes wrong; None if it only ends too soon."""
+    malformed = _MALFORMED.match(str(error))
+    return int(malformed[2]) if malformed else None
+
+
+def first_value_end(data: memoryview) -> int | None:
+    """Where the next thing begins after the valid value that starts `data`; None if there is no such."""
+    try:
+        check(data)
+    except REJECTED as error:
+        if (malformed := _MALFORMED.match(str(error))) and malformed[1] == "trailing characters":
+            return int(malformed[2]) - 1
+    return None

@@ -1,0 +1,197 @@
+"""Walks down a JSON document as it streams by, and takes the values at the end of a path."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError
+from replay_console.core.readers.base import Records, too_long
+from replay_console.core.readers.json_runs import RunCutter
+from replay_console.core.readers.json_scanner import Reading, Scanner, Value
+from replay_console.core.readers.json_syntax import fault_in
+
+_CLOSERS = {b"[": "]", b"{": "}"}
+
+
+class Step(NamedTuple):
+    """Which children of an array or object the path goes on to."""
+
+    indexes: range = range(2**62)
+    key: str | bool = True  # one, all or none
+
+
+@dataclass(slots=True)
+class _Container:
+    closer: str
+    count: int = 0  # of the children behind us
+    needs_comma: bool = False
+
+
+class Walk:
+    """With no `steps`, the records are the elements of top-level arrays, and all other top-level values."""
+
+    def __init__(
+        self, stream: Stream, start: Mark, limit: int, steps: Sequence[Step] | None, hint: str
+    ) -> None:
+        self._scanner = Scanner(stream, start.line, limit)
+        self._runs = RunCutter(self._scanner, limit)
+        self._limit = limit
+        self._hint = hint  # follows the cause when an array or object is too long
+        self._has_path = steps is not None
+        self._steps = [Step()] if steps is None else steps
+        self._inside = [_Container(*container) for container in start.state or ()]
+        self._taken: list[Records] = []
+        self._singles: list[int] | None = None  # the lines of the last of those, while it can grow
+
+    def records(self) -> Iterator[Records]:
+        try:
+            for _ in self._walk():
+                yield from self._hand_over() or [Records()]
+        except ArchiveError:
+            yield from self._hand_over()
+            raise
+        yield from self._hand_over()
+
+    def _hand_over(self) -> list[Records]:
+        taken, self._taken, self._singles = self._taken, [], None
+        if len(taken) < 4:
+            return taken
+        joined = Records(lines=[line for records in taken for line in records.lines], end=taken[-1].end)
+        for records in taken:
+            joined.errors |= {len(joined.payloads) + at: cause for at, cause in records.errors.items()}
+            joined.payloads += records.payloads
+        return [joined]
+
+    def _walk(self) -> Reading[None]:
+        scanner = self._scanner
+        while byte := (yield from scanner.next_byte()):
+            if has_comma := byte == b",":
+                scanner.at += 1
+                byte = yield from scanner.next_byte()
+            if not byte:
+                break
+            if not self._inside:
+                yield from self._enter(byte, None)
+            elif ord(byte) == ord(self._inside[-1].closer):
+                scanner.at += 1
+                self._inside.pop()
+            else:
+                yield from self._child(byte, has_comma)
+        if self._inside:
+            raise self._cut_short()
+
+    def _child(self, byte: bytes, has_comma: bool) -> Reading[None]:
+        container, step = self._inside[-1], self._steps[len(self._inside) - 1]
+        fault = (
+            "not valid JSON: no comma comes before it" if container.needs_comma and not has_comma else None
+        )
+        if container.closer == "]":
+            is_wanted = container.count in step.indexes
+            if (
+                len(self._inside) == len(self._steps)
+                and not fault
+                and self._take_run(container, step.indexes)
+            ):
+                return
+        else:
+            key = yield from self._key()
+            is_wanted = step.key is True or step.key == key
+            if not (byte := (yield from self._scanner.next_byte())):
+                raise self._cut_short()
+        container.count += 1
+        container.needs_comma = True
+        if is_wanted:
+            yield from self._enter(byte, fault)
+        else:
+            yield from self._pass_over()
+
+    def _enter(self, byte: bytes, fault: str | None) -> Reading[None]:
+        """Deal with a value that the path has led to."""
+        depth = len(self._inside)
+        if depth == len(self._steps) or not (self._has_path or byte == b"["):
+            if depth or not self._take_run(None, Step().indexes):
+                yield from self._take_one(fault)
+        elif byte in _CLOSERS:
+            self._inside.append(_Container(_CLOSERS[byte]))
+            self._scanner.at += 1
+        else:
+            yield from self._pass_over()
+
+    def _key(self) -> Reading[str]:
+        scanner, line = self._scanner, self._scanner.line
+        key = yield from scanner.value()
+        if not (byte := (yield from scanner.next_byte())):
+            raise self._cut_short()
+        if byte != b":" or not key.data.startswith(b'"') or self._fault_in(key):
+            near = key.data[:30].decode(errors="replace")
+            cause = not_utf8(key.data) or f"not valid JSON: a key and a colon are expected at {near!r}"
+            raise ArchiveError(cause, line)
+        scanner.at += 1
+        name: str = json.loads(key.data)
+        return name
+
+    def _take_run(self, array: _Container | None, indexes: range) -> bool:
+        if (run := self._runs.take(in_array=array is not None)) is None:
+            return False
+        values, lines = run
+        if array is not None:
+            ahead = indexes[max(-((indexes.start - array.count) // indexes.step), 0) :]
+            rows = (
+                slice(ahead.start - array.count, ahead.stop - array.count, ahead.step) if ahead else slice(0)
+            )
+            array.count, array.needs_comma = array.count + len(values), True
+            values, lines = values[rows], lines[rows]
+        self._taken.append(Records(payloads=values, lines=lines, end=self._mark()))
+        self._singles = None
+        return True
+
+    def _take_one(self, fault: str | None) -> Reading[None]:
+        line = self._scanner.line
+        value = yield from self._value()
+        self._add(value, line, self._fault_in(value) or fault)
+
+    def _pass_over(self) -> Reading[None]:
+        """A broken value may have swallowed records, so it fails even though it is not wanted."""
+        line = self._scanner.line
+        value = yield from self._value()
+        if value.is_whole and (fault := fault_in(value.data)):
+            self._add(value, line, fault)
+
+    def _value(self) -> Reading[Value]:
+        line = self._scanner.line
+        value = yield from self._scanner.value()
+        if value.is_cut and self._inside:
+            raise ArchiveError(
+                "the value that starts here never ends: the file is cut short or damaged", line
+            )
+        return value
+
+    def _add(self, value: Value, line: int, fault: str | None) -> None:
+        if self._singles is None:
+            self._singles = []
+            self._taken.append(Records(lines=self._singles))
+        records = self._taken[-1]
+        if fault:
+            records.errors[len(records.payloads)] = fault
+            if self._inside:
+                self._inside[-1].needs_comma = False  # it may have lost that too
+        records.payloads.append(value.data if value.is_whole else b"")
+        self._singles.append(line)
+        records.end = self._mark()
+
+    def _fault_in(self, value: Value) -> str | None:
+        if value.is_whole:
+            return not_utf8(value.data) or fault_in(value.data)
+        return too_long(value.data, self._limit) + (self._hint if value.data[:1] in _CLOSERS else "")
+
+    def _mark(self) -> Mark:
+        state = [[inside.closer, inside.count, inside.needs_comma] for inside in self._inside]
+        return Mark(self._scanner.offset, self._scanner.line, state or None)
+
+    def _cut_short(self) -> ArchiveError:
+        closer = self._inside[-1].closer
+        return ArchiveError(f"the file is cut short: its closing {closer} is missing", self._scanner.line)

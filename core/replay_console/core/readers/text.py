@@ -1,0 +1,128 @@
+"""Text: a record for each line, or with --record-start for each line and those that belong to it."""
+
+import re
+from collections.abc import Iterator
+from itertools import compress, pairwise
+from time import monotonic
+
+from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
+from replay_console.core.readers.lines import LineBlock, line_blocks, without_blanks
+
+QUIET_SECONDS = 0.5  # after which the last record of a growing stream counts as complete
+
+
+class TextReader(Reader):
+    extensions = (".txt", ".text", ".log")
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse("select", *TABLE_OPTIONS, reading="text")
+        try:
+            self._record_start = None if job.record_start is None else re.compile(job.record_start)
+        except re.error as error:
+            raise JobError(f"--record-start is not a regular expression: {error}", "record_start") from None
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+        if self._record_start is None:
+            blocks = line_blocks(stream, start, self.max_record_size)
+            found = (block.records(self.max_record_size) for block in blocks)
+        else:
+            found = _Entries(self._record_start, self.max_record_size).read(stream, start)
+        for records in found:
+            if not all(map(bytes.strip, records.payloads)):
+                records = without_blanks(records)
+            records.plain = [True] * len(records.payloads)
+            yield records
+
+
+class _Entries:
+    """Joins lines into entries. The last is held back, since more of it may follow."""
+
+    def __init__(self, record_start: re.Pattern[str], limit: int) -> None:
+        self._record_start = record_start
+        self._limit = limit
+        self._held = bytearray()
+        self._line = 0  # where the held entry starts
+        self._is_overlong = False
+        self._blank_lines = 0  # after it; they count only if more of it follows
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+        end, offset, active_at = start, start.offset, monotonic()
+        try:
+            for block in line_blocks(stream, start, self._limit):
+                is_idle = stream.offset == offset
+                if block.end is not None:
+                    yield self._join(block, end)
+                    end = block.end
+                else:
+                    yield (
+                        self._release(end)
+                        if is_idle and monotonic() - active_at > QUIET_SECONDS
+                        else Records()
+                    )
+                if not is_idle:
+                    offset, active_at = stream.offset, monotonic()
+        except ArchiveError:
+            yield self._release(end)
+            raise
+        yield self._release(end)
+
+    def _join(self, block: LineBlock, start: Mark) -> Records:
+        lines = block.lines
+        shown = [block.overlong.get(at, line) for at, line in enumerate(lines)] if block.overlong else lines
+        texts = b"\n".join(shown).decode(errors="replace").split("\n")
+        starts = list(compress(range(len(lines)), map(self._record_start.search, texts)))
+        self._hold(block, 0, starts[0] if starts else len(lines))
+        if not starts:
+            return Records()
+        records = self._release(_mark_before(block, starts[-1], start))
+        numbers = [*records.lines, *(block.first_line + at for at in starts[:-1])]
+        if block.overlong or len(block.data) > self._limit or not_utf8(block.data):
+            numbers = list(records.lines)
+            for first, stop in pairwise(starts):
+                self._hold(block, first, stop)
+                entry = self._release(start)
+                records.errors |= {len(numbers): cause for cause in entry.errors.values()}
+                records.payloads += entry.payloads
+                numbers += entry.lines
+        else:
+            records.payloads += [b"\n".join(lines[at:stop]).strip(b"\n") for at, stop in pairwise(starts)]
+        records.lines = numbers
+        self._hold(block, starts[-1], len(lines))
+        return records
+
+    def _hold(self, block: LineBlock, first: int, stop: int) -> None:
+        for at in range(first, stop):
+            if not (line := block.overlong.get(at, block.lines[at])):
+                self._blank_lines += 1
+                continue
+            if not self._held:
+                self._line = block.first_line + at
+                self._held += line
+            elif not self._is_overlong:
+                self._held += b"\n" * min(self._blank_lines + 1, self._limit) + line
+            self._blank_lines = 0
+            if at in block.overlong or len(self._held) > self._limit:
+                self._is_overlong = True
+                del self._held[BEGINNING:]
+
+    def _release(self, end: Mark) -> Records:
+        entry, is_overlong = bytes(self._held), self._is_overlong
+        self._held, self._is_overlong = bytearray(), False
+        if not entry:
+            return Records(end=end)
+        cause = too_long(entry, self._limit) if is_overlong else not_utf8(entry)
+        errors = {0: cause} if cause else {}
+        return Records(payloads=[b"" if is_overlong else entry], lines=[self._line], errors=errors, end=end)
+
+
+def _mark_before(block: LineBlock, index: int, start: Mark) -> Mark:
+    if not index or block.end is None:
+        return start
+    earlier = block.data.rsplit(b"\n", len(block.lines) - index + 1)[0]
+    return Mark(block.end.offset - len(block.data) + len(earlier) + 1, block.first_line + index)
