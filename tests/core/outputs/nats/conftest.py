@@ -27,6 +27,7 @@ class Relay:
         self._sockets = []
         self.url = f"nats://127.0.0.1:{self._listener.getsockname()[1]}"
         self.is_muted = False
+        self.swallowed = b""
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -41,7 +42,9 @@ class Relay:
     def _copy(self, source, sink, can_be_muted):
         with suppress(OSError):
             while data := source.recv(65536):
-                if not (can_be_muted and self.is_muted):
+                if can_be_muted and self.is_muted:
+                    self.swallowed += data
+                else:
                     sink.sendall(data)
 
     def cut(self):

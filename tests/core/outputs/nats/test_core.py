@@ -16,14 +16,14 @@ def test_every_record_arrives_in_order_and_is_confirmed(server, archive):
 
 def test_a_message_over_max_payload_with_its_headers_fails_alone(start_server, tmp_path):
     server = start_server("max_payload: 1024")
-    lines = [b"a" * 10, b"b" * 1020, b"c" * 1004, b"d" * 1005, b"e" * 10]  # the header adds 20
-    (tmp_path / "a.txt").write_bytes(b"\n".join(lines))
+    lines = [b"1" * 10, b"2" * 1020, b"3" * 1004, b"4" * 1005, b"5" * 10]  # the header adds 20
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join(lines))
     subscriber, events = server.subscribe(), []
-    job = Job(path=str(tmp_path / "a.txt"), server=server.url, interval="0", header=["Id=42"])
+    job = Job(path=str(tmp_path / "a.jsonl"), server=server.url, interval="0", header=["Id=42"])
     summary = play(job, on_event=events.append)
     assert subscriber.payloads(3) == lines[::2]
     assert (summary.success, summary.failed, summary.resent, summary.exit_code) == (3, 2, 0, 1)
-    assert any("a.txt:2" in str(event) and "max_payload" in str(event) for event in events)
+    assert any("a.jsonl:2" in str(event) and "max_payload" in str(event) for event in events)
 
 
 def test_a_subject_too_long_for_the_control_line_fails_alone(server, tmp_path):

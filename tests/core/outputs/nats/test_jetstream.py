@@ -75,9 +75,9 @@ def test_a_message_that_its_id_makes_too_large_fails_alone(
 ):
     server = start_server(server_config)
     create_stream(server, **stream_config)
-    (tmp_path / "a.txt").write_bytes(b"\n".join([b"a" * 10, b"b" * 1020, b"c" * 10]))
-    summary = play(job_for(str(tmp_path / "a.txt"), server))
-    assert stream_payloads(server) == [b"a" * 10, b"c" * 10]
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join([b"1" * 10, b"2" * 1020, b"3" * 10]))
+    summary = play(job_for(str(tmp_path / "a.jsonl"), server))
+    assert stream_payloads(server) == [b"1" * 10, b"3" * 10]
     assert (summary.success, summary.failed, summary.resent, summary.exit_code) == (2, 1, 0, 1)
 
 
@@ -99,13 +99,13 @@ def test_a_seek_backwards_is_stored_again(server, archive):
 
 
 def test_a_truncated_file_is_stored_again(server, tmp_path):
-    log = tmp_path / "a.txt"
-    log.write_text("one\ntwo\n")
+    log = tmp_path / "a.jsonl"
+    log.write_text("11\n22\n")
     with Replay(job_for(str(log), server, create_stream="EVENTS", follow=True)):
         wait_until(lambda: stream_size(server) == 2)
-        log.write_text("uno\n")
+        log.write_text("3\n")
         wait_until(lambda: stream_size(server) == 3)
-    assert stream_payloads(server) == [b"one", b"two", b"uno"]
+    assert stream_payloads(server) == [b"11", b"22", b"3"]
 
 
 def test_both_results_of_a_map_are_stored(server, archive):
@@ -133,17 +133,17 @@ def test_a_users_own_id_is_honoured_and_its_duplicate_fails(server, tmp_path):
 
 def test_a_refused_message_fails_with_the_streams_reason(server, archive):
     events = []
-    job = job_for(archive(2)[0], server, create_stream="EVENTS", header=["Nats-Expected-Stream=OTHER"])
+    job = job_for(archive(2)[0], server, create_stream="EVENTS", header=["Nats-Rollup=all"])
     summary = play(job, on_event=events.append)
     assert (summary.success, summary.failed, summary.exit_code) == (0, 2, 1)
-    assert any("refused it: expected stream does not match" in str(event) for event in events)
+    assert any("refused it: rollup not permitted" in str(event) for event in events)
 
 
 def test_a_full_stream_stops_the_run_in_order_and_holds_the_checkpoint(server, tmp_path):
-    lines = [b"small", b"large" * 1000, b"small again"]
-    (tmp_path / "a.txt").write_bytes(b"\n".join(lines))
+    lines = [b"1", b"2" * 5000, b"3"]
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join(lines))
     create_stream(server, discard="new", max_bytes=2000)
-    job = job_for(str(tmp_path / "a.txt"), server, checkpoint=str(tmp_path / "place"))
+    job = job_for(str(tmp_path / "a.jsonl"), server, checkpoint=str(tmp_path / "place"))
     summary = play(job)
     assert (summary.success, summary.failed, summary.exit_code) == (1, 0, 3)
     assert "stream EVENTS is full" in summary.error
@@ -168,7 +168,7 @@ def test_a_missing_acknowledgement_is_named(server, relay, archive):
     replay.start(paused=True)
     relay.is_muted = True
     replay.resume()
-    wait_until(lambda: replay.snapshot().connection == "reconnecting")
+    wait_until(lambda: b'"seq":10}' in relay.swallowed)
     relay.is_muted = False
     assert replay.wait().success == 10
     assert any("an acknowledgement is missing" in str(event) for event in events)

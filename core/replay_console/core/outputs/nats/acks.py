@@ -80,6 +80,5 @@ def _verdict(error: _Error) -> Verdict:
         error.err_code == _STORE_FAILED and "maximum" in error.description
     ):
         return Verdict.FULL
-    if error.code == 400 or "large" in error.description:
-        return Verdict.REFUSED
-    return Verdict.RETRY
+    is_passing = error.code in (429, 503) and "large" not in error.description
+    return Verdict.RETRY if is_passing else Verdict.REFUSED
