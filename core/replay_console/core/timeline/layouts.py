@@ -115,6 +115,7 @@ class Calendar(Layout):
         if self._noon is not None:
             is_valid, hour = is_valid & (hour <= 12), hour % 12 + self._noon
         clock = hour * HOUR + minute * 60 + second
+        year: Numbers
         if self.period == DAY:
             days = near // DAY + turn
         else:

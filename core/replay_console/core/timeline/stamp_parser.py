@@ -41,7 +41,7 @@ class StampParser:
     def parse(self, text: bytes, near: int | None = None) -> int | None:
         """None if it is no stamp. Raises JobError if it can be read in two ways.
 
-        What it leaves open (the year, the date, which of a repeated hour) is taken as close to `near` as can be.
+        What it leaves open (the year, the date, which of a repeated hour) is taken close to `near`.
         """
         found = self.reading(text, near)
         return None if found is None else found[0]
@@ -79,7 +79,7 @@ class StampParser:
     def _time(self, layout: Layout, text: bytes, near: int | None) -> int | None:
         if layout.period and near is None:
             near = NEW_YEAR_2000
-        times = []
+        times: list[int] = []
         for turn in (0, -1, 1) if layout.period else (0,):
             seconds, nanoseconds, is_valid = layout.read(digits_of(text), (near or 0) // SECOND, turn)
             if is_valid:

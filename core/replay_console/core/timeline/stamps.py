@@ -61,7 +61,7 @@ def parse_moment(
 ) -> int:
     """Read a time in the job's format or a usual spelling. Raises JobError.
 
-    `near` is the start of the archive. With it, `02:10` is the first such time in the archive, or just before.
+    `near` is the start of the archive. With it, `02:10` is the next such time, or one just before.
     """
     text = str(value).encode(errors="replace")
     for format in dict.fromkeys([job.timestamp_format, None]):

@@ -32,7 +32,7 @@ class Zone:
         return _offset(datetime.fromtimestamp(instant, self._rules))
 
     def offsets(self, wall: int) -> tuple[int, ...]:
-        """Those that a wall clock showing `wall` may have: two in the hour that repeats, the earlier first."""
+        """Those of a wall clock that shows `wall`: two in the hour that repeats, the earlier first."""
         if (steady := self.steady_offset(wall // HOUR)) is not None:
             return (steady,)
         first, second = self._folds(wall)

@@ -4,7 +4,9 @@ import os
 import random
 import shutil
 import signal
+import threading
 import time
+import zipfile
 from pathlib import Path
 
 import msgspec
@@ -206,6 +208,14 @@ def test_a_copy_is_not_sent_while_it_waits_for_the_truncation_even_if_it_lacks_t
     player.expect(lines(6))
 
 
+def test_a_file_first_seen_together_with_its_copy_is_sent_once(follow):
+    player = follow("app.log*")
+    player.expect()
+    append("app.log", lines(0, 5))
+    shutil.copy("app.log", "app.log.1")
+    player.expect(lines(0, 5))
+
+
 @pytest.mark.parametrize("new_name", ["app.log.1", "anything", "away/app.log"])
 def test_a_writer_may_go_on_in_the_renamed_file(follow, new_name):
     os.mkdir("away")
@@ -229,6 +239,51 @@ def test_what_was_rotated_before_the_follow_is_not_played(follow):
     rotate("rename")
     append("app.log", lines(3))
     player.expect(lines(3))
+
+
+def test_a_compressed_file_that_is_no_rotation_is_not_played_unless_it_matches(follow):
+    player = follow("*.jsonl")
+    player.expect()
+    append("out.jsonl.gz", gzip.compress(lines(1)))
+    append("a.jsonl", lines(2))
+    player.expect(lines(2))
+
+
+def test_a_compressed_file_that_is_overwritten_plays_from_its_start(follow):
+    player = follow("*.gz")
+    for content in (lines(0, 10), lines(10, 50)):
+        Path("a.jsonl.gz").write_bytes(gzip.compress(content))
+        player.expect(content)
+
+
+def test_a_zip_file_fails_by_name_and_the_others_play(follow):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("inner.jsonl", lines(1))
+    append("b.jsonl", lines(2))
+    player = follow("*")
+    player.expect(lines(2))
+    assert list(map(str, player.reports)) == [
+        "a.zip: a zip or tar file cannot be followed; play it without --follow"
+    ]
+
+
+@pytest.mark.parametrize("path", ["app.log", "app.log*"])
+def test_no_line_is_lost_while_a_writer_rotates_in_another_thread(follow, path):
+    def write():
+        for number in range(0, 6000, 100):
+            append("app.log", lines(number, number + 100))
+            rotate(chance.choice(ROTATIONS))
+            time.sleep(chance.random() / 30)
+
+    chance = random.Random(1)
+    Path("app.log").touch()
+    player = follow(path)
+    player.pull()
+    writer = threading.Thread(target=write)
+    writer.start()
+    while writer.is_alive():
+        player.pull()
+    assert sorted(player.take(6000)) == sorted(lines(0, 6000).splitlines())
 
 
 def test_a_file_truncated_and_refilled_plays_from_its_start_with_a_warning(follow):

@@ -1,21 +1,22 @@
-"""What a followed file holds, and the fingerprint by which that is known under any name, compressed or not."""
+"""What a followed file holds, and the fingerprint that tells it under any name, compressed or not."""
 
 import os
 import sys
 import time
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, Self
 
 from msgspec import Struct
 
+from replay_console.core.archive.compression import Inflater, compression_of
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.errors import ArchiveError
 from replay_console.core.timeline.follow.names import is_compressed_name
 
 WINDOW = 4096  # the bytes at each end of a fingerprint
-_MAGIC_BYTES = 16
+_MAGIC_BYTES = 10  # enough to tell how a file is compressed
+_INFLATED_BLOCK = BLOCK_SIZE // 2  # small enough for the inflater to need no thread
 _SHORTEST_HOLE = 4  # fewer NULs may be the start of UTF-16 or UTF-32
 
 Inode = tuple[int, int]  # with its device
@@ -128,7 +129,9 @@ class CompressedContent(Content):
 
     def _rewind(self) -> None:
         self._file.seek(0)
-        self._blocks = inflated(self._file)
+        head = self._file.read(_MAGIC_BYTES)
+        compression = compression_of(head)
+        self._inflater = None if compression is None else Inflater(self._file.read, head, compression)
         self._kept, self._end = b"", 0
 
     def _read(self, offset: int, size: int) -> bytes:
@@ -144,7 +147,7 @@ class CompressedContent(Content):
     def _advance(self, start: int, stop: int) -> None:
         """Decompress as far as `stop`, and keep all from a window before `start`."""
         try:
-            while self._end < stop and (block := next(self._blocks, b"")):
+            while self._inflater and self._end < stop and (block := self._inflater.read(_INFLATED_BLOCK)):
                 self._kept = self._kept[-WINDOW - max(self._end - start, 0) :] + block
                 self._end += len(block)
         except ArchiveError as error:
@@ -159,27 +162,10 @@ def open_content(path: str, inode: Inode) -> Content:
             raise FileNotFoundError(path)
         head = file.read(_MAGIC_BYTES)
         is_only_begun = len(head) < _MAGIC_BYTES and is_compressed_name(path)
-        return CompressedContent(file) if is_only_begun or is_compressed(head) else Content(file)
+        content = CompressedContent(file) if is_only_begun or compression_of(head) else Content(file)
+        if head.startswith(b"PK\3\4") or content.read(257, 8) in (b"ustar\x0000", b"ustar  \0"):
+            raise OSError(0, "a zip or tar file cannot be followed; play it without --follow")
+        return content
     except OSError:
         file.close()
         raise
-
-
-def is_compressed(head: bytes) -> bool:
-    return head.startswith((b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"))
-
-
-def inflated(file: BinaryIO) -> Iterator[bytes]:
-    import io
-
-    from xopen import xopen
-
-    source = io.BufferedReader(io.FileIO(file.fileno(), closefd=False))
-    try:
-        import gzip
-
-        content = gzip.open(source) if source.peek(2)[:2] == b"\x1f\x8b" else xopen(source, "rb", threads=0)
-        while block := content.read1(BLOCK_SIZE):
-            yield block
-    except Exception as error:
-        raise ArchiveError(f"cannot be decompressed: {error}") from error

@@ -14,7 +14,7 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.follow.content import open_content
+from replay_console.core.timeline.follow.content import open_content, signature_of
 from replay_console.core.timeline.follow.from_end import positions_to_end
 from replay_console.core.timeline.follow.log import Followed, Log
 from replay_console.core.timeline.follow.lookout import Lookout
@@ -124,6 +124,10 @@ class _Follower:
             log.signature = None
             self._lookout.must_list |= isinstance(error, FileNotFoundError)
             return
+        if content.is_compressed and signature_of(content.status) != log.signature:
+            content.close()  # reading does not check such a file, so a look must
+            self._lookout.must_list = True
+            return
         if log.id not in self._walk.cursor.positions:
             log.known = replace(log.known, skip=0, final=None, settled=None)
             self._walk.begin(log.id, position)
@@ -185,4 +189,7 @@ def _followed(cursor: Cursor) -> Followed:
 
 def _needs_watching(log: Log) -> bool:
     """What it holds back may be due though its file does not change."""
-    return log.tail is not None and log.tail.is_holding and (log.tail.is_fresh or log.has_moved)
+    if (tail := log.tail) is None:
+        return False
+    is_cut = tail.source.content.damage is not None
+    return is_cut or (tail.is_holding and (tail.is_fresh or log.has_moved))

@@ -42,15 +42,18 @@ def is_of_interest(job: Job, path: str) -> bool:
 
 
 def list_entries(job: Job, folders: Iterable[str], known_paths: Iterable[str]) -> list[Entry]:
-    """Each file once, in playing order. A known file is listed wherever it stands, but only siblings are new."""
+    """Each file once, in playing order. Known paths are listed whether or not they match."""
     entries = [entry_at(str(file.path), file.key) for file in find_files(job)]
     matched = {entry.path for entry in entries if entry}
     others = (path for folder in folders for path in paths_in(folder) if path not in matched)
     siblings = {path for path in others if live_path(path) != path and is_of_interest(job, path)}
     entries += map(entry_at, sorted(siblings.union(known_paths) - matched))
     once: dict[Inode, Entry] = {}
-    for entry in filter(None, entries):
-        once.setdefault(entry.inode, entry)
+    # By name, since a checkpoint has another inode after each save.
+    own = {os.path.abspath(name) for name in (job.checkpoint, job.summary, job.dead_letters) if name}
+    for entry in entries:
+        if entry is not None and entry.path not in own:
+            once.setdefault(entry.inode, entry)
     return list(once.values())
 
 

@@ -3,13 +3,16 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.timeline.follow.listing import Entry, is_of_interest, list_entries
 from replay_console.core.timeline.follow.log import Log
+from replay_console.core.timeline.follow.names import is_compressed_name
 from replay_console.core.timeline.follow.watch import Watch, folders_of
 
+_TRIES, _QUICK_SECONDS = 5, 0.05
 _SAFETY_SECONDS = 1.0  # between listings that nothing prompted: a network disk sends no word of changes
 _SAFETY_SHARE = 0.003  # of our time that those may take
 _BLIND_SECONDS, _BLIND_SHARE = 0.08, 0.1  # the same where the system refuses to watch
@@ -29,7 +32,17 @@ class Lookout:
         self.must_list, self._began = False, time.thread_time()
         paths = [log.path for log in logs]
         self._folders = folders_of(self._job, paths)
-        return list_entries(self._job, self._folders, paths)
+        for _ in range(_TRIES):  # a listing taken in the middle of a rotation can miss a file
+            before = self._folder_times()
+            entries = list_entries(self._job, self._folders, paths)
+            if self._folder_times() == before or time.thread_time() - self._began > _QUICK_SECONDS:
+                break
+        return entries
+
+    def _folder_times(self) -> list[int] | None:
+        with suppress(OSError):
+            return [os.stat(folder).st_mtime_ns for folder in self._folders]
+        return None
 
     def cover(self, logs: list[Log]) -> None:
         """Ends the look that `entries` began."""
@@ -49,7 +62,7 @@ class Lookout:
         for path in paths or ():
             if (log := self._by_path.get(path)) is None:
                 self.must_list = self.must_list or self._may_matter(path)
-            elif log.is_in_place():
+            elif log.is_in_place() and not is_compressed_name(path):
                 touched.append(log)
             else:
                 self.must_list = True

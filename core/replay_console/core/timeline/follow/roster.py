@@ -146,11 +146,15 @@ class Roster:
             for path in {log.path, live_path(log.path)}:
                 families[path].append(log)
         live_paths = {entry.path for entry in entries} | {log.path for log in self.logs.values()}
+        matched = {entry.path for entry in entries if entry.is_matched}
+        played_paths = matched | {live_path(log.path) for log in self.logs.values()}
         for entry in oldest_first(entries, live_paths):
+            if not (entry.is_matched or live_path(entry.path) in played_paths):
+                continue
             head = self._found.survey.head(entry)
             # Plain files that were there from the start are each meant, even if they are alike.
             may_be_copy = not is_first or is_compressed_name(entry.path)
-            if head is None or not head.size or (may_be_copy and self._is_copy(entry, families)):
+            if head is None or not head.size or (may_be_copy and self._is_copy(entry, families, matched)):
                 continue
             is_ours = entry.is_matched or not (is_first or entry.changed_at < self._since)
             if (known := self._first_known(entry, head, old_sizes.get(entry.path, 0), is_ours)) is not None:
@@ -161,22 +165,21 @@ class Roster:
                 for path in {log.path, live_path(log.path)}:
                     families[path].append(log)
 
-    def _is_copy(self, entry: Entry, families: Mapping[str, list[Log]]) -> bool:
-        survey, originals = self._found.survey, possible_originals(entry.path)
-        relatives = {log for path in originals for log in families.get(path, ())}
-        suspects = [log for log in relatives if log.path in originals or is_compressed_name(entry.path)]
-        start = suspects and survey.ask(entry, lambda content: content.fingerprint(_COMPARED))
-        if not start:
-            return False
+    def _is_copy(self, entry: Entry, families: Mapping[str, list[Log]], matched: set[str]) -> bool:
+        survey, paths = self._found.survey, possible_originals(entry.path)
+        relatives = {log for path in paths for log in families.get(path, ())}
+        suspects = [log for log in relatives if log.path in paths or is_compressed_name(entry.path)]
+        paths = {log.path for log in suspects} | ({live_path(entry.path)} & paths & matched)
+        originals = list(filter(None, map(entry_at, paths)))
+        start = survey.ask(entry, lambda content: content.fingerprint(_COMPARED)) if originals else None
+        if start is not None and any(survey.starts_with(original, start) for original in originals):
+            return True
         for log in suspects:
             original = entry_at(log.path)
-            if original is not None and survey.starts_with(original, start):
-                return True
             is_intact = original is not None and survey.starts_with(original, log.known.seen)
             if not is_intact and survey.starts_with(entry, log.known.seen):  # its heir, since we looked
                 survey.is_stale = True
-                return True
-        return False
+        return survey.is_stale  # no file is new while others move, or generations could swap places
 
     def _first_known(self, entry: Entry, head: Fingerprint, old_size: int, is_ours: bool) -> Known | None:
         seen: Fingerprint | None = head

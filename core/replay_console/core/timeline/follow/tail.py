@@ -4,7 +4,6 @@ import io
 import sys
 import time
 from collections.abc import Iterator
-from typing import BinaryIO, cast
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import Stream
@@ -16,7 +15,7 @@ from replay_console.core.timeline.reading import FileReader
 PATIENCE = 5.0  # seconds of quiet after which a writer that stopped midway is taken to have left
 
 
-class Source(io.RawIOBase):
+class Source:
     """Gives None for "nothing yet", and never a byte of anything that has taken the log's place."""
 
     def __init__(self, content: Content, seen: Fingerprint, limit: int = sys.maxsize) -> None:
@@ -29,7 +28,7 @@ class Source(io.RawIOBase):
         self._limit = limit
         self._offset = 0
 
-    def read(self, size: int = -1) -> bytes | None:
+    def read(self, size: int) -> bytes | None:
         data = b"" if self.is_broken else self._checked(min(size, self._limit - self._offset))
         if data:
             self._offset += len(data)
@@ -54,18 +53,18 @@ class Source(io.RawIOBase):
         self.seen = seen
         return data
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
+    def tell(self) -> int:
+        return self._offset
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._offset = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._offset}[whence]
         return self._offset
 
+    def close(self) -> None:
+        """The content outlives its stream: whoever opened it closes it."""
+
     def stream(self, file: ArchiveFile, files: FileReader) -> Stream:
-        return Stream(cast(BinaryIO, self), file.name, encoding=files.job.encoding)
+        return Stream(self, file.name, encoding=files.job.encoding)
 
 
 class Tail:
@@ -79,8 +78,8 @@ class Tail:
 
     @property
     def is_holding(self) -> bool:
-        """Its reader has bytes that are no record yet, or a compressed file breaks off."""
-        return self._stream.offset > self._played_to or self.source.content.damage is not None
+        """Its reader has bytes that are no record yet."""
+        return self._stream.offset > self._played_to
 
     @property
     def is_fresh(self) -> bool:

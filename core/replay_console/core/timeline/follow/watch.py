@@ -9,7 +9,7 @@ from typing import Any
 from replay_console.core.job.model import Job
 
 _WAIT_MS = 80
-_STEP_MS = 10  # a change is told one or two steps after it happens
+_STEP_MS = 14  # a change is told one or two steps after it happens
 
 
 class Watch:
