@@ -41,12 +41,21 @@ class Outcome:
             self.marks.append((len(self.rows), records.end))
 
 
+class _Trickle(Stream):
+    """Keeps to its block size even for bytes that were put back."""
+
+    def read(self):
+        block = super().read()
+        self.unread(block[self.block_size :])
+        return block[: self.block_size]
+
+
 def read(reader, data, *, block_size=None, start=None, job=None, **options):
     job = job or Job(**options)
     source = (
         io.BytesIO(data.encode() if isinstance(data, str) else data) if not hasattr(data, "read") else data
     )
-    stream = Stream(source, "sample", encoding=job.encoding)
+    stream = _Trickle(source, "sample", encoding=job.encoding)
     stream.block_size = block_size or stream.block_size
     outcome = Outcome()
     try:
@@ -67,8 +76,6 @@ class Growing(io.BytesIO):
 
     def read(self, size=-1):
         return super().read(size) or None
-
-    read1 = read
 
     def append(self, data):
         """All the values so far."""

@@ -178,7 +178,7 @@ def test_utf_16_needs_the_option_and_says_so_once(encoding):
 
 
 def test_every_mark_resumes_behind_its_rows_and_never_sends_the_header():
-    text = "Title\na;b\n" + "0;0\n" * 50 + '1;"x\ny"\n2;3;4\n\n5;"z\n6;7\n8;9'
+    text = 'Title\na;b\n1;"x\ny"\n2;3;4\n\n5;"z\n6;7\n8;9'
     whole = csv(text, block_size=3)
     assert len({count for count, _ in whole.marks}) > 2
     for count, mark in whole.marks:

@@ -57,14 +57,16 @@ def test_a_selector_of_another_kind_is_refused(select):
         XmlReader(Job(select=select))
 
 
-def test_a_selector_that_matches_nothing_fails_the_file():
-    assert "matches no element" in str(xml(SHOP, select="Item").fault)
+def test_a_selector_that_matches_nothing_says_so(tmp_path, command):
+    (tmp_path / "a.xml").write_text(SHOP)
+    result = command("play", "a.xml", "--select", "Item", "--out", "-")
+    assert (result.returncode, "matches nothing" in result.stderr) == (1, True)
 
 
 def test_elements_without_a_root_play_when_selected():
     log = '<e n="1"/>\n<e n="2"/>\n'
     assert "--select" in str(xml(log).fault)
-    assert xml(log, select="/*").values == [{"@n": "1"}, {"@n": "2"}]
+    assert xml(log * 100, select="/*", block_size=5).values == [{"@n": "1"}, {"@n": "2"}] * 100
 
 
 def test_the_public_track_has_its_points(shared_data):

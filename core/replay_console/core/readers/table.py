@@ -1,6 +1,5 @@
 """CSV and TSV: each row is a JSON object keyed by the header, or an array where there is none."""
 
-import codecs
 import re
 from collections.abc import Generator, Iterator
 from functools import partial
@@ -9,6 +8,7 @@ from typing import ClassVar
 import msgspec
 from msgspec.structs import replace
 
+from replay_console.core.archive.encoding import not_utf8, refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
@@ -25,11 +25,10 @@ from replay_console.core.readers.table_dialect import (
     is_telling,
 )
 from replay_console.core.readers.table_records import Table, table_records
-from replay_console.core.readers.table_rows import NOT_UTF8
 from replay_console.core.units import counted
 
 _SAMPLE_LINES = 50
-_SAMPLE_BYTES = 256 * 1024
+_SAMPLE_BYTES = 64 * 1024
 _MOST_COLUMNS = 100_000
 _SPELLED_DELIMITERS = {"tab": "\t", r"\t": "\t", "space": " ", r"\n": WHOLE_LINE}
 
@@ -40,6 +39,7 @@ class CsvReader(Reader):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
+        self.refuse("select", "record_start", reading="a table")
         if job.addax and job.addax.writer and not (job.out or job.ports.outputs or names_nats(job)):
             raise JobError(f"we cannot stand in for its {job.addax.writer}; give --subject or --out", "out")
         self._planner = ColumnPlanner(job)
@@ -53,6 +53,7 @@ class CsvReader(Reader):
         if start.state is not None:
             dialect = msgspec.convert(start.state, Dialect)
         elif self.job.addax is not None or self._delimiters == [WHOLE_LINE]:
+            refuse_wide_text(stream.peek())
             dialect = Dialect(self._delimiters[0])
         else:
             dialect = yield from self._find_dialect(stream, tell=not start.offset)
@@ -75,25 +76,14 @@ class CsvReader(Reader):
             yield partial(table_records, table, block._replace(end=end)) if block.pieces else Records(end=end)
 
     def _find_dialect(self, stream: Stream, *, tell: bool) -> Generator[Records, None, Dialect]:
-        """Leaves the stream at its beginning."""
-        head = b""
-        block: bytes | None = None
-        while len(head) < _SAMPLE_BYTES and len(head.splitlines()) <= _SAMPLE_LINES:
-            try:
-                block = stream.read()
-            except ArchiveError:  # it comes again, once the rows before it are out
+        """Waits until a file that is still being written has a row."""
+        while True:
+            head, is_waiting = stream.head(_SAMPLE_BYTES)
+            refuse_wide_text(head)
+            lines = _sample(head, is_all=not is_waiting and len(head) < _SAMPLE_BYTES)
+            if not is_waiting or is_telling(lines, self._delimiters, has_header=self._has_header):
                 break
-            if block == b"":
-                break
-            head += block or b""
-            if block is None:
-                if is_telling(_sample(head, whole=False), self._delimiters, has_header=self._has_header):
-                    break
-                yield Records()
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in head[:4]:
-            raise ArchiveError(NOT_UTF8, 1)
-        stream.unread(head)
-        lines = _sample(head, whole=block == b"")
+            yield Records()
         dialect = find_dialect(lines, self._delimiters, has_header=self._has_header)
         titles = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
         if titles and tell:
@@ -116,11 +106,11 @@ def _parse_delimiter(text: str) -> str:
     return delimiter
 
 
-def _sample(head: bytes, *, whole: bool) -> list[str]:
+def _sample(head: bytes, *, is_all: bool) -> list[str]:
     """The first lines, less one that is unfinished."""
-    lines = head[:_SAMPLE_BYTES].splitlines(keepends=True)
-    is_one_long_line = len(lines) == 1 and len(head) >= _SAMPLE_BYTES
-    if lines and not (whole or is_one_long_line or lines[-1].endswith((b"\n", b"\r"))):
+    lines = head.splitlines(keepends=True)
+    is_one_long_line = len(lines) == 1 and len(head) == _SAMPLE_BYTES
+    if lines and not (is_all or is_one_long_line or lines[-1].endswith((b"\n", b"\r"))):
         lines.pop()
     return [line.decode(errors="replace") for line in lines[:_SAMPLE_LINES]]
 
@@ -133,10 +123,9 @@ def _read_header(cutter: RowCutter, dialect: Dialect) -> Generator[Records, None
         elif piece.error is not None:
             raise ArchiveError(f"in the header, {piece.error}", piece.line)
         elif piece.data.strip(b"\r\n"):
-            try:
-                names = dialect.split(piece.data.decode())[0][0]
-            except UnicodeDecodeError:
-                raise ArchiveError(f"the header is {NOT_UTF8}", piece.line) from None
+            if cause := not_utf8(piece.data):
+                raise ArchiveError(f"in the header, {cause}", piece.line)
+            names = dialect.split(piece.data.decode())[0][0]
             if len(names) > _MOST_COLUMNS:
                 raise ArchiveError(f"the header has over {_MOST_COLUMNS:,} columns", piece.line)
             return names, piece.data

@@ -186,8 +186,8 @@ class RowCutter:
                 quotes += yield from self._drop_line(kept, to_quote=True)
         if self._line > line + 1:
             cause += f" (it runs to line {self._line - 1})"
-        data = bytes(kept).rstrip(b"\r\n")
-        self._pieces.append(Piece(data if len(data) <= self._limit else b"", line, cause))
+        is_whole = len(kept) <= self._limit + len(b"\r\n")
+        self._pieces.append(Piece(bytes(kept).rstrip(b"\r\n") if is_whole else b"", line, cause))
 
     def _drop_line(self, kept: bytearray, *, to_quote: bool = False) -> Generator[RowBlock, None, int]:
         """Pass the next line end, or the next after a lone quote. Returns a count of the quotes passed."""
@@ -201,7 +201,7 @@ class RowCutter:
             stop = end.end() if end else settled
             if self._has_quotes(start, stop):
                 quotes += self._data.count(b'"', start, stop)
-            if len(kept) <= self._limit + 2:
+            if len(kept) <= self._limit + len(b"\r\n"):
                 kept += self._data[self._at : stop]
             self._advance(stop)
             if end or self._ended:

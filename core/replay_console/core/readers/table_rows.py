@@ -7,11 +7,10 @@ from itertools import compress, count, repeat
 from operator import attrgetter, contains, not_
 from typing import Any
 
+from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.table_cutter import Piece
 from replay_console.core.readers.table_dialect import Dialect
-
-NOT_UTF8 = "not valid UTF-8; name the file's encoding with --encoding"
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -42,7 +41,8 @@ class Rows:
         except UnicodeDecodeError:
             rows, starts = dialect.split(piece.data.decode(errors="surrogateescape"))
             for index in where(map(_UNDECODED.search, map("".join, rows))):
-                self._errors[len(self.cells) + index] = NOT_UTF8
+                data = dialect.delimiter.join(rows[index]).encode(errors="surrogateescape")
+                self._errors[len(self.cells) + index] = not_utf8(data) or "a quote splits a character"
                 rows[index] = []
         self.cells += rows
         first, is_line_by_line = piece.line, starts[-1] == len(rows) - 1

@@ -5,9 +5,8 @@ from functools import partial
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
-from replay_console.core.readers.base import Deferred, Reader, Records
+from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.xml_cutter import ElementCutter, Elements
 from replay_console.core.readers.xml_outline import HOLDER, Outline
 from replay_console.core.readers.xml_path import ElementPath
@@ -24,6 +23,7 @@ class XmlReader(Reader):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
+        self.refuse("record_start", *TABLE_OPTIONS, reading="XML")
         self._path = ElementPath(job.select)
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
@@ -33,7 +33,7 @@ class XmlReader(Reader):
         if found is None:
             return
         prolog, doctype = found
-        is_dead_letter = stream.peek().startswith(f"<{HOLDER}".encode())
+        is_dead_letter = stream.head(len(HOLDER) + 1)[0] == f"<{HOLDER}".encode()
         for _ in stream.skip_to(start.offset):
             yield Records()
         cutter = ElementCutter(
@@ -51,9 +51,7 @@ class XmlReader(Reader):
             has_records = True
             for part in [elements] if doctype is None else self._defused(elements, doctype):
                 yield partial(xml_records, part)
-        if not has_records and self.job.select:
-            raise ArchiveError(f"--select {self.job.select} matches no element")
-        if not has_records:
+        if not has_records and self.job.select is None:
             yield Records(notes=["its root has no children; to send the root itself, give --select '/*'"])
 
     def _defused(self, elements: Elements, doctype: Doctype) -> Iterator[Elements]:

@@ -13,6 +13,7 @@ from operator import attrgetter, itemgetter, methodcaller
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
+from replay_console.core.readers.base import BEGINNING, too_long
 from replay_console.core.readers.xml_outline import DEEPEST, TOO_DEEP, Outline
 from replay_console.core.readers.xml_path import ElementPath
 from replay_console.core.units import format_size
@@ -71,7 +72,7 @@ class ElementCutter:
         outline, path = self._outline, self._path
         starts, simple_record = re.compile(_LANDMARK % path.names), re.compile(_SIMPLE_RECORD % path.names)
         while tag := (yield from self._next_tag(starts, outline.feed)):
-            if not path.selects([*(open[0] for open in outline.tags), tag[1].decode(errors="replace")]):
+            if not path.selects([*outline.names(self._line), tag[1].decode(errors="replace")]):
                 self._advance(tag.end(), outline.feed)
                 continue
             if (opening := outline.opening()) != self._found.opening:
@@ -119,7 +120,7 @@ class ElementCutter:
                 error = TOO_DEEP
         found = self._found
         if len(kept) > self._limit:
-            error, kept = f"the element is over {format_size(self._limit)} (--max-record-size)", bytearray()
+            error, kept = too_long(bytes(kept[:BEGINNING]), self._limit), bytearray()
         if error:
             found.errors[len(found.markup)] = error
         found.opening = opening

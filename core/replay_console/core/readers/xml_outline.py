@@ -1,10 +1,10 @@
 """Follows the markup around the records: it must be well-formed, and it says where we are."""
 
-from pyexpat import ExpatError, errors
+from pyexpat import ExpatError, ParserCreate, errors
 from typing import Any
 
 from replay_console.core.errors import ArchiveError
-from replay_console.core.readers.xml_prolog import Doctype, explained, new_parser
+from replay_console.core.readers.xml_prolog import Doctype, explained
 
 DEEPEST = 512
 TOO_DEEP = f"elements are nested over {DEEPEST} deep"
@@ -32,9 +32,9 @@ class Outline:
         self.has_root = False
         self._prolog = b"" if doctype is None else prolog
         self._entities_hold_markup = doctype is not None and doctype.holds_markup
-        self._fed = 0
+        self._fed = self._parsed = 0
         self._line = 1
-        self._parser = new_parser()
+        self._parser = ParserCreate("utf-8")
         self._parser.StartElementHandler = self._start
         self._parser.EndElementHandler = lambda _: self.tags.pop()
         self._parser.ExternalEntityRefHandler = self._parser.SkippedEntityHandler = self._unloaded
@@ -54,11 +54,20 @@ class Outline:
         except ExpatError as error:
             raise self._fault(self._cause(error.code), self._parser.ErrorByteIndex) from None
         self._fed += len(markup)
-        if self._fed - self._parser.CurrentByteIndex > _LONGEST_TOKEN:
+        self._parsed = max(self._parsed, self._parser.CurrentByteIndex)
+        if self._fed - self._parsed > _LONGEST_TOKEN:
             raise ArchiveError("a tag or comment outside the records is too long, or never ends", line)
 
+    def names(self, line: int) -> list[str]:
+        """The open elements. Ask only between tags."""
+        # Newer expats leave a token that came in parts alone until the input behind it has doubled.
+        if waiting := self._fed - self._parsed:
+            self.feed(b" " * waiting, line)
+        return [tag[0] for tag in self.tags]
+
     def close(self, line: int) -> None:
-        if self.has_root and [tag[0] for tag in self.tags] != [HOLDER]:
+        is_dead_letter = [tag[0] for tag in self.tags] == [HOLDER]
+        if self.has_root and not is_dead_letter:
             self.feed(b"", line, is_last=True)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
@@ -80,7 +89,7 @@ class Outline:
             return f"the file ends before </{self.tags[-1][0]}>"
         if code == errors.codes[errors.XML_ERROR_JUNK_AFTER_DOC_ELEMENT]:
             return "more follows the root element; if the top elements are the records, give --select '/*'"
-        return explained(code, self._chunk[: max(self._parser.ErrorByteIndex - self._fed, 0) + 4])
+        return explained(code, self._chunk)
 
     def _fault(self, cause: str, at: int) -> ArchiveError:
         return ArchiveError(cause, self._line + self._chunk.count(b"\n", 0, max(at - self._fed, 0)))

@@ -5,12 +5,12 @@ import math
 import re
 from collections.abc import Generator
 from contextlib import suppress
-from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType
+from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType, errors
 
+from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import Records
-from replay_console.core.readers.table_rows import NOT_UTF8
 from replay_console.core.units import format_size
 
 _LONGEST_DECLARATION = 1024
@@ -29,7 +29,6 @@ _SIGNATURES = {
     b"<\0": "utf-16-le",
     b"\0<": "utf-16-be",
 }
-_STRAY = "a character that cannot stand there, such as a bare & or <"
 _DECLARATION = re.compile(rb"\s*<\?xml\s[^>]*>")
 _ENCODING = re.compile(rb"""encoding\s*=\s*["']([\w.:-]+)""")
 _REFERENCE = re.compile(rb"<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|&([^\s#;&<]++);", re.DOTALL)
@@ -66,25 +65,16 @@ class _RootFound(Exception):
     pass
 
 
-def new_parser() -> XMLParserType:
-    parser = ParserCreate("utf-8")
-    if hasattr(parser, "SetReparseDeferralEnabled"):  # we count on handlers running as soon as they can
-        parser.SetReparseDeferralEnabled(False)
-    return parser
-
-
 def explained(code: int, markup: bytes) -> str:
     """The cause of one of expat's errors in `markup`."""
-    try:
-        codecs.utf_8_decode(markup)
-    except UnicodeDecodeError:
-        return NOT_UTF8
-    return f"not valid XML: {ErrorString(code)}".replace("not well-formed (invalid token)", _STRAY)
+    if code != errors.codes[errors.XML_ERROR_INVALID_TOKEN]:
+        return f"not valid XML: {ErrorString(code)}"
+    whole_characters = markup.rstrip(bytes(range(0x80, 0x100))).lstrip(bytes(range(0x80, 0xC0)))
+    return not_utf8(whole_characters) or "not valid XML: a stray character, such as a bare & or <"
 
 
 def honour_declared_encoding(stream: Stream) -> Generator[Records]:
     head = yield from _head(stream)
-    stream.unread(head)
     if signed := next((name for mark, name in _SIGNATURES.items() if head.startswith(mark)), None):
         stream.decode_as(signed)
     elif (declaration := _DECLARATION.match(head)) and (declared := _ENCODING.search(declaration[0])):
@@ -102,10 +92,12 @@ def honour_declared_encoding(stream: Stream) -> Generator[Records]:
 
 def read_prolog(stream: Stream) -> Generator[Records, None, tuple[bytes, Doctype | None] | None]:
     """Leaves the stream at the root's start tag. Returns None for a file with nothing in it."""
-    head = yield from _head(stream)
+    wanted, head = len((yield from _head(stream))), b""
+    while len(head) < wanted:
+        head += stream.read() or b""
     if declaration := _DECLARATION.match(head):  # it has served, and expat takes no blank line above it
         head = re.sub(rb"[^\n]", b" ", declaration[0]) + head[declaration.end() :]
-    parser = new_parser()
+    parser = ParserCreate("utf-8")
     doctype, roots = _listen(parser)
     block: bytes | None = head
     try:
@@ -120,7 +112,7 @@ def read_prolog(stream: Stream) -> Generator[Records, None, tuple[bytes, Doctype
                 f"no element begins and ends its tag in the first {format_size(_LONGEST_PROLOG)}"
             )
     except ExpatError as error:
-        raise ArchiveError(explained(error.code, head[: parser.ErrorByteIndex + 4]), error.lineno) from None
+        raise ArchiveError(explained(error.code, head), error.lineno) from None
     stream.unread(head[roots[0] :])
     prolog = head[: roots[0]]
     return prolog, doctype if b"<!DOCTYPE" in prolog else None
@@ -148,9 +140,9 @@ def _listen(parser: XMLParserType) -> tuple[Doctype, list[int]]:
 
 
 def _head(stream: Stream) -> Generator[Records, None, bytes]:
-    """Enough to hold the declaration."""
-    head = b""
-    while b">" not in head and len(head) < _LONGEST_DECLARATION and (block := stream.read()) != b"":
-        head += block or b""
+    """A look at enough to hold the declaration."""
+    while True:
+        head, is_waiting = stream.head(_LONGEST_DECLARATION)
+        if b">" in head or not is_waiting:
+            return head
         yield Records()
-    return head

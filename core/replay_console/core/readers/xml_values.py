@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
-from pyexpat import ExpatError
+from pyexpat import ExpatError, ParserCreate
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import msgspec
 
 from replay_console.core.readers.xml_outline import DEEPEST, TOO_DEEP
-from replay_console.core.readers.xml_prolog import explained, new_parser
+from replay_console.core.readers.xml_prolog import explained
 
 _LARGE = 1024 * 1024
 _encode = msgspec.json.Encoder().encode
@@ -55,7 +55,7 @@ def _check_depth(markup: bytes) -> None:
         if depth > DEEPEST + 1:
             raise RecursionError
 
-    parser = new_parser()
+    parser = ParserCreate("utf-8")
     parser.StartElementHandler, parser.EndElementHandler = partial(step, 1), partial(step, -1)
     with suppress(ExpatError):
         parser.Parse(markup)
