@@ -1,0 +1,89 @@
+import bz2
+import gzip
+import lzma
+import os
+import random
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from backports import zstd
+
+from replay_console.core.archive.paths import find_files, would_read
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.job.model import Job
+from tests.support.archives import records, write_lines
+from tests.support.reading import blocks_of, read, rows
+
+PACKERS = [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress, zstd.compress]
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def content(file):
+    with closing(file.open(Job())) as stream:
+        return b"".join(stream.blocks())
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize("pack", PACKERS)
+def test_compressed_members_read_as_one(pack, size):
+    assert read(pack(b"\xef\xbb\xbfa\nb") + pack(b"c\nd\n"), "text", size) == [b"a", b"bc", b"d"]
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_a_cut_file_gives_its_whole_lines_and_then_fails(pack):
+    lines, blocks = records(50_000), []
+    data = pack(b"\n".join(lines))
+    with pytest.raises(ArchiveError, match="cut short"):
+        blocks.extend(blocks_of(data[: len(data) * 6 // 10], "text"))
+    found = [payload for _, payload, _ in rows(blocks)]
+    assert found and found == lines[: len(found)]
+
+
+def test_a_large_compressed_file_resumes():
+    lines = records(300_000)
+    assert read(gzip.compress(b"\n".join(lines), 1), "jsonl", start=Mark(8, 2)) == lines[1:]
+
+
+def test_matches_come_once_in_natural_order_without_the_jobs_own_files():
+    for name in ("part10", "part2", "sub/[x]", ".hidden", "summary"):
+        write_lines(Path("in", name), [b"1"])
+    job = Job(path=["in/**/part*", "in/sub/[x]", "./in"], summary="in/summary")
+    assert [file.key for file in find_files(job)] == ["part2", "part10", "[x]"]
+    assert would_read(Job(path="in/**/*.csv"), Path("in/new/a.csv"))
+    assert not would_read(Job(path="in/*.csv"), Path("in/a.json"))
+    with pytest.raises(JobError, match="no file matches"):
+        find_files(Job(path="in/*.csv"))
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_members_open_in_any_order_and_survive_a_cut(kind):
+    bodies = [random.Random(n).randbytes(3000).hex().encode() for n in range(40)]
+    Path("in/__MACOSX").mkdir(parents=True)
+    Path("in/__MACOSX/x").touch()
+    for n, body in enumerate(bodies):
+        Path(f"in/part{n}").write_bytes(gzip.compress(body) if n % 2 else body)
+    path = Path(shutil.make_archive("all", kind, "in"))
+    files = find_files(Job(path=str(path)))
+    assert [content(file) for file in reversed(files)] == bodies[::-1]
+    assert sum(file.size for file in files) == path.stat().st_size
+    os.truncate(path, path.stat().st_size // 2)
+    *members, damaged = find_files(Job(path=str(path)))
+    assert len(members) > 10 and content(members[0]) in bodies
+    with pytest.raises(ArchiveError, match="cut short"):
+        content(damaged)
+
+
+def test_a_fifo_gives_what_has_arrived():
+    os.mkfifo("pipe")
+    with closing(find_files(Job(path="pipe"))[0].open(Job())) as stream:
+        assert stream.read() is None
+        with open("pipe", "wb", buffering=0) as writer:
+            writer.write(b"1\n")
+            assert next(filter(None, stream.blocks())) == b"1\n"
