@@ -44,5 +44,23 @@ class Census:
                 self.examples[path].append(str(value)[:200])
 
 
+def selectors_in_head(head: bytes) -> list[str]:
+    """For a document too large to be one record: the arrays of objects that open in its first bytes."""
+    found = []
+    steps: list[str] = []  # for each open bracket, the way into its current member
+    previous = ""
+    for token in re.findall(r'"(?:[^"\\]|\\.)*"|[][{}:]', head.decode(errors="replace")):
+        if token == "{" and previous == "[" and steps.count("[*]") == 1:
+            found.append("$" + "".join(steps))
+        if token in ("{", "["):
+            steps.append("[*]" if token == "[" else "")
+        elif token in ("}", "]"):
+            del steps[-1:]
+        elif token == ":" and steps:
+            steps[-1] = _step(previous[1:-1]) if "\\" not in previous else f"[{previous}]"
+        previous = token
+    return found[::-1]
+
+
 def _step(key: str) -> str:
     return f".{key}" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else f"[{json.dumps(key)}]"

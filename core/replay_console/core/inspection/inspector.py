@@ -9,9 +9,9 @@ from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.paths import find_files
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Position
-from replay_console.core.errors import JobError
+from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport
-from replay_console.core.inspection.census import Census
+from replay_console.core.inspection.census import Census, selectors_in_head
 from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
 from replay_console.core.inspection.report import FileSummary, Report
 from replay_console.core.job.checks import check
@@ -132,6 +132,9 @@ class _Inspector:
                 report.selectors = [selector.removesuffix("[*]").rpartition(".")[2] for selector in selectors]
             elif report.format in ("json", "jsonl"):
                 report.selectors = selectors
+            if not report.records and files and files[0].size:
+                with suppress(ArchiveError, JobError, OSError), closing(files[0].open(self._job)) as stream:
+                    report.selectors = selectors_in_head(stream.peek())[:5]
         if self._span:
             report.start, report.end = map(format_time, self._span)
         return report

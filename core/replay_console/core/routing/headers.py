@@ -10,7 +10,7 @@ from replay_console.core.routing.template import Escaping, Template
 # Clients trim a value. A percent sign is ambiguous only where it looks like an escape.
 _ESCAPING = Escaping(unsafe=r"\A | \Z|%(?=[0-9A-F]{2})")
 _NAME = re.compile(r"[!-9;-~]+")
-_OURS_IN_JETSTREAM = ("nats-msg-id", "nats-expected-", "nats-batch-")
+_CHAIN = "nats-expected-last-msg-id"
 _FOR_THE_SERVER = re.compile(rb"^Nats-", re.IGNORECASE | re.MULTILINE)
 
 
@@ -22,8 +22,8 @@ class HeaderTemplate:
             raise JobError(f"{text!r} is not NAME=TEMPLATE, with no space or colon in the name", field)
         if not value.isprintable():
             raise JobError(f"header {name} holds a line break or a control character", field)
-        if jetstream and name.lower().startswith(_OURS_IN_JETSTREAM):
-            raise JobError(f"the replay sets {name} itself, to store each record exactly once", field)
+        if jetstream and name.lower() == _CHAIN:
+            raise JobError(f"{name} cannot be set: it would break the order of delivery", field)
         self._line = name.encode().replace(b"%", b"%%") + b": %b\r\n"
         self._template = Template(value, _ESCAPING, field)
 

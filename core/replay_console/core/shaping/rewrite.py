@@ -1,12 +1,13 @@
 """A `where` and a `map`, of the job or of one output."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain, compress
 from operator import not_
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec import json
 
@@ -14,8 +15,16 @@ from replay_console.core.batch import Batch
 from replay_console.core.shaping import jq_program
 from replay_console.core.shaping.jq_program import Result
 from replay_console.core.shaping.projection import named_members
+from replay_console.core.shaping.selection import Selection, selected, selection_of
 from replay_console.core.shaping.values import json_values
 from replay_console.core.workers import Workers
+
+
+class _Selected(NamedTuple):
+    payloads: list[bytes]
+
+
+_Outcome = list[Result] | _Selected
 
 
 class Rewrite:
@@ -26,10 +35,15 @@ class Rewrite:
             field, label = (name, f"--{name}") if output is None else ("ports", f"output {output!r}: {name}")
             return None if expression is None else jq_program.checked(expression, field, label)
 
+        where_term, map_term = term(where, "where"), term(map, "map")
         self._maps = map is not None
-        program = jq_program.program(term(where, "where"), term(map, "map"))
-        members = named_members(",".join(f"({one})" for one in (where, map) if one is not None))
-        self._run = partial(jq_program.run, program, None if members is None else frozenset(members))
+        members = named_members(",".join(filter(None, [where_term, map_term])))
+        self._run = partial(
+            _outcome,
+            jq_program.program(where_term, map_term),
+            None if members is None else frozenset(members),
+            selection_of(map) if where is None and map is not None else None,
+        )
 
     def one(self, batch: Batch) -> Batch:
         batch, values = json_values(batch)
@@ -39,16 +53,19 @@ class Rewrite:
         """Only the payloads travel to the workers; their batches wait here."""
         waiting: deque[Batch] = deque()
 
-        def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
+        def tasks() -> Iterator[_Outcome | Callable[[], _Outcome]]:
             for batch, values in map(json_values, batches):
                 waiting.append(batch)
                 yield partial(self._run, values) if values else []
 
-        with closing(workers.results(tasks())) as outcomes:
+        outcomes: Generator[_Outcome] = workers.results(tasks())
+        with closing(outcomes):
             for results in outcomes:
                 yield self._applied(waiting.popleft(), results)
 
-    def _applied(self, batch: Batch, results: list[Result]) -> Batch:
+    def _applied(self, batch: Batch, results: _Outcome) -> Batch:
+        if isinstance(results, _Selected):
+            return replace(batch, payloads=results.payloads)
         if str in map(type, results):
             batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
             results = [result for result in results if not isinstance(result, str)]
@@ -58,6 +75,13 @@ class Rewrite:
             batch.filtered = sorted(chain(batch.filtered, dropped))
             results = list(filter(None, results))
         return _mapped(batch, cast("list[list[str]]", results)) if self._maps and results else batch
+
+
+def _outcome(
+    program: str, members: frozenset[str] | None, selection: Selection | None, values: list[bytes]
+) -> _Outcome:
+    payloads = selection and selected(values, selection)
+    return _Selected(payloads) if payloads else jq_program.run(program, members, values)
 
 
 def _mapped(batch: Batch, results: list[list[str]]) -> Batch:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from msgspec import json
 
@@ -31,12 +32,13 @@ class Shaper:
             wrapping = 0 if self._opening is None else len(self._opening + b"}")
             batches = Windows(self._window, self._most_bytes - wrapping).apply(batches)
         if self._opening is not None:
-            batches = map(self._wrapped, batches)
+            batches = map(partial(_wrapped, self._opening), batches)
         return batches
 
-    def _wrapped(self, batch: Batch) -> Batch:
-        batch, values = json_values(batch)
-        return replace(batch, payloads=[b"%b%b}" % (self._opening, value) for value in values], plain=None)
+
+def _wrapped(opening: bytes, batch: Batch) -> Batch:
+    batch, values = json_values(batch)
+    return replace(batch, payloads=[b"%b%b}" % (opening, value) for value in values], plain=None)
 
 
 def _opening(key: str) -> bytes:
