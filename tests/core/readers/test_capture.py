@@ -158,3 +158,9 @@ def test_a_dump_folder_plays_in_order_without_its_replies(tmp_path, server):
     ]
     assert summary.exit_code == 0
     assert sum("replies are left out" in str(event) for event in events) == 1
+
+
+def test_a_capture_is_recognised_whatever_the_order_of_its_keys(capture):
+    header = json.dumps(dict(reversed(json.loads(HEADER).items()))) + "\n"
+    messages, _, _ = played(capture({"text": "x", "subject": "a"}, header=header))
+    assert [(message.subject, message.data) for message in messages] == [("a", b"x")]

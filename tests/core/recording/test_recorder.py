@@ -46,14 +46,16 @@ def fill_stream(server, count, **config):
 
 def test_the_capture_keeps_subject_headers_and_payload_exactly(server, out):
     block = b"NATS/1.0\r\nB: 1\r\nA:2\r\nB:  3 \r\n\r\n"
-    with recorder(out, server, "events.>", limit=3) as running:
-        with socket.create_connection(("127.0.0.1", server.port)) as sender:
-            sender.sendall(
-                b'CONNECT {"headers":true,"verbose":false}\r\nPUB events.a _INBOX.x 0\r\n\r\n'
-                + b"HPUB events.b %d %d\r\n%b{ }\r\n" % (len(block), len(block) + 3, block)
-                + b"PUB events.\xc3\xa9 4\r\n\xff\r\n\x00\r\n"
-            )
-            outcome = running.wait(30)
+    with (
+        recorder(out, server, "events.>", limit=3) as running,
+        socket.create_connection(("127.0.0.1", server.port)) as sender,
+    ):
+        sender.sendall(
+            b'CONNECT {"headers":true,"verbose":false}\r\nPUB events.a _INBOX.x 0\r\n\r\n'
+            + b"HPUB events.b %d %d\r\n%b{ }\r\n" % (len(block), len(block) + 3, block)
+            + b"PUB events.\xc3\xa9 4\r\n\xff\r\n\x00\r\n"
+        )
+        outcome = running.wait(30)
     header, *messages = lines(out)
     times = [message.pop("time") for message in messages]
     assert header == {"format": "replay-console-capture", "version": 1, "subject": "events.>"}

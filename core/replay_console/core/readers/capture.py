@@ -17,7 +17,8 @@ from replay_console.core.recording.format import NAME, VERSION, Header, Line, en
 from replay_console.core.units import format_size, format_time
 
 _STRING = rb'\s*"(?:[^"\\]|\\.)*"\s*'
-_CAPTURE = re.compile(rb'\s*\{\s*"format"\s*:\s*"%b"' % NAME.encode())
+_MEMBER = rb"%b:(?:%b|[\w\s]+)," % (_STRING, _STRING)
+_CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))
 _DUMP = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (_STRING, _STRING))
 _HEAD = 4096
 _MOST_ESCAPING = 6  # a control character takes six bytes in a JSON string

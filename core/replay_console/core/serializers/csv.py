@@ -15,7 +15,7 @@ MOST_COLUMNS = 16_384  # what a spreadsheet holds; every row pays for every colu
 _LONE_COLUMN = "value"  # for records that are not objects
 _BLANK_ROW = '""'  # an empty line would be read as no row at all
 
-_is_special = re.compile(r'^\s*[-=+@＝＋－＠]|[",;\t\r\n]').search
+_ordinary = re.compile(rb'"(\w[^\\,;]*)"|([-\d][-+.\w]*|true|false)').fullmatch  # needs no care at all
 _is_formula = re.compile(
     r"(?![-+](?:(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z)(?:[\t\r]|\s*[-=+@＝＋－＠])"
 ).match
@@ -122,12 +122,12 @@ def _whole(batch: Batch, index: int) -> str:
 
 
 def _value(value: Value) -> str:
+    if match := _ordinary(value):
+        return (match[1] or match[2]).decode()
     return _text(as_text(value) or "")
 
 
 def _text(text: str) -> str:
-    if not _is_special(text):
-        return text
     if _is_formula(text):
         text = f"'{text}"
     return '"{}"'.format(text.replace('"', '""')) if _needs_quotes(text) else text
