@@ -5,12 +5,14 @@ import os
 import random
 import shutil
 from contextlib import closing
+from io import BytesIO
 from pathlib import Path
 
 import pytest
 from backports import zstd
 
 from replay_console.core.archive.paths import find_files, would_read
+from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
@@ -87,3 +89,11 @@ def test_a_fifo_gives_what_has_arrived():
         with open("pipe", "wb", buffering=0) as writer:
             writer.write(b"1\n")
             assert next(filter(None, stream.blocks())) == b"1\n"
+
+
+@pytest.mark.parametrize("data", ["é".encode("latin-1"), "é".encode("utf-8-sig")])
+def test_a_declared_encoding_applies_unless_the_file_has_a_mark(data):
+    stream = Stream(BytesIO(data), "a.xml")
+    stream.peek()
+    stream.decode_as("latin-1")
+    assert stream.read() == "é".encode()

@@ -25,7 +25,7 @@ def compression_of(head: bytes) -> str | None:
     return next(name for signature, name in SIGNATURES.items() if head.startswith(signature))
 
 
-def _decompressor(compression: str) -> tuple[Any, type[Exception]]:
+def _decompressor(compression: str) -> tuple[Any, Any]:
     """A decompressor for one member, and what it raises for damaged data."""
     if compression == "gzip":
         from isal import igzip_lib

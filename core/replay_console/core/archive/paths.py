@@ -51,8 +51,12 @@ def find_files(job: Job) -> list[ArchiveFile]:
 
 
 def matching_paths(job: Job) -> list[Path]:
-    """The files on disk that the job's paths match now. None is opened."""
-    return [Path(match.name) for match in _all_matches(job, required=False) if match.name != "-"]
+    return [Path(name) for name, _ in matching_names(job)]
+
+
+def matching_names(job: Job) -> list[tuple[str, str]]:
+    """The name and key of each file on disk that the job's paths match now. None is opened."""
+    return [(match.name, match.key) for match in _all_matches(job, required=False) if match.name != "-"]
 
 
 def would_read(job: Job, path: Path) -> bool:

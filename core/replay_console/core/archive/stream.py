@@ -29,6 +29,7 @@ class Stream:
         self._inflater: Inflater | None = None
         self._encoding = encoding
         self._ahead = b""
+        self._had_mark = False  # which outranks any encoding that is named
         self._error: ArchiveError | None = None
         # What is still to do with the first bytes, last step first.
         self._opening = [self._drop_mark, self._start_decoding, self._start_inflating]
@@ -91,7 +92,7 @@ class Stream:
     def decode_as(self, encoding: str) -> None:
         """Before anything is consumed: go on as if --encoding had been given. Raises JobError."""
         self._encoding = encoding
-        if self._start_decoding not in self._opening:
+        if self._start_decoding not in self._opening and not self._had_mark:
             self._opening = [self._drop_mark, self._start_decoding]
 
     def close(self) -> None:
@@ -136,4 +137,5 @@ class Stream:
             self._read, self._ahead = Transcoder(self._read, self._ahead, self._encoding).read, b""
 
     def _drop_mark(self) -> None:
+        self._had_mark = self._ahead.startswith(BOM_UTF8)
         self._ahead = self._ahead.removeprefix(BOM_UTF8)

@@ -17,6 +17,7 @@ from replay_console.core.readers.json_scanner import Scanner
 from replay_console.core.readers.json_syntax import REJECTED, malformed_at
 
 _GUESSES = 3
+_NEAREST, _FURTHEST = 4096, 1 << 20  # bytes; runs are short after a failure, since they are decoded twice
 _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _values = msgspec.json.Decoder(msgspec.Raw).decode_lines
@@ -26,25 +27,29 @@ class RunCutter:
     def __init__(self, scanner: Scanner, limit: int) -> None:
         self._scanner = scanner
         self._limit = limit
+        self._reach = _FURTHEST
         self._not_before = 0  # an offset; guesses failed up to there
 
     def take(self, *, in_array: bool) -> tuple[list[bytes], Sequence[int]] | None:
         """The sound values from here on that have arrived, and their lines. Outside arrays, only objects."""
         scanner = self._scanner
         data, at = scanner.data, scanner.at
-        if scanner.offset < self._not_before or (joint := _joint(data, at, in_array)) is None:
+        if scanner.offset < self._not_before or not (joints := _joints(data, at, in_array)):
             return None
-        stop = len(data)
+        stop = min(at + self._reach, len(data))
+        self._reach = min(2 * self._reach, _FURTHEST)
         for _ in range(_GUESSES):
-            if (cut := data.rfind(joint, at, stop)) < 0:
+            cuts = (data.rfind(joint, at, stop) for joint in joints)
+            if (cut := next((cut for cut in cuts if cut >= 0), None)) is None:
                 break
             span = data[at:cut].rstrip(b" \t\r\n")
             try:
                 raws: list[Any] = _elements(b"[%b]" % span) if in_array else _values(span)
             except REJECTED as error:
+                self._reach = _NEAREST
                 stop = min(cut, at + (malformed_at(error) or len(data)))
                 continue
-            values: list[bytes] = list(map(concat, repeat(b""), raws))  # quicker than bytes(raw)
+            values: list[Any] = list(map(concat, repeat(b""), raws))  # quicker than bytes(raw)
             if not values or not self._is_sound(span, values, in_array):
                 break
             line = scanner.line
@@ -59,14 +64,14 @@ class RunCutter:
         return in_array or set(map(itemgetter(0), values)) == {ord("{")}
 
 
-def _joint(data: bytes, at: int, in_array: bool) -> bytes | None:
-    """What led up to the value here, and how that opens: the best guess at what leads to the others."""
+def _joints(data: bytes, at: int, in_array: bool) -> list[bytes]:
+    """What led up to the value here, and how that opens: guesses at what leads to the others, best first."""
     before = data[max(at - 80, 0) : at]
     gap = before[len(before.rstrip().removesuffix(b",")) :]
     opening = _OPENING.match(data, at)
     if opening is None or gap.startswith(b",") != in_array or not (in_array or data[at] == ord("{")):
-        return None
-    return gap + opening[0]
+        return []
+    return [gap + opening[0], gap + opening[0][:1]]
 
 
 def _lines(span: bytes, values: list[bytes], line: int) -> Sequence[int]:

@@ -43,7 +43,8 @@ class Scanner:
         return self._stream.offset - len(self.data) + self.at
 
     def advance(self, to: int) -> None:
-        self.line += self.data.count(b"\n", self.at, to)
+        passed = self.data[self.at : to]
+        self.line += len(passed) - len(passed.replace(b"\n", b""))  # uses memchr, which count does not
         self.at = to
 
     def next_byte(self) -> Reading[bytes]:
@@ -151,7 +152,8 @@ class _Extent:
         self._is_begun = True
         while at < stop and not self.is_closed:
             if self._in_string:
-                at = _end(_IN_STRING, data, at, stop)
+                is_plain = all(data.find(byte, at, stop) < 0 for byte in b'"\\\n')  # far quicker to tell
+                at = stop if is_plain else _end(_IN_STRING, data, at, stop)
                 if data[at : min(at + 2, stop)] in (b"", b"\\"):  # an escape may lack its second half
                     break
                 self._in_string, self.is_closed, at = False, not self._depth, at + 1

@@ -28,6 +28,7 @@ class TextReader(Reader):
             raise JobError(f"--record-start is not a regular expression: {error}", "record_start") from None
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+        found: Iterator[Records]
         if self._record_start is None:
             blocks = line_blocks(stream, start, self.max_record_size)
             found = (block.records(self.max_record_size) for block in blocks)
