@@ -28,7 +28,7 @@ def read_block(parser: StampParser, texts: Sequence[bytes], near: int | None) ->
     times = np.full(len(texts), _MISSING)
     period = 0
     for places, rows in _by_shape(texts):
-        layouts = parser.layouts(rows[0].tobytes().rstrip(b"\0\n").translate(TO_SHAPE))
+        layouts = parser.layouts(rows[0].tobytes().rstrip(b"\n").translate(TO_SHAPE))
         period = min(filter(None, [period, *(layout.period for layout in layouts)]), default=0)
         if period and near is None:
             raise Declined
@@ -52,11 +52,9 @@ def read_block(parser: StampParser, texts: Sequence[bytes], near: int | None) ->
 
 def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
     """The texts of each shape, and their places among all."""
-    joined = b"\n".join(texts) + b"\n"
-    if b"\\" in joined or _has_exponents(joined.translate(TO_SHAPE)):
-        texts = list(map(plain, texts))
-        joined = b"\n".join(texts) + b"\n"
-    shapes = joined.translate(TO_SHAPE)
+    joined, shapes = _as_lines(texts)
+    if b"\\" in shapes or _has_exponents(shapes):
+        joined, shapes = _as_lines(texts := list(map(plain, texts)))
     width = len(texts[0]) + 1
     characters = np.frombuffer(joined, np.uint8)
     if width <= LONGEST_STAMP and shapes == shapes[:width] * len(texts) and shapes.find(b"\n") == width - 1:
@@ -72,6 +70,12 @@ def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
         if 0 < len(shape) <= LONGEST_STAMP:
             places = np.flatnonzero(kind_of_each == kind)
             yield places, characters[ends[places, None] + np.arange(-len(shape), 0)]
+
+
+def _as_lines(texts: Sequence[bytes]) -> tuple[bytes, bytes]:
+    """The texts, and their shapes."""
+    joined = b"\n".join(texts) + b"\n"
+    return joined, joined.translate(TO_SHAPE)
 
 
 def _has_exponents(shapes: bytes) -> bool:

@@ -71,7 +71,7 @@ class _Follower:
         else:
             self._ready.update(self._lookout.wait(), filter(_needs_watching, self._open))
         notes, self._lookout.notes = self._lookout.notes, []
-        yield self._walk.numbered(Batch(reports=[*notes]))
+        yield self._still(Batch(reports=[*notes]))
 
     def close(self) -> None:
         for log in self._open:
@@ -86,7 +86,14 @@ class _Follower:
         self._open = {log: None for log in self._open if log.tail}
         if (followed := self._roster.snapshot()) != self._walk.cursor.followed:
             self._walk.cursor = replace(self._walk.cursor, followed=followed)
-        return self._walk.numbered(Batch(reports=found.reports, checkpoint_first=found.has_new_ids))
+        return self._still(Batch(reports=found.reports, checkpoint_first=found.has_new_ids))
+
+    def _still(self, batch: Batch) -> Batch:
+        """One that moves no position. It shares the cursor, so an idle follow copies and compares nothing."""
+        cursor = self._walk.cursor
+        batch.numbers = range(cursor.number, cursor.number)
+        batch.trail, batch.bookmark = lambda _: cursor, lambda: cursor
+        return batch
 
     def _turn(self, log: Log) -> Iterator[Batch]:
         if log.tail is None and log.known.inode is not None and not log.known.is_passed_over:
@@ -118,7 +125,7 @@ class _Follower:
                 position = log.known.final or Position()
                 if log.known.skip:
                     for position in positions_to_end(log, self._files):  # noqa: B007
-                        yield self._walk.numbered(Batch())
+                        yield self._still(Batch())
             content = open_content(log.path, log.known.inode)
         except OSError as error:  # the next look finds out why
             log.signature = None

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from replay_console.core.archive.paths import find_files, would_read
+from replay_console.core.archive.paths import matching_names, would_read
 from replay_console.core.job.model import Job
 from replay_console.core.timeline.follow.content import Inode, Signature, inode_of, signature_of
 from replay_console.core.timeline.follow.names import generation, live_path
@@ -37,20 +37,26 @@ def entry_at(name: str, key: str | None = None) -> Entry | None:
     return None
 
 
+def _own_paths(job: Job) -> set[str]:
+    """What the run writes. By name, since a checkpoint has another inode after each save."""
+    return {os.path.abspath(name) for name in (job.checkpoint, job.summary, job.dead_letters) if name}
+
+
 def is_of_interest(job: Job, path: str) -> bool:
-    return any(would_read(job, Path(name)) for name in {path, live_path(path)})
+    return path not in _own_paths(job) and any(
+        would_read(job, Path(name)) for name in {path, live_path(path)}
+    )
 
 
 def list_entries(job: Job, folders: Iterable[str], known_paths: Iterable[str]) -> list[Entry]:
     """Each file once, in playing order. Known paths are listed whether or not they match."""
-    entries = [entry_at(str(file.path), file.key) for file in find_files(job)]
+    entries = [entry_at(name, key) for name, key in matching_names(job)]
     matched = {entry.path for entry in entries if entry}
     others = (path for folder in folders for path in paths_in(folder) if path not in matched)
     siblings = {path for path in others if live_path(path) != path and is_of_interest(job, path)}
     entries += map(entry_at, sorted(siblings.union(known_paths) - matched))
     once: dict[Inode, Entry] = {}
-    # By name, since a checkpoint has another inode after each save.
-    own = {os.path.abspath(name) for name in (job.checkpoint, job.summary, job.dead_letters) if name}
+    own = _own_paths(job)
     for entry in entries:
         if entry is not None and entry.path not in own:
             once.setdefault(entry.inode, entry)

@@ -8,8 +8,8 @@ from typing import Any
 
 from replay_console.core.job.model import Job
 
-_WAIT_MS = 80
-_STEP_MS = 14  # a change is told one or two steps after it happens
+_WAIT_MS = 90
+_STEP_MS = 15  # a change is told one or two steps after it happens
 
 
 class Watch:
