@@ -57,12 +57,16 @@ class Template:
         if self.is_constant or not batch:
             return [os.fsencode(self.literals[0])] * len(batch), errors
         columns = [placeholder.column(batch, errors) for placeholder in self._placeholders]
-        rows = columns[0] if len(columns) == 1 else zip(*columns, strict=True)
-        return list(map(self._pattern.__mod__, rows)), errors
+        if len(columns) > 1:
+            return list(map(self._pattern.__mod__, zip(*columns, strict=True))), errors
+        before, after = map(os.fsencode, self.literals)  # a join and a split beat formatting each row
+        return (before + (after + b"\0" + before).join(columns[0]) + after).split(b"\0"), errors
 
 
 def _parsed(text: str, field: str) -> tuple[list[str], list[str]]:
     """The literal texts, and what stands in the braces between them."""
+    if "\0" in text:
+        raise JobError(f"{text!r} holds a NUL character", field)
     literals, names = [""], []
     for piece in _PIECES.finditer(text):
         if piece[1] is not None:
