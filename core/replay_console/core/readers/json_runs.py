@@ -54,7 +54,7 @@ class RunCutter:
                 break
             line = scanner.line
             scanner.advance(at + len(span))
-            return values, [line] * len(values) if scanner.line == line else _lines(span, values, line)
+            return values, _lines(span, values, line, scanner.line)
         self._not_before = scanner.offset + stop - at
         return None
 
@@ -74,9 +74,14 @@ def _joints(data: bytes, at: int, in_array: bool) -> list[bytes]:
     return [gap + opening[0], gap + opening[0][:1]]
 
 
-def _lines(span: bytes, values: list[bytes], line: int) -> Sequence[int]:
+def _lines(span: bytes, values: list[bytes], line: int, last_line: int) -> Sequence[int]:
+    if line == last_line:
+        return [line] * len(values)
+
     @cache
-    def counted() -> list[int]:
+    def counted() -> Sequence[int]:
+        if last_line - line == len(values) - 1 and span in (b",\n".join(values), b"\n".join(values)):
+            return range(line, last_line + 1)
         lines, number, start, end = [], line, 0, 0
         for value in values:
             previous, start = start, span.index(value[0], end)
@@ -91,7 +96,7 @@ def _lines(span: bytes, values: list[bytes], line: int) -> Sequence[int]:
 class _Later(Sequence[int]):
     """Line numbers that are counted only if someone asks, which is mostly for a failure."""
 
-    def __init__(self, counted: Callable[[], list[int]], rows: range) -> None:
+    def __init__(self, counted: Callable[[], Sequence[int]], rows: range) -> None:
         self._counted = counted
         self._rows = rows
 
