@@ -7,9 +7,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
-from replay_console.core.routing.route import Route
-from replay_console.core.shaping.shaper import Shaper
-from replay_console.core.workers import Workers
 
 from replay_console.core.archive.paths import find_files
 from replay_console.core.batch import Batch
@@ -19,9 +16,12 @@ from replay_console.core.job.checks import check, is_given
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job, options
 from replay_console.core.pacing.pace import pace_of
+from replay_console.core.routing.route import Route
+from replay_console.core.shaping.shaper import Shaper
 from replay_console.core.timeline.slicing import Target
 from replay_console.core.timeline.timeline import Timeline
 from replay_console.core.units import parse_duration
+from replay_console.core.workers import Workers
 
 _NEED_TIME = ("sort", "from_", "to", "max_gap")
 _NEED_FILES = ("loop", "repeat", "checkpoint", "follow")

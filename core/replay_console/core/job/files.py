@@ -96,12 +96,13 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
         return name if name in (None, "", "-") else change(name, is_pattern)
 
     names = [name for name, option in options().items() if option.about.metavar == "FILE"]
+    outputs = [replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]
     return replace(
         job,
         path=changed(job.path, True)
         if isinstance(job.path, str)
         else [changed(one, True) for one in job.path],
-        ports=Ports([replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]),
+        ports=Ports(outputs) if outputs else Job().ports,
         **{name: changed(getattr(job, name)) for name in names},
     )
 

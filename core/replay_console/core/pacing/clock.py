@@ -36,7 +36,7 @@ class _PreciseSelector(selectors.DefaultSelector):
     """epoll rounds a timeout up to a millisecond. Waiting for epoll's own descriptor with select does not."""
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if timeout and self.fileno() < 1024:  # type: ignore[attr-defined]
+        if timeout and self.fileno() < 1024:
             select.select([self], [], [], timeout)
             timeout = 0
         return super().select(timeout)

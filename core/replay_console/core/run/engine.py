@@ -117,8 +117,8 @@ class Engine:
             time=transport.time,
             waiting=max((transport.next_due or 0) - now.moment, 0) / SECOND if is_playing else 0.0,
             lateness=transport.pacer.lateness / SECOND,
-            rate=pace.rate and float(pace.rate),
-            speed=pace.speed and float(pace.speed),
+            rate=float(pace.rate) if pace.rate else None,
+            speed=float(pace.speed) if pace.speed else None,
             bytes_read=transport.bytes_read,
             unreadable=self._ledger.unreadable,
         )

@@ -112,7 +112,7 @@ class Transport:
         self._wake.set()
 
     def end(self) -> None:
-        """A user's stop. It is a follow's only end, so there an open window that nothing will resume goes out."""
+        """A user's stop. It is a follow's only end, so a window that nothing will resume goes out."""
         job = self._plan.job
         is_flowing = self.pacer.pace.is_flat_out and not self.pacer.is_paused
         if job.follow and job.window is not None and job.checkpoint is None and is_flowing:

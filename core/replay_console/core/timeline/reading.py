@@ -6,7 +6,6 @@ from functools import partial
 from itertools import accumulate
 
 from msgspec.structs import replace
-from replay_console.core.workers import Workers
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import BLOCK_SIZE, Stream
@@ -17,6 +16,7 @@ from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.formats import Formats
+from replay_console.core.workers import Workers
 
 _ADVICE_BYTES = 4096
 

@@ -4,11 +4,10 @@ import sys
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import PurePath
 
 from msgspec.structs import replace
-from replay_console.core.workers import Workers
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import BLOCK_SIZE
@@ -22,8 +21,10 @@ from replay_console.core.timeline.reading import FileReader
 from replay_console.core.timeline.slicing import Slice, Target
 from replay_console.core.timeline.sort import Sorted
 from replay_console.core.timeline.walk import Walk
+from replay_console.core.workers import Workers
 
 _PEEK_BYTES = 8 * 1024
+_PEEK_BLOCKS = 256  # how long a first record is waited for, where its time does not matter
 _PEEK_RECORDS = 1000  # how far into a file its first stamp is looked for
 _MERGE_BYTES = 4 * 1024 * 1024  # shared by the blocks of the files that are open together
 
@@ -71,7 +72,7 @@ class Timeline:
             field = "timestamp" if self.job.timestamp is not None else "timestamp_pattern"
             raise JobError(
                 f"none of the first records has a readable stamp at {getattr(self.job, field)!r}; "
-                "`replay-console inspect` lists likely fields; --timestamp-format reads other spellings",
+                "`replay-console inspect` lists likely fields; --timestamp-format reads more spellings",
                 field,
             )
 
@@ -80,18 +81,14 @@ class Timeline:
         file, has_records = self.files[file_id], False
         batches = self._inline_reader.batches(file, file_id, Position(), block_size=_PEEK_BYTES, strict=True)
         with closing(batches):
-            for blocks, batch in enumerate(batches):
-                has_records |= bool(batch) and not all(batch.errors or [None])
+            for batch in filter(None, batches if self.is_timed else islice(batches, _PEEK_BLOCKS)):
+                has_records |= batch.errors is None or not all(batch.errors)
                 self.has_own_subjects |= batch.subjects is not None
                 for ordinal, time in zip(batch.ordinals, batch.times or (), strict=False):
                     if time != NO_TIME and ordinal < _PEEK_RECORDS:
                         self._starts[file_id] = time
                         return True
-                if (
-                    batch.ordinals[-1] >= _PEEK_RECORDS
-                    if batch.times
-                    else batch or (blocks > 16 and not self.is_timed)
-                ):
+                if batch.times is None or batch.ordinals[-1] >= _PEEK_RECORDS:
                     break
         return has_records
 
@@ -111,7 +108,7 @@ class Timeline:
         if self.job.follow:
             from replay_console.core.timeline.follow.follower import follow
 
-            yield from follow(self.job, cursor, self._reader)
+            yield from follow(self.job, cursor, self._reader, self.files)
         elif self.job.sort:
             yield from self._in_true_order(cursor)
         else:
