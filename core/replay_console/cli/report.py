@@ -45,10 +45,8 @@ def _lost_its_reader(summary: Summary) -> bool:
 
 
 def _in_a_line(summary: Summary) -> str:
-    line = (
-        f"{summary.status.capitalize()}: {counted(summary.success, 'message')} ({format_size(summary.bytes)}) "
-        f"delivered in {format_duration(summary.seconds * SECOND)}"
-    )
+    sent = f"{counted(summary.success, 'message')} ({format_size(summary.bytes)})"
+    line = f"{summary.status.capitalize()}: {sent} delivered in {format_duration(summary.seconds * SECOND)}"
     for count, what in (
         (summary.failed, "failed"),
         (summary.unconfirmed, "unconfirmed"),

@@ -188,12 +188,11 @@ class Engine:
                 await self._keeper.save()
 
     async def _watch(self) -> None:
-        told: dict[str, int] = {}
         while True:
             self._meter.add(self._reading(self._ledger.summary()))
-            for name, records in self._ledger.playing.items() - told.items():
+            for name, records in self._ledger.advanced.items():
                 self._tell(FileReport(file=name, state="playing", records=records))
-            told = dict(self._ledger.playing)
+            self._ledger.advanced.clear()
             await asyncio.sleep(_WATCH_SECONDS)
 
     async def _sync(self) -> None:

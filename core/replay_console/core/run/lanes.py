@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from msgspec import structs
-from replay_console.core.routing.route import Route
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
@@ -18,6 +17,7 @@ from replay_console.core.outcome import OutputCounts
 from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.plan import Plan
 from replay_console.core.plugins import load_plugin
+from replay_console.core.routing.route import Route
 from replay_console.core.run.checkpoint import Checkpoint
 from replay_console.core.run.dry_run import DryOutput
 

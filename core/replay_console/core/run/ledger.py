@@ -52,9 +52,8 @@ class Ledger:
         self.errors = 0  # of this run alone, counted as soon as they are known
         self.records_read = 0  # by the files that have ended
         self.unreadable = 0
-        self.playing: dict[
-            str, int
-        ] = {}  # the files that have begun and not ended, with their records so far
+        self.advanced: dict[str, int] = {}  # files that play on, with their records so far; for taking
+        self._playing: set[str] = set()
         self._lanes = lanes
         self._summary = summary
         self._dead_letters = dead_letters
@@ -93,8 +92,8 @@ class Ledger:
         self.settle()
         while self._entries:
             self._count(*self._entries.popleft())
-        self._summary.files += len(self.playing)
-        self.playing = {}
+        self._summary.files += len(self._playing)
+        self._playing.clear()
 
     def keep_place(self, bookmark: Callable[[], Cursor]) -> None:
         states = {lane.name: lane.state for lane in self._lanes}
@@ -132,7 +131,8 @@ class Ledger:
             summary.unstamped += piece.quirks.count(UNSTAMPED)
             summary.out_of_order += piece.quirks.count(OUT_OF_ORDER)
         if piece:
-            self.playing[piece.origins[-1].name] = piece.ordinals[-1] + 1
+            self._playing.add(piece.origins[-1].name)
+            self.advanced[piece.origins[-1].name] = piece.ordinals[-1] + 1
 
     def _count_lane(self, lane: Lane, delivery: Delivery, verdict: _Verdict) -> list[Failure]:
         batch, counts = delivery.batch, lane.counts
@@ -170,7 +170,8 @@ class Ledger:
     def _report(self, piece: Batch) -> None:
         for report in piece.reports:
             if isinstance(report, FileReport):
-                self.playing.pop(report.file, None)
+                self._playing.discard(report.file)
+                self.advanced.pop(report.file, None)
                 self.records_read += report.records
                 self._summary.files += 1
                 self._summary.failed_files += report.state == "failed"
