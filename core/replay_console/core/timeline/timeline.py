@@ -93,7 +93,7 @@ class Timeline:
         return has_records
 
     def batches(self, cursor: Cursor | None = None, target: Target | None = None) -> Generator[Batch]:
-        """One pass, sliced. It starts at `cursor`, or at `target`, and yields often even while it searches."""
+        """One pass, sliced, from `cursor` or `target` on. It yields often, even while it searches."""
         cursor = cursor or Cursor()
         index = self._usable_index(target)
         if index is not None and not (cursor.number or cursor.opened):
