@@ -193,7 +193,7 @@ class JetStreamOutput(LinkedOutput):
             case Verdict.STORED:
                 flight.answers[index] = stored
                 self._history.saw_new()
-            case Verdict.DUPLICATE if self._may_be_resend(flight, index) and self._history.may_hold(stored):
+            case Verdict.DUPLICATE if self._is_our_copy(flight, index, stored):
                 flight.answers[index] = stored
                 self._history.saw_duplicate()
             case Verdict.STAGED if self._may_be_resend(flight, index):
@@ -223,6 +223,11 @@ class JetStreamOutput(LinkedOutput):
             )
         else:
             self.interrupt(Unavailable("a message went astray"))
+
+    def _is_our_copy(self, flight: Flight, index: int, stored: Stored) -> bool:
+        """Only a user's id can belong to another message, so only there does the sequence decide."""
+        is_older = flight.has_users_id(index) and not self._history.may_hold(stored)
+        return self._may_be_resend(flight, index) and not is_older
 
     def _may_be_resend(self, flight: Flight, index: int) -> bool:
         """Whether the stream can have this id from an earlier send of this very message."""
