@@ -66,7 +66,7 @@ class Strip:
     def dress(self, colors: Colors) -> None:
         wash = QColor(getattr(colors, self._color))
         wash.setAlpha(36)
-        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1.5))
+        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1))  # a wider one paints slowly
         self._curve.setBrush(wash)
         self._title.setText(self._title.text, color=colors.muted)
         self.cursor.setPen(colors.muted)

@@ -66,8 +66,14 @@ class Connections:
     async def settings(self, job: Job) -> ConnectionSettings:
         """Raises ReplayError."""
         await self.secrets_recalled()
+        secrets = self.secrets_for(job)
         job = replace(job, server=await self._server.start()) if job.local else job
-        return ConnectionSettings.of(job, self._draft.secrets)
+        return ConnectionSettings.of(job, secrets)
+
+    def secrets_for(self, job: Job) -> Secrets:
+        """The form's, unless it has since moved on to another server."""
+        is_same = vault.account_of(job) == vault.account_of(self._draft.job)
+        return self._draft.secrets if is_same and not job.local else Secrets()
 
     @asynccontextmanager
     async def client(self, job: Job, on_error: "ErrorHandler | None" = None) -> AsyncIterator["Client"]:

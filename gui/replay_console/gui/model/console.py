@@ -33,7 +33,7 @@ class Console:
         self.player = Player(self.server, self.notices)
         self.survey = Survey(self.draft, self.player)
         self.monitor = Monitor(self.connections, self.survey)
-        self.recording = Recording(self.draft, self.server, self.notices)
+        self.recording = Recording(self.connections, self.server, self.notices)
         self._launching = Errand()
         self._traces: Traces | None = None
         self.cue: float | None = None  # where on the timeline the next run begins
@@ -129,7 +129,7 @@ class Console:
         self.player.stop()
         await self.player.finished()
         await self.recording.finish()
-        self.survey.close()
+        await self.survey.close()
         self._drop_traces()
         await self.server.stop()
 
@@ -157,7 +157,7 @@ class Console:
         if self.monitor.is_on:
             self.monitor.listen(self.draft.job)
             await self.monitor.ready()
-        self.player.start(job, self.draft.secrets, first)
+        self.player.start(job, self.connections.secrets_for(job), first)
 
     def _replay(self, *, loop: bool) -> None:
         async def restart() -> None:
@@ -181,6 +181,8 @@ class Console:
         if not self.player.is_active:
             self.notices.dismiss()
             self.player.clear()
+            self.monitor.stop()
+            self.monitor.clear()
             if traces := Traces.latest(self.draft.job):
                 self._offer_to_resume(traces, None)
 
@@ -195,7 +197,7 @@ class Console:
                 f"The replay of {', '.join(job.paths[:2])} to {self.connections.describe(job)}" if job else ""
             )
             text = f"{what or 'The last run of this job'} was interrupted with {summary.success:,} sent."
-            self.notices.tell(text, offers={"Resume": resume, "Forget it": traces.discard})
+            self.notices.tell(text, offers={"Resume": resume, "Forget it": traces.forget_position})
 
     def _tell_outcome(self) -> None:
         summary, traces = self.player.snapshot.summary, self._traces

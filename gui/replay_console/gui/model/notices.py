@@ -36,9 +36,12 @@ class Notices:
         self.logged = Signal()
 
     def tell(self, text: str, tone: Tone = "info", offers: Offers | None = None) -> None:
+        self.show(text, tone, offers)
+        self.log(text, "" if tone == "info" else tone)
+
+    def show(self, text: str, tone: Tone, offers: Offers | None = None) -> None:
         self.current = Notice(hide_secrets(text), tone, offers or {})
         self.changed.emit()
-        self.log(text, "" if tone == "info" else tone)
 
     def dismiss(self) -> None:
         self.current = None

@@ -107,7 +107,7 @@ class Player:
         try:
             url = await self._server.start() if self.job.local else None
             self.engine = Child(engine.play)
-            self.engine.send(Order(self.job, Secrets() if url else secrets, first, url))
+            self.engine.send(Order(self.job, secrets, first, url))
             self._take(await self.engine.receive(), 0)
             began = time.monotonic()
             while self.state != "done":
@@ -130,6 +130,9 @@ class Player:
         self.snapshot = report.snapshot
         for event in report.events:
             self._note(event)
+        # Each of 20,000 files may bring a warning. The log gets them all, and the banner the last.
+        if warnings := [event for event in report.events if isinstance(event, Note) and event.warning]:
+            self._notices.show(wording.sentence(warnings[-1].text), "warning")
         if seconds:
             flow = self.snapshot.flow
             point = Point(seconds, flow.messages_per_second, flow.bytes_per_second, 100 * flow.error_rate)
@@ -138,10 +141,7 @@ class Player:
 
     def _note(self, event: Event) -> None:
         if isinstance(event, Note):
-            if event.warning:
-                self._notices.tell(wording.sentence(event.text), "warning")
-            else:
-                self._notices.log(event.text)
+            self._notices.log(event.text, "warning" if event.warning else "")
             return
         if isinstance(event, FileReport):
             self.files[event.file] = event

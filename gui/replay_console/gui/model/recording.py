@@ -7,7 +7,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.units import counted
 from replay_console.gui.children import recorder
 from replay_console.gui.children.child import Child
-from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.errand import Errand
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
@@ -15,8 +15,8 @@ from replay_console.gui.model.signal import Signal
 
 
 class Recording:
-    def __init__(self, draft: Draft, server: PrivateServer, notices: Notices) -> None:
-        self._draft, self._server, self._notices = draft, server, notices
+    def __init__(self, connections: Connections, server: PrivateServer, notices: Notices) -> None:
+        self._connections, self._server, self._notices = connections, server, notices
         self._recording = Errand()
         self._child: Child | None = None
         self.count: int | None = None  # None while nothing is being recorded
@@ -40,7 +40,7 @@ class Recording:
         with self._notices.on_failure("Cannot record"):
             url = await self._server.start() if job.local else None
             self._child = Child(recorder.record)
-            self._child.send((path, subject, job, None if url else self._draft.secrets, url))
+            self._child.send((path, subject, job, self._connections.secrets_for(job), url))
             so_far, is_over = await self._child.receive()
             self._notices.tell(f"Recording {subject} to {path}", offers={"Stop recording": self.stop})
             while not is_over:

@@ -70,9 +70,11 @@ class Survey:
         self._looked_at = self._listed = self._inspected = self._indexed = None
         self._follow_draft()
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._looking.cancel()
         self._indexing.cancel()
+        await self._looking.ended()
+        await self._indexing.ended()
         self._looker.dismiss()
         self._indexer.dismiss()
 

@@ -34,6 +34,8 @@ class Traces:
         _root().mkdir(parents=True, exist_ok=True)
         for old in _newest_first("*")[MOST_KEPT:]:
             old.discard()
+        for superseded in _newest_first(f"{_name(job)}*"):
+            superseded.forget_position()
         folder = Path(tempfile.mkdtemp(prefix=_name(job), dir=_root()))
         save_job(job, folder / "job.json")
         return cls(folder)
@@ -52,7 +54,7 @@ class Traces:
     def added_to(self, job: Job) -> Job:
         # A file output would be cut back on a resume, and a private server's streams do not last.
         is_resumable = all(spec.is_nats for spec in output_specs(job)) and not (
-            job.local or job.dry_run or "-" in job.paths
+            job.local or job.loop or job.dry_run or "-" in job.paths
         )
         return replace(
             job,

@@ -25,7 +25,7 @@ class MonitorTab(Tab):
 
     def __init__(self, console: Console, theme: Theme) -> None:
         self._console, self._monitor, self._recording = console, console.monitor, console.recording
-        self._has_been_shown = False
+        self._is_switched_off = False
         self.state = Label(look="small")
         self.subject = QLineEdit()
         self.subject.setProperty("look", "compact")
@@ -41,12 +41,11 @@ class MonitorTab(Tab):
         tools = [self.state, self.subject, self.listen, self.clear, self.record]
         signals = (console.monitor.changed, console.recording.changed)
         super().__init__(Table("Monitor", _COLUMNS, theme, _detail), tools, *signals)
+        console.draft.loaded.connect(self._listen_if_seen)
         self.table.view.selectionModel().selectionChanged.connect(lambda: self._refresh_soon())
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not self._has_been_shown:  # nothing subscribes to a server before the user asks to see it
-            self._has_been_shown = True
-            self._switch(True)
+        self._listen_if_seen()
         super().showEvent(event)
 
     def refresh(self) -> None:
@@ -73,15 +72,22 @@ class MonitorTab(Tab):
             )
             self.table.show_rows(list(reversed(monitor.arrivals)), empty)
 
+    def _listen_if_seen(self) -> None:
+        """Nothing subscribes to a server before the user asks to see it."""
+        if self.isVisible():
+            self._switch(not self._is_switched_off)
+
     def _switch(self, is_on: bool) -> None:
+        self._is_switched_off = not is_on
         if is_on:
             self._monitor.listen(self._console.job)
         else:
             self._monitor.stop()
 
     def _choose_subject(self) -> None:
-        self._monitor.chosen_subject = self.subject.text().strip()
-        self._switch(self._monitor.is_on)
+        if (subject := self.subject.text().strip()) != self._monitor.chosen_subject:
+            self._monitor.chosen_subject = subject
+            self._switch(True)
 
     def _clear(self) -> None:
         if self.table.has_selection:
