@@ -1,0 +1,75 @@
+# PyInstaller's description of the app. `python packaging/build.py` runs it.
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, copy_metadata
+
+from replay_console.core.local_server import find_server
+
+here = Path(SPECPATH)
+roots = [here.parent / name for name in ("core", "gui", "resources")]
+icon = None if sys.platform == "linux" else str(roots[2] / "replay_console" / "resources" / "icon.png")
+
+# Readers, outputs and commands are imported by name, where analysis cannot see them.
+our_modules = [
+    ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    for root in roots
+    for path in root.rglob("*.py")
+]
+UNUSED_MODULES = [
+    "hypothesis", "mypy", "pytest", "setuptools", "tkinter", "PIL", "pygments", "sqlite3", "readline",
+    "numpy.f2py", "numpy.fft", "numpy.random", "numpy.polynomial", "numpy.testing", "pydoc_data", "unittest",
+    "pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
+]
+# What Qt's plug-ins drag in, and a window of widgets never loads.
+UNUSED_LIBRARIES = (
+    "Qt6Qml", "Qt6Quick", "Qt6Network", "Qt6Pdf", "Qt6VirtualKeyboard", "Qt6EglFS", "opengl32sw",
+    "egldeviceintegrations", "libqeglfs", "libqvnc", "libqlinuxfb", "libqgtk3", "libqtuiotouch", "translations",
+    "libqjpeg", "libqtiff", "libqwebp", "libjpeg", "libwebp", "libqevdev", "libqvkkhr", "libqminimal",
+    "libgtk-3", "libgdk", "libcairo", "libpango", "libatk", "libatspi", "libepoxy", "libharfbuzz", "libgio-",
+)
+
+analysis = Analysis(
+    [str(here / "launcher.py")],
+    pathex=[str(root) for root in roots],
+    binaries=[(str(find_server()), ".")],
+    datas=collect_data_files("replay_console.resources") + copy_metadata("replay-console"),
+    hiddenimports=our_modules,
+    excludes=UNUSED_MODULES,
+)
+
+
+def needed(entries):
+    return [entry for entry in entries if not any(name in entry[0] for name in UNUSED_LIBRARIES)]
+
+
+code = PYZ(analysis.pure)
+
+
+def program(name, *, console):
+    return EXE(code, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=icon)
+
+
+# A windowed program has no standard streams on Windows, and is what a macOS bundle launches.
+programs = [program("replay-console", console=True)]
+if sys.platform != "linux":
+    programs.insert(0, program("Replay Console", console=False))
+
+app = COLLECT(
+    *programs,
+    needed(analysis.binaries),
+    needed(analysis.datas),
+    Tree(str(Path(workpath).parent / "licenses"), prefix="licenses"),
+    name="replay-console",
+)
+if sys.platform == "darwin":
+    BUNDLE(
+        app,
+        name="Replay Console.app",
+        icon=icon,
+        bundle_identifier="replay-console",
+        version=version("replay-console"),
+        info_plist={"NSHighResolutionCapable": True, "LSBackgroundOnly": False},
+    )
