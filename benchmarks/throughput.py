@@ -1,0 +1,119 @@
+"""Flat-out replays beside their peers."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from benchmarks.inputs import Inputs
+from benchmarks.rig import Rig, Run
+
+_SLOW_PEER_RECORDS = 100_000  # js-sync gets only the head of an archive, and is compared by rate
+
+
+class Case(NamedTuple):
+    input: str
+    peers: tuple[str, ...] = ()  # modes of baseline.go; `jq`; or `self`, the same archive with no options
+    job: dict[str, Any] = {}  # noqa: RUF012
+
+
+_WHERE, _MAP = '.type == "order" and .value > 100', "{id, user, total: (.value * 2)}"
+CASES = {
+    "jsonl": Case("small.jsonl", ("tuned", "plain")),
+    "jsonl 1 KB": Case("1KB.jsonl", ("tuned", "plain")),
+    "jsonl 50 B": Case("50B.jsonl", ("tuned",)),
+    "jsonl 100 KB": Case("100KB.jsonl", ("tuned",)),
+    "jsonl clean": Case("plain.jsonl", ("tuned",)),
+    "jsonl non-ASCII": Case("non-ascii.jsonl", ("tuned",)),
+    "jsonl CRLF": Case("crlf.jsonl", ("tuned",)),
+    "jsonl 1% bad": Case("bad.jsonl", ("tuned",)),
+    "jsonl 100 MB": Case("100MB.jsonl", ("tuned",)),
+    "jsonl 2 GB": Case("2GB.jsonl", ("tuned",)),
+    "ten lines": Case("ten.jsonl"),
+    "tiny files": Case("tiny-files"),
+    "gzip": Case("small.jsonl.gz", ("gzip",)),
+    "json 100 MB": Case("100MB.json", ("json",)),
+    "json 2 GB": Case("2GB.json", ("json",)),
+    "json select 2 GB": Case("nested.json", (), {"select": "$.Records[*]"}),
+    "csv": Case("small.csv", ("csv",)),
+    "csv 2 workers": Case("small.csv", ("self",), {"workers": 2}),
+    "xml": Case("small.xml", ("xml",)),
+    "xml 2 workers": Case("small.xml", ("self",), {"workers": 2}),
+    "real jsonl": Case("real-nginx.jsonl", ("tuned",)),
+    "real json": Case("real-flights.json", ("json",)),
+    "real csv": Case("real-weather.csv", ("csv",)),
+    "real text": Case("real-apache.log", ("limit",)),
+    "jetstream": Case("million.jsonl", ("js-async", "js-sync"), {"jetstream": True}),
+    "jetstream 1 KB": Case("1KB.jsonl", ("js-async", "js-sync"), {"jetstream": True}),
+    "route": Case("small.jsonl", ("route",), {"subject": "events.replay.{type}"}),
+    "timestamped": Case("small.jsonl", ("self",), {"timestamp": "ts"}),
+    "checkpointed": Case("small.jsonl", ("self",), {"checkpoint": "checkpoint.json"}),
+    "where": Case("million.jsonl", ("jq",), {"where": _WHERE, "out": "out.jsonl"}),
+    "map": Case("million.jsonl", ("jq",), {"map": _MAP, "out": "out.jsonl"}),
+    "map 2 workers": Case("million.jsonl", ("jq",), {"map": _MAP, "out": "out.jsonl", "workers": 2}),
+}
+
+
+def measure(rig: Rig, inputs: Inputs, name: str, interfaces: list[str], runs: int) -> Iterator[str]:
+    """A table row for each interface. All contenders take turns, and each one's median counts."""
+    case = CASES[name]
+    if (path := inputs.get(case.input)) is None:
+        return
+    peers = [peer for peer in case.peers if peer != "jq" or shutil.which("jq")]
+    results: dict[str, list[Run]] = {contender: [] for contender in interfaces + peers}
+    for _ in range(runs):
+        for contender, so_far in results.items():
+            for left_over in ("checkpoint.json", "out.jsonl"):
+                (rig.folder / left_over).unlink(missing_ok=True)
+            with rig.stream() if case.job.get("jetstream") else nullcontext():
+                so_far.append(_one_run(rig, case, path, contender))
+    counts = {run.received for contender in results.keys() - {"js-sync"} for run in results[contender]}
+    assert len(counts) == 1, f"{name}: the contenders delivered different counts: {counts}"
+
+    def rate(contender: str) -> float:
+        return median(run.received / run.seconds for run in results[contender])
+
+    for interface in interfaces:
+        ratios = ", ".join(f"{rate(interface) / rate(peer):.2f}x `{peer}`" for peer in peers)
+        seconds = median(run.seconds for run in results[interface])
+        memory = max(run.megabytes for run in results[interface])
+        yield f"| {name} | {interface} | {seconds:.2f} | {rate(interface):,.0f} | {memory:.0f} | {ratios} |"
+
+
+def _one_run(rig: Rig, case: Case, path: Path, contender: str) -> Run:
+    if contender == "jq":
+        program = f"select({case.job['where']})" if "where" in case.job else case.job["map"]
+        run = rig.run(["jq", "-c", program, path])
+    elif contender == "self":
+        run = rig.run(rig.line("command", {"path": path, "interval": "0"}))
+    elif contender in case.peers:
+        played = _head(path, rig.folder) if contender == "js-sync" else path
+        run = rig.run([rig.baseline, "-server", rig.server.url, contender, played])
+    else:
+        run = rig.run(rig.line(contender, {"path": path, "interval": "0", **case.job}))
+    if contender == "window":  # from Start to the end, since a window outlives its replays
+        run = run._replace(seconds=json.loads(run.output)["seconds"])
+    if case.job.get("jetstream"):
+        return run._replace(received=rig.ask("STREAM.INFO.BENCH")["state"]["messages"])
+    if "out" in case.job:
+        written, read = (
+            _count_lines(rig.folder / ("output" if contender == "jq" else "out.jsonl")),
+            _count_lines(path),
+        )
+        assert written == read or "where" in case.job
+        return run._replace(received=read)
+    return run
+
+
+def _head(path: Path, folder: Path) -> Path:
+    with path.open("rb") as lines:
+        (folder / "head.jsonl").write_bytes(b"".join(lines.readline() for _ in range(_SLOW_PEER_RECORDS)))
+    return folder / "head.jsonl"
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") as lines:
+        return sum(1 for _ in lines)
