@@ -6,6 +6,7 @@ from replay_console.core.outputs.nats.streams import Stream
 
 _AFTER_ID = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
 _AFTER_SEQUENCE = b"Nats-Expected-Last-Sequence: %d\r\n%b"
+_PASSING_REJECTIONS = 3
 
 
 class Chain(ABC):
@@ -20,6 +21,10 @@ class Chain(ABC):
     @abstractmethod
     def reserve(self, ids: list[bytes]) -> int:
         """The most that a link adds to a message."""
+
+    @abstractmethod
+    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
+        """The oldest unconfirmed message was rejected, perhaps right after the one before it was stored."""
 
 
 class IdChain(Chain):
@@ -38,11 +43,16 @@ class IdChain(Chain):
     def reserve(self, ids: list[bytes]) -> int:
         return len(_AFTER_ID % (max(self._last_id or b"", *ids, key=len), b""))
 
+    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
+        return follows_new
+
 
 class SequenceChain(Chain):
     """Another writer's message can take the place of ours, which then arrives late."""
 
     _sequence = 0
+    _rejected = b""
+    _rejections = 0
 
     def restart(self, sequence: int) -> None:
         self._sequence = sequence
@@ -54,6 +64,12 @@ class SequenceChain(Chain):
 
     def reserve(self, ids: list[bytes]) -> int:
         return len(_AFTER_SEQUENCE % (self._sequence + len(ids), b""))
+
+    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
+        """A change of leader can reject it too, but only another writer keeps doing so."""
+        self._rejections = self._rejections + 1 if rejected == self._rejected else 1
+        self._rejected = rejected
+        return self._rejections > _PASSING_REJECTIONS
 
 
 def chain_for(stream: Stream, server_version: tuple[int, int]) -> Chain:

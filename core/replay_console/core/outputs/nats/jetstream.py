@@ -9,6 +9,7 @@ from nats.aio.client import Client
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.acks import Ack, Verdict, read_ack
@@ -46,7 +47,7 @@ class JetStreamOutput(LinkedOutput):
         self._chain: Chain | None = None
         self._ingests_fast = False
         self._is_open = False
-        self._last_verdict: Verdict | None = None  # on this connection
+        self._was_stored = False  # the latest answer on this connection said so
 
     # Getting ready, at the start and after each interruption.
 
@@ -73,7 +74,7 @@ class JetStreamOutput(LinkedOutput):
             self._chain.restart(
                 self._history.highest(stream.config.name) if may_repeat else stream.state.last_seq
             )
-        self._is_open, self._last_verdict = True, None
+        self._is_open, self._was_stored = True, False
 
     def _choose_method(self, api: StreamApi) -> None:
         if (stream := self._targets.sole) is not None:
@@ -165,7 +166,7 @@ class JetStreamOutput(LinkedOutput):
                 break
             last, sequence, at = run
             flight.store_up_to(last, Stored(stream.config.name, sequence))
-            self._last_verdict = Verdict.STORED
+            self._was_stored = True
             self._window.settle()
         return at
 
@@ -211,18 +212,15 @@ class JetStreamOutput(LinkedOutput):
                 self.interrupt(DestinationError(f"stream {ack.stream} refused us: {ack.reason}"))
             case _:
                 self.interrupt(Unavailable(ack.reason))
-        self._last_verdict = ack.verdict
+        self._was_stored = ack.verdict is Verdict.STORED
 
     def _mend_chain(self, flight: Flight, index: int) -> None:
-        """If all before a rejected message are stored, someone else has written in between."""
-        follows_stored = flight is self._window.oldest and index == flight.settled
-        if follows_stored and self._last_verdict is not Verdict.REFUSED:
+        chain = self._chain if flight is self._window.oldest and index == flight.settled else None
+        if chain and chain.shows_other_writer(flight.ids[index], follows_new=self._was_stored):
             self._chain = None
-            self.interrupt(
-                Unavailable("the stream has another writer, so records may be stored out of order")
-            )
-        else:
-            self.interrupt(Unavailable("a message went astray"))
+            text = "The stream has another writer, so records may be stored out of order."
+            self.context.note(Note(text, warning=True))
+        self.interrupt(Unavailable("the stream turned away messages to keep their order"))
 
     def _is_our_copy(self, flight: Flight, index: int, stored: Stored) -> bool:
         """Only a user's id can belong to another message, so only there does the sequence decide."""
