@@ -45,6 +45,9 @@ class Window:
         return flight
 
     def rewind(self) -> None:
+        for flight in self.flying.values():
+            if flight.is_chained:  # a chain counts every message, so those stored past a lost answer go again
+                flight.answers = {index: None for index, stored in flight.answers.items() if stored is None}
         self.queued.extendleft(reversed(self.flying.values()))
         self.flying.clear()
         self._messages = self._bytes = 0
