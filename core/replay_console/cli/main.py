@@ -36,7 +36,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="replay-console", message="%(version)s")
 @click.pass_context
-def _replay_console(ctx: click.Context) -> None:
+def commands(ctx: click.Context) -> None:
     """Plays archive files into NATS. With no command, opens the window.
 
     \b
@@ -58,4 +58,4 @@ def main() -> None:
         import multiprocessing
 
         multiprocessing.freeze_support()
-    _replay_console(prog_name="replay-console", windows_expand_args=False)
+    commands(prog_name="replay-console", windows_expand_args=False)
