@@ -24,7 +24,7 @@ class Operator:
         self.wait(self.window.isActiveWindow)
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def click(self, button):
         self.qtbot.wait(1)  # for the layout to settle

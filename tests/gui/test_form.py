@@ -66,6 +66,14 @@ def test_a_nested_document_offers_its_selector(operator, tmp_path):
     assert operator.form.fields["select"].isVisible()
 
 
+def test_original_timing_finds_the_stamps_of_a_text_log(operator, tmp_path):
+    (tmp_path / "app.log").write_text("".join(f"[2026-03-14 09:30:0{n},000] INFO step\n" for n in (0, 2, 5)))
+    operator.fill(tmp_path / "app.log")
+    operator.wait(lambda: suggestions(operator, "timestamp_pattern"))
+    operator.click(operator.form.pace.choices["speed"])
+    operator.wait(lambda: [row[0] for row in operator.rows("Preview")] == ["+0s", "+2s", "+5s"])
+
+
 def test_wrong_values_are_explained_beside_their_fields_and_nothing_starts(operator, archive, tmp_path):
     operator.fill(tmp_path / "*.missing")
     operator.wait(lambda: "no file matches" in operator.form.source.count.text())

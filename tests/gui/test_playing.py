@@ -51,6 +51,16 @@ def test_the_sample_plays_into_a_private_server_that_ends_with_the_window(operat
     operator.wait(lambda: not multiprocessing.active_children())
 
 
+def test_a_private_server_that_died_is_replaced(operator, archive):
+    operator.fill(archive(2)[0], local=True, interval="0")
+    operator.play_through()
+    server = operator.console.server
+    server._server.stop()
+    operator.wait(lambda: not server._watcher.is_alive())
+    operator.console.player.clear()
+    assert operator.play_through().success == 2
+
+
 def test_keys_pause_step_and_resume_and_the_pace_changes_live(operator, server, archive):
     subscriber, (path, lines) = server.subscribe(), archive(50)
     operator.fill(path, server=server.url, interval="1h")

@@ -1,7 +1,5 @@
 """The questions that a scout answers. The answers are small, since the window must unpickle them."""
 
-from typing import NamedTuple
-
 from msgspec.structs import replace
 
 from replay_console.core.archive.paths import find_files
@@ -10,11 +8,7 @@ from replay_console.core.preview import Preview, preview
 from replay_console.gui.children.engine import SHOWN_BYTES
 
 PREVIEWED, INSPECTED = 100, 2000  # records
-
-
-class Hints(NamedTuple):
-    selectors: list[str]
-    timestamp_fields: list[str]
+HINTED = ("select", "timestamp", "timestamp_pattern", "record_start")
 
 
 def matched_files(job: Job) -> list[tuple[str, int]]:
@@ -28,8 +22,11 @@ def first_messages(job: Job) -> Preview:
     return found
 
 
-def hints(job: Job) -> Hints:
+def hints(job: Job) -> dict[str, list[str]]:
+    """Likely values of the HINTED options, the likeliest first."""
     from replay_console.core.inspection import inspect_archive
 
     found = inspect_archive(job, sample=INSPECTED)
-    return Hints(list(found.selectors), list(found.timestamp_fields))
+    unselected = inspect_archive(replace(job, select=None), sample=INSPECTED) if job.select else found
+    patterns = ([pattern] if pattern else [] for pattern in (found.timestamp_pattern, found.record_start))
+    return dict(zip(HINTED, (unselected.selectors, found.timestamp_fields, *patterns), strict=True))

@@ -78,7 +78,7 @@ class Strip:
     def draw(self, seconds: list[float], values: list[float], target: float = 0) -> None:
         self._curve.setData(seconds, values)
         self._curve.setVisible(any(values))
-        top = wording.round_up(max(*values, target, self._least_top / 1.3, 0) * 1.3)
+        top = wording.round_up(max(*values, target, self._least_top / 1.45, 0) * 1.45)
         self._edges[1].setPos(top)
         self.plot.setYRange(0, top * HEADROOM, padding=0)
 

@@ -10,6 +10,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.checks import is_given
 from replay_console.core.job.model import Option
 from replay_console.core.plugins import plugin_names
+from replay_console.gui.children.looks import HINTED
 from replay_console.gui.form.editors import Editor, Line, Lines, Suggesting, Typed
 from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell
@@ -17,7 +18,7 @@ from replay_console.gui.parts import dialogs
 from replay_console.gui.parts.widgets import CheckBox, Label, button, column, icon, row, set_tone
 
 LABEL_LETTERS = 13
-_SUGGESTED = ("select", "timestamp", "subject", "create_stream", "context")
+_SUGGESTED = (*HINTED, "subject", "create_stream", "context")
 
 
 class Field(QWidget):

@@ -3,8 +3,9 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 
-from replay_console.core.job.model import DEFAULT_SUBJECT, Group, options
+from replay_console.core.job.model import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, options
 from replay_console.core.outputs.nats.settings import context_names
+from replay_console.gui.children.looks import HINTED
 from replay_console.gui.form.destination import DestinationSection
 from replay_console.gui.form.editors import Suggesting
 from replay_console.gui.form.fields import Field, OptionField, SecretField
@@ -85,10 +86,14 @@ class Form(QFrame):
 
     def _show_findings(self) -> None:
         draft, survey = self._console.draft, self._console.survey
-        self._suggest("select", survey.hints.selectors)
-        self._suggest("timestamp", survey.hints.timestamp_fields)
-        if survey.hints.selectors:
-            self.fields["select"].show()
+        for name in HINTED:
+            self._suggest(name, survey.hints.get(name, []))
+        for name in ("select", "record_start"):  # without them the records may be cut wrongly
+            if survey.hints.get(name):
+                self.fields[name].show()
+        pace = self._console.pace  # a follow, a capture or a file output has a default of its own
+        blank = DEFAULT_INTERVAL if draft.pace_choice or pace.rate else str(pace)
+        self.fields["interval"].editor.setProperty("placeholderText", blank)
         problems = (survey.problem, draft.problem, *draft.typos.values())
         complaints = {problem.field: str(problem) for problem in problems if problem}
         for name, field in self.fields.items():

@@ -7,21 +7,21 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QWidget
+from PySide6.QtWidgets import QDialog, QListWidget, QWidget
 
-from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
 from replay_console.core.plugins import plugin_names
 from replay_console.gui.form.editors import Choice, Line, Lines
 from replay_console.gui.form.fields import Field
 from replay_console.gui.model.draft import Draft, lines_of
-from replay_console.gui.parts.widgets import STRETCH, Label, button, column, row
+from replay_console.gui.parts.widgets import STRETCH, CheckBox, Label, button, column, row
 
 _NATS, _WRITTEN = ("nats", "jetstream"), ("file", "console")
 # Each text of an output: its placeholder, and the types that take it, if not all do.
 _TEXTS = {
     "name": ("output", None),
     "description": ("", None),
-    "subject": ("events.{type}", _NATS),
+    "subject": (DEFAULT_SUBJECT, _NATS),
     "header": ("name=template", _NATS),
     "create_stream": ("name", ("jetstream",)),
     "path": ("file", ("file",)),
@@ -46,7 +46,7 @@ class OutputsDialog(QDialog):
         self.type = Choice()
         self.type.addItems(plugin_names("outputs"))
         self.type.textActivated.connect(self._choose_type)
-        self.required = QCheckBox("Required: losing it ends the run")
+        self.required = CheckBox("Required: losing it ends the run")
         self.required.clicked.connect(lambda checked: self._change(required=checked))
         self.editors: dict[str, Line | Lines] = {}
         self._fields: dict[str, Field] = {}

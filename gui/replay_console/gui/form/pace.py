@@ -30,9 +30,13 @@ class PaceSection(Section):
         draft.loaded.connect(lambda: self._show(draft.pace_choice or "interval"))
 
     def _choose(self, choice: PaceChoice) -> None:
-        likely = self._survey.hints.timestamp_fields
-        if choice == "speed" and likely and not self._draft.job.has_timestamp:
-            self._draft.set(timestamp=likely[0])
+        for name in ("timestamp", "timestamp_pattern"):
+            if (
+                choice == "speed"
+                and (likely := self._survey.hints.get(name))
+                and not self._draft.job.has_timestamp
+            ):
+                self._draft.set(**{name: likely[0]})
         self._draft.choose_pace(choice)
 
     def _show(self, choice: PaceChoice) -> None:

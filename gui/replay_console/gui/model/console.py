@@ -151,7 +151,7 @@ class Console:
         self._traces = None
         try:
             self._traces = resume or Traces.begin(job)
-            job = self._traces.added_to(job)
+            job = self._traces.added_to(job, len(self.survey.files))
         except (OSError, ReplayError) as error:
             self.notices.log(f"This run cannot be resumed, nor its failures exported: {error}", "warning")
         if self.monitor.is_on:

@@ -56,7 +56,7 @@ class Player:
 
     @property
     def has_played(self) -> bool:
-        return self.is_active or bool(self.history.points)
+        return self.is_active or bool(self.history.points or self.snapshot.summary.total)
 
     @property
     def problem_count(self) -> int:

@@ -33,7 +33,7 @@ class Survey:
         self._is_yielding = False
         self.files: list[tuple[str, int]] = []
         self.preview: Preview | None = None
-        self.hints = looks.Hints([], [])
+        self.hints: dict[str, list[str]] = {}
         self.problem: JobError | None = None
         self.overview: Overview | None = None
         self.scale: Scale | None = None
@@ -57,7 +57,7 @@ class Survey:
     def bars(self, count: int) -> list[float]:
         """The density in `count` bars, from 0 to 1."""
         if not (self.overview and self.scale and self.scale.is_timed):
-            return [0.35 if self.scale else 0] * count
+            return [0.35 if self.scale else 0.12] * count
         density = self.overview.density
         edges = [number * len(density) // count for number in range(count + 1)]
         spans = (density[edges[bar] : max(edges[bar + 1], edges[bar] + 1)] for bar in range(count))
@@ -87,7 +87,8 @@ class Survey:
         if job != self._looked_at:
             self._looked_at, self.problem = job, None
             if not self.is_listed:
-                self.files, self.preview, self._listed = [], None, None
+                self.files, self.preview, self.hints = [], None, {}
+                self._listed = self._inspected = None
             self._looking.cancel()
             if job.paths:
                 self._looking.start(self._look(job))

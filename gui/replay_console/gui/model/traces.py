@@ -19,6 +19,7 @@ from replay_console.core.outcome import Summary
 from replay_console.core.run.checkpoint import unfinished
 
 MOST_KEPT = 10
+MOST_FILES = 500  # a checkpoint fingerprints each before the run begins
 
 
 class Traces:
@@ -51,10 +52,14 @@ class Traces:
     def interrupted(self) -> Summary | None:
         return unfinished(self._checkpoint)
 
-    def added_to(self, job: Job) -> Job:
+    def added_to(self, job: Job, file_count: int) -> Job:
         # A file output would be cut back on a resume, and a private server's streams do not last.
         is_resumable = all(spec.is_nats for spec in output_specs(job)) and not (
-            job.local or job.loop or job.dry_run or "-" in job.paths
+            job.local
+            or job.loop
+            or job.dry_run
+            or "-" in job.paths
+            or (file_count > MOST_FILES and not self.interrupted())
         )
         return replace(
             job,
