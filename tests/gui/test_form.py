@@ -156,6 +156,20 @@ def test_the_tab_key_reaches_the_controls_and_each_has_a_name(operator):
     assert [widget for widget in reached if not widget.accessibleName()] == []
 
 
+def test_the_chosen_appearance_applies_and_is_remembered(new_operator):
+    def lightness(operator):
+        return operator.window.grab().toImage().pixelColor(100, 650).lightness()
+
+    first = new_operator()
+    assert lightness(first) > 200
+    first.window.menus.items["Dark"].trigger()
+    assert lightness(first) < 50
+    first.leave()
+    second = new_operator()
+    second.window.resize(1280, 720)
+    assert lightness(second) < 50
+
+
 def test_no_label_reads_html(operator):
     labels = operator.window.centralWidget().findChildren(QLabel)
     assert labels and {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}

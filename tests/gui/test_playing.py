@@ -75,7 +75,8 @@ def test_keys_pause_step_and_resume_and_the_pace_changes_live(operator, server, 
     operator.type(operator.transport.pace, "5,000/s")
     operator.press(Qt.Key.Key_Return)
     operator.wait(lambda: operator.console.player.snapshot.rate == 5000)
-    operator.start("done")
+    operator.press(Qt.Key.Key_Space)
+    operator.reach("done")
     assert subscriber.payloads() == lines
     assert operator.banner.endswith("50 sent.")
 
@@ -107,6 +108,18 @@ def test_a_dragged_range_becomes_the_loop(operator, server, archive, timed):
     operator.accept("Loop it")
     operator.wait(lambda: len(subscriber.arrived) >= 6)
     assert subscriber.payloads()[:6] == lines[3:6] * 2
+    operator.leave()
+
+
+def test_the_timeline_seeks_and_slices_by_keyboard(operator, server, archive):
+    subscriber, (path, lines) = server.subscribe(), archive(100)
+    operator.fill(path, server=server.url, interval="0")
+    operator.wait(lambda: operator.console.survey.scale)
+    operator.press(Qt.Key.Key_T, Qt.KeyboardModifier.ControlModifier)
+    for key in ("PageDown", "BracketLeft", "PageDown", "PageDown", "Right", "BracketRight", "Space"):
+        operator.press(Qt.Key[f"Key_{key}"])
+    operator.reach("done")
+    assert subscriber.payloads() == lines[10:22]
 
 
 def test_an_unreachable_server_is_explained(operator, archive):

@@ -28,6 +28,8 @@ class Transport(QFrame):
         self.pace.setToolTip("The pace, also while playing: 10x, 500/s or flat out")
         self.pace.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000/s") + 38)
         self.pace.activated.connect(self._change_pace)
+        self.pace.activated.connect(lambda: self.play.setFocus())  # so that Space pauses again
+        self.pace.line.returnPressed.connect(self.play.setFocus)
         self.pace.line.editingFinished.connect(self._change_pace)
         self._shown_pace = ""
         for control in (self.play, self.step, self.stop, self.pace):
