@@ -94,6 +94,7 @@ def test_what_jq_may_not_do_is_a_job_error(expression):
         "{x: (1, length)}",
         '"\\(.c)"',
         "if .a then .b | length else . end",
+        "if .a then 1 end",
         '.["c"]',
         "[..]",
     ],

@@ -7,8 +7,8 @@ from typing import Any
 from replay_console.core.errors import JobError
 from replay_console.core.shaping.projection import projected
 
-Result = bool | list[str] | str
-"""For one record: whether it is kept, or the JSON texts that it was mapped to, or an error."""
+Result = bool | bytes | list[str] | str
+"""For one record: whether it is kept, or the JSON text or texts that it was mapped to, or an error."""
 
 # jq drops a definition that nothing calls, so each of these is a compile error only where it is used.
 _REFUSED = {
@@ -72,7 +72,8 @@ def _run_each(program: str, values: list[bytes]) -> list[Result]:
             results.extend(_compiled(program).input_text(rest))
             break
         except ValueError as error:  # `extend` has kept the results before this record
-            results.append(f"jq cannot read the record: {error}")
+            cause = re.sub(r" at line \d+, column \d+", "", str(error))  # a place in the block
+            results.append(f"jq cannot read the record: {cause}")
     return results
 
 

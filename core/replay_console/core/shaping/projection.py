@@ -21,7 +21,7 @@ def named_members(expression: str) -> set[str] | None:
     Nothing accepted here yields the record itself, so a function right after a pipe gets only a part.
     """
     members: set[str] = set()
-    brackets, previous = [""], ""
+    brackets, previous, missing_elses = [""], "", 0
     for token in _TOKENS.finditer(expression):
         kind = token.lastgroup
         is_key = kind in ("word", "text") and brackets[-1] == "{" and previous in ("{", ",")
@@ -33,8 +33,10 @@ def named_members(expression: str) -> set[str] | None:
             brackets.append(token[0])
         elif token[0] in (")", "]", "}"):
             brackets.pop()
+        else:
+            missing_elses += (token[0] == "if") - (token[0] == "else")
         previous = token[0]
-    return members
+    return None if missing_elses else members  # an `if` without `else` yields its input
 
 
 def projected(values: list[bytes], members: frozenset[str]) -> list[bytes]:

@@ -3,28 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import chain, compress
 from operator import not_
-from typing import NamedTuple, cast
+from typing import cast
 
 from msgspec import json
 
 from replay_console.core.batch import Batch
 from replay_console.core.shaping import jq_program
+from replay_console.core.shaping.evaluation import Evaluation
 from replay_console.core.shaping.jq_program import Result
 from replay_console.core.shaping.projection import named_members
-from replay_console.core.shaping.selection import Selection, selected, selection_of
 from replay_console.core.shaping.values import json_values
 from replay_console.core.workers import Workers
-
-
-class _Selected(NamedTuple):
-    payloads: list[bytes]
-
-
-_Outcome = list[Result] | _Selected
 
 
 class Rewrite:
@@ -38,12 +30,8 @@ class Rewrite:
         where_term, map_term = term(where, "where"), term(map, "map")
         self._maps = map is not None
         members = named_members(",".join(filter(None, [where_term, map_term])))
-        self._run = partial(
-            _outcome,
-            jq_program.program(where_term, map_term),
-            None if members is None else frozenset(members),
-            selection_of(map) if where is None and map is not None else None,
-        )
+        program = jq_program.program(where_term, map_term)
+        self._run = Evaluation(where, map, program, None if members is None else frozenset(members)).run
 
     def one(self, batch: Batch) -> Batch:
         batch, values = json_values(batch)
@@ -53,19 +41,17 @@ class Rewrite:
         """Only the payloads travel to the workers; their batches wait here."""
         waiting: deque[Batch] = deque()
 
-        def tasks() -> Iterator[_Outcome | Callable[[], _Outcome]]:
+        def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
             for batch, values in map(json_values, batches):
                 waiting.append(batch)
                 yield partial(self._run, values) if values else []
 
-        outcomes: Generator[_Outcome] = workers.results(tasks())
+        outcomes: Generator[list[Result]] = workers.results(tasks())
         with closing(outcomes):
             for results in outcomes:
                 yield self._applied(waiting.popleft(), results)
 
-    def _applied(self, batch: Batch, results: _Outcome) -> Batch:
-        if isinstance(results, _Selected):
-            return replace(batch, payloads=results.payloads)
+    def _applied(self, batch: Batch, results: list[Result]) -> Batch:
         if str in map(type, results):
             batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
             results = [result for result in results if not isinstance(result, str)]
@@ -74,19 +60,16 @@ class Rewrite:
             batch = batch.pick(list(compress(range(len(batch)), results)))
             batch.filtered = sorted(chain(batch.filtered, dropped))
             results = list(filter(None, results))
-        return _mapped(batch, cast("list[list[str]]", results)) if self._maps and results else batch
+        return _mapped(batch, cast("list[bytes | list[str]]", results)) if self._maps and results else batch
 
 
-def _outcome(
-    program: str, members: frozenset[str] | None, selection: Selection | None, values: list[bytes]
-) -> _Outcome:
-    payloads = selection and selected(values, selection)
-    return _Selected(payloads) if payloads else jq_program.run(program, members, values)
-
-
-def _mapped(batch: Batch, results: list[list[str]]) -> Batch:
-    payloads = list(map(str.encode, chain.from_iterable(results)))
-    mapped = batch[:] if len(payloads) == len(batch) else _multiplied(batch, list(map(len, results)))
+def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:
+    mapped, payloads = batch[:], cast("list[bytes]", results)
+    if list in map(type, results):
+        groups = [[texts] if isinstance(texts, bytes) else list(map(str.encode, texts)) for texts in results]
+        payloads = list(chain.from_iterable(groups))
+        if len(payloads) > len(batch):
+            mapped = _multiplied(batch, list(map(len, groups)))
     if mapped.plain is not None:  # text that is still a string stays text
         mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
         rows = zip(mapped.plain, payloads, strict=True)
