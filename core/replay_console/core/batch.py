@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
+from replay_console.core.views import Views, sizes
 
 UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.quirks
 
@@ -59,7 +60,7 @@ _NUMBER = attrgetter("number")
 class Batch:
     """An empty batch is ordinary: it means "nothing yet", or only carries reports."""
 
-    payloads: list[bytes] = field(default_factory=list)
+    payloads: Sequence[bytes] = ()
     origins: Sequence[Origin] = ()
     lines: Sequence[int] = ()
     ordinals: Sequence[int] = ()  # the record's place in its file, from 0
@@ -85,7 +86,7 @@ class Batch:
     bookmark: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
     checkpoint_first: bool = False  # the bookmark must be on disk before anything later is sent
     disk_bytes: int = 0  # how much of the archive it accounts for
-    _measured: tuple[list[bytes] | None, int] = field(default=(None, 0), repr=False, compare=False)
+    _measured: tuple[Sequence[bytes] | None, int] = field(default=(None, 0), repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.payloads)
@@ -94,7 +95,7 @@ class Batch:
     def size(self) -> int:
         """The bytes of its payloads. Counted once, unless `payloads` is replaced."""
         if self._measured[0] is not self.payloads:
-            self._measured = (self.payloads, sum(map(len, self.payloads)))
+            self._measured = (self.payloads, sum(sizes(self.payloads)))
         return self._measured[1]
 
     def number(self, index: int) -> int:
@@ -116,7 +117,9 @@ class Batch:
         if len(indexes) < 2:
             return self[indexes[0] : indexes[0] + 1] if indexes else self[:0]
         picker = itemgetter(*indexes)
-        return self._with_columns(lambda column: list(picker(column)))
+        return self._with_columns(
+            lambda column: list(picker(list(column) if isinstance(column, Views) else column))
+        )
 
     def without(self, errors: Mapping[int, str], *, unread: bool = False) -> Batch:
         """Move these rows to `failures`. `unread` ones still have the form that they had in the file."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Raw, defstruct, json
 
+from replay_console.core.views import buffers
+
 _ABSENT = Raw(b"")
 _INDEX = re.compile(r"[0-9]{1,9}")
 _ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
@@ -27,7 +29,7 @@ class Field:
 
     def joined(self, payloads: Sequence[bytes]) -> bytes:
         """The same with NUL between the values, since JSON never holds one."""
-        return b"\0".join(_find(self.name, payloads))
+        return b"\0".join(_find(self.name, buffers(payloads)))
 
 
 def _find(path: str, documents: Sequence[Any]) -> list[Raw]:

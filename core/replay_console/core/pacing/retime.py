@@ -42,12 +42,12 @@ class Retimer:
             return before + _each_replaced(inner, records, rewritten) + after
         return payload
 
-    def _records(self, records: list[bytes], now: int) -> list[bytes]:
+    def _records(self, records: Sequence[bytes], now: int) -> list[bytes]:
         old = self._stamps.texts(records)
         try:
             new = self._stamps.parser.respell_all(old, now)
         except JobError:  # shaping has made a stamp ambiguous
-            return [self._records([one], now)[0] for one in records] if len(records) > 1 else records
+            return [self._records([one], now)[0] for one in records] if len(records) > 1 else list(records)
         return list(map(self._record, records, old, new))
 
     def _record(self, record: bytes, old: bytes, new: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """For formats that take each record apart, and learn only then whether they can hold it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Generic, TypeVar
 
@@ -15,7 +15,7 @@ class Converter(Generic[T]):
     def __init__(self, convert: Callable[[bytes, bool], T]) -> None:
         """`convert(payload, is_plain)` raises ValueError for a record that does not fit."""
         self._convert = convert
-        self._payloads: list[bytes] | None = None
+        self._payloads: Sequence[bytes] | None = None
         self._result: tuple[dict[int, T], dict[int, str]] = ({}, {})
 
     def __call__(self, batch: Batch) -> tuple[dict[int, T], dict[int, str]]:

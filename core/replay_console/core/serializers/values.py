@@ -38,8 +38,9 @@ def one_line(value: bytes) -> bytes:
 
 def json_on_one_line(batch: Batch) -> list[bytes]:
     """The payloads, with those that are JSON each on one line."""
-    if not _spans_lines(b"".join(batch.payloads)):
-        return batch.payloads
+    payloads = list(batch.payloads)
+    if not _spans_lines(b"".join(payloads)):
+        return payloads
     rows = zip(batch.payloads, batch.plain or [False] * len(batch), strict=True)
     return [payload if is_plain else one_line(payload) for payload, is_plain in rows]
 

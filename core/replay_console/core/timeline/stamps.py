@@ -1,6 +1,7 @@
 """Finds the stamps in a job's records, and reads the moments that users type."""
 
 import re
+from collections.abc import Sequence
 from itertools import repeat
 
 from replay_console.core.errors import JobError
@@ -25,7 +26,7 @@ class Stamps:
         bounds = (("from_", job.from_), ("to", job.to))
         self._near = next((parse_moment(at, job, field) for field, at in bounds if at is not None), None)
 
-    def texts(self, payloads: list[bytes]) -> list[bytes]:
+    def texts(self, payloads: Sequence[bytes]) -> list[bytes]:
         """Each record's stamp as it is spelled there; empty where it has none."""
         if self._field is not None:
             return self._field.raw(payloads)
@@ -37,7 +38,7 @@ class Stamps:
             for match in map(self.pattern.search, lines)
         ]
 
-    def read(self, payloads: list[bytes], previous: int | None) -> list[int | None]:
+    def read(self, payloads: Sequence[bytes], previous: int | None) -> list[int | None]:
         """Each record's time, or None. `previous` is that of the record before these in their file.
 
         Raises JobError for a stamp that can be read in two ways.

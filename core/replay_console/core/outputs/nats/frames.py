@@ -1,9 +1,11 @@
 """Turns columns of messages into the bytes of their PUB and HPUB operations."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import cast
 
 from replay_console.core.batch import Batch
+from replay_console.core.views import buffers, sizes
 
 HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their own lines
 _MOST_CACHED = 20_000
@@ -18,6 +20,9 @@ class _BySize(dict[int, bytes]):
             self.clear()
         line = self[size] = self._pattern % size
         return line
+
+    def each(self, lengths: list[int]) -> Sequence[bytes]:
+        return itemgetter(*lengths)(self) if len(lengths) > 1 else [self[size] for size in lengths]
 
 
 class Framer:
@@ -38,17 +43,17 @@ class Framer:
 
     def publish_and_ping(self, batch: Batch) -> bytes:
         """One join. Each PUB line begins with the line end that the payload before it needs."""
-        payloads = batch.payloads
+        payloads, lengths = buffers(batch.payloads), sizes(batch.payloads)
         if batch.headers is not None and any(batch.headers):
             return self._with_headers(batch, batch.headers) + b"PING\r\n"
         if batch.subjects is None:
             parts = [b""] * (2 * len(payloads))
-            parts[0::2] = map(self._lines.__getitem__, map(len, payloads))
+            parts[0::2] = self._lines.each(lengths)
             parts[1::2] = payloads
         else:
             parts = [b"\r\nPUB "] * (4 * len(payloads))
             parts[1::4] = self.subjects(batch)
-            parts[2::4] = map(self._line_ends.__getitem__, map(len, payloads))
+            parts[2::4] = self._line_ends.each(lengths)
             parts[3::4] = payloads
         parts[0] = parts[0][2:]
         parts.append(b"\r\nPING\r\n")
@@ -85,9 +90,9 @@ def oversized(
     if batch.size + HEADER_FRAME + reserve + sum(map(len, headers or ())) <= limit:
         return {}
     errors = {}
-    for index, payload in enumerate(batch.payloads):
+    for index, length in enumerate(sizes(batch.payloads)):
         lines = headers[index] if headers else b""
-        size = len(payload) + (len(lines) + HEADER_FRAME + reserve if lines else 0)
+        size = length + (len(lines) + HEADER_FRAME + reserve if lines else 0)
         if size > limit:
             measure = f"{size:,} bytes with its headers" if lines else f"{size:,} bytes"
             errors[index] = f"the message is {measure}, over {whose} of {limit:,}"
