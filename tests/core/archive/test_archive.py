@@ -4,6 +4,7 @@ import lzma
 import os
 import random
 import shutil
+import zlib
 from contextlib import closing
 from io import BytesIO
 from pathlib import Path
@@ -97,3 +98,21 @@ def test_a_declared_encoding_applies_unless_the_file_has_a_mark(data):
     stream.peek()
     stream.decode_as("latin-1")
     assert stream.read() == "é".encode()
+
+
+@pytest.mark.parametrize("count", [1000, 300_000])
+def test_damaged_gzip_gives_every_whole_line_before_the_damage(count):
+    lines, blocks, packer = records(count), [], zlib.compressobj(1, wbits=31)
+    sound = packer.compress(b"\n".join(lines) + b"\n" + b"cut" * 100) + packer.flush(zlib.Z_FULL_FLUSH)
+    with pytest.raises(ArchiveError, match="damaged"):
+        blocks.extend(blocks_of(sound + b"\xff" * 1000, "jsonl"))
+    assert [payload for _, payload, _ in rows(blocks)] == lines
+
+
+@pytest.mark.parametrize("pack", PACKERS)
+def test_damage_keeps_the_lines_well_before_it(pack):
+    lines, blocks = records(50_000), []
+    data = pack(b"\n".join(lines))
+    with pytest.raises(ArchiveError, match=r"damaged|cut short"):
+        blocks.extend(blocks_of(data[: len(data) * 9 // 10] + b"\xff" * len(data), "text"))
+    assert [payload for _, payload, _ in rows(blocks)][:30_000] == lines[:30_000]

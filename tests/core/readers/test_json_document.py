@@ -1,4 +1,5 @@
 import json
+import random
 from contextlib import suppress
 
 import pytest
@@ -17,6 +18,13 @@ values = st.recursive(
 )
 
 
+def readable(data, size):
+    blocks = []
+    with suppress(ArchiveError):
+        blocks.extend(blocks_of(data, "json", size))
+    return rows(blocks)
+
+
 @given(st.lists(values, max_size=12), st.sampled_from([None, 0, 2]), st.integers(1, 80))
 def test_an_array_gives_its_elements_and_their_lines(items, indent, size):
     spelled = [json.dumps(item, indent=indent, ensure_ascii=False).encode() for item in items]
@@ -30,14 +38,9 @@ def test_an_array_gives_its_elements_and_their_lines(items, indent, size):
 
 @given(st.lists(st.sampled_from([*'[]{},:"\\\n 1', '{"a":1}', "\n{"]), max_size=25), st.integers(1, 9))
 def test_damaged_documents_read_the_same_however_they_arrive(pieces, size):
-    def outcome(size):
-        blocks = []
-        with suppress(ArchiveError):
-            blocks.extend(blocks_of("".join(pieces).encode(), "json", size))
-        return rows(blocks)
-
-    assert outcome(size) == outcome(1000)
-    for _, payload, error in outcome(size):
+    data = "".join(pieces).encode()
+    assert readable(data, size) == readable(data, 1000)
+    for _, payload, error in readable(data, size):
         assert error or json.loads(b"[%b]" % payload)
 
 
@@ -97,3 +100,13 @@ def test_public_documents_are_accepted(shared_data):
         assert None not in read(data, "json") + read(data.replace(b"\n", b" "), "jsonl"), path.name
     assert len(read((shared_data / "flights-2k.json").read_bytes(), "json")) == 2000
     assert len(read((shared_data / "earthquakes.json").read_bytes(), "json", select="$.features[*]")) == 1707
+
+
+@pytest.mark.parametrize("gap", [b",", b",\n", b" ,\r\n  ", b"\n", b""])
+def test_bad_values_among_many_read_as_they_do_one_by_one(gap):
+    rng = random.Random(5)
+    odd = [b'{"n":x}', b'{"n":"cu', b'{"n":"\xff"}', b'{"n":[{"n":1},{"n":2}]}', b'{"n":\n1} ', b"7", b"[8]"]
+    for _ in range(40):
+        items = [rng.choice(odd) if rng.random() < 0.1 else b'{"n":%d}' % n for n in range(60)]
+        data = (b"[\n%b\n]" if b"," in gap else b"%b") % gap.join([*items, *[b'{"n":0}'] * 3])
+        assert readable(data, 1) == readable(data, 300) == readable(data, 10_000)

@@ -1,3 +1,4 @@
+import gzip
 from types import SimpleNamespace
 
 import pytest
@@ -62,3 +63,29 @@ def test_repaired_dead_letters_play_and_the_others_fail_again():
         for format, data, prologue in letters
     )
     assert read(data, "dead-letters", types="id=long") == [b"[1,\n2]", b'{"id":7}', None, None]
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize("format", ["jsonl", "text"])
+def test_lines_may_end_in_cr_alone(format, size):
+    data = b'{"a":1}\r\r{"a":2}\r3\r'
+    assert rows(blocks_of(data, format, size)) == [
+        (1, b'{"a":1}', None),
+        (3, b'{"a":2}', None),
+        (4, b"3", None),
+    ]
+    assert_same_however_cut_or_resumed(data, format, size)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_cr_inside_a_line_is_data_where_lines_end_in_lf(size):
+    assert read(b"10%\r20%\ndone\n", "text", size) == [b"10%\r20%", b"done"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("format", "data", "payload"),
+    [("jsonl", b'{"id":1}\r\n', b'{"id":1}'), ("csv", b"id,v\r\n1,x\r\n", b'{"id":"1","v":"x"}')],
+)
+def test_neither_a_mark_nor_a_cr_is_sent(format, data, payload, pack):
+    assert read(pack(b"\xef\xbb\xbf" + data), format) == [payload]

@@ -42,6 +42,9 @@ def test_public_tables_have_their_counts(shared_data):
         'id, name, price\n007, "Zoë", 1.5\n8, Al, 2\n',
         "id ,name ,price \n007,Zoë,1.5\n8,Al,2\n",
         "\n,,\nid,name,price\n\n007,Zoë,1.5\n  \n,,\n8,Al,2\n,\n\n",
+        "id,name,price,\n007,Zoë,1.5,\n8,Al,2,\n",
+        "id;name;price;;\r\n007;Zoë;1.5;;\r\n8;Al;2;;\r\n",
+        "id, name, price,\n007, Zoë, 1.5,\n8, Al, 2,\n",
         "sep=;\nid;name;price\n007;Zoë;1.5\n8;Al;2\n",
     ],
 )
@@ -215,3 +218,14 @@ def test_a_truncated_table_delivers_its_whole_rows(tmp_path, server):
     arrived = subscriber.payloads()
     assert arrived == [b'{"n":"%d","v":"%d"}' % (n, n**5) for n in range(len(arrived))]
     assert (len(arrived) > 20, summary.failed_files) == (True, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"null": "NA"}])
+def test_a_filled_cell_behind_a_trailing_delimiter_is_kept(options):
+    outcome = csv('a,b,\n1,2,\n3,4,x\n5,6\n7,8,,"column_3":""\n', **options)
+    assert outcome.values == [
+        {"a": "1", "b": "2"},
+        {"a": "3", "b": "4", "column_3": "x"},
+        {"a": "5", "b": "6"},
+    ]
+    assert outcome.failures[0][1] == b'7,8,,"column_3":""'

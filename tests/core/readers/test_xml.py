@@ -79,6 +79,8 @@ def test_the_public_track_has_its_points(shared_data):
     ("declared", "actual", "text"),
     [
         ("UTF-8", "utf-8-sig", "é"),
+        ("ISO-8859-1", "utf-8-sig", "é"),
+        ("Shift_JIS", "utf-8-sig", "表"),
         ("ISO-8859-1", "latin-1", "é"),
         ("windows-1252", "cp1252", "€"),
         ("Shift_JIS", "shift_jis", "表"),

@@ -1,7 +1,9 @@
 """Recognises compressed data by its first bytes, and inflates it in bounded pieces."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from io import BytesIO
+from contextlib import suppress
+from io import SEEK_CUR, BytesIO
 from typing import Any
 
 from replay_console.core.archive.sources import Read
@@ -17,6 +19,7 @@ SIGNATURES = {
 _ANY_SIGNATURE = tuple(SIGNATURES)
 _THREAD_BLOCK = 1024 * 1024  # large, since the thread waits for the interpreter lock after each
 _THREAD_WORTHY_READ = 256 * 1024  # smaller reads mean that many files are open
+_SKIPPING_STEP, _SALVAGING_STEP = 4096, 16
 
 
 def compression_of(head: bytes) -> str | None:
@@ -44,11 +47,20 @@ def _decompressor(compression: str) -> tuple[Any, Any]:
     return zstd.ZstdDecompressor(), zstd.ZstdError
 
 
+class _Damaged(ArchiveError):
+    pass
+
+
 class Inflater:
     """Reads any number of members as one. Past the first megabyte, a thread works one block ahead."""
 
-    def __init__(self, read: Read, head: bytes, compression: str) -> None:
+    def __init__(
+        self, read: Read, head: bytes, compression: str, seek: Callable[[int, int], int] | None = None
+    ) -> None:
         self._read = read
+        self._seek = seek
+        self._consumed = len(head)
+        self._failure: ArchiveError | None = None
         self._input = head
         self._compression = compression
         self._member: Any = None
@@ -76,6 +88,31 @@ class Inflater:
             self._thread.shutdown()
 
     def _inflate(self, size: int) -> bytes | None:
+        if self._failure is None:
+            try:
+                return self._next_block(size)
+            except _Damaged as failure:
+                self._failure = failure
+            if salvaged := self._salvage(size):
+                return salvaged
+        raise self._failure
+
+    def _salvage(self, size: int) -> bytes:
+        """A call that fails loses all its output, so start again and near the damage take tiny steps."""
+        if self._seek is None:
+            return b""
+        self._seek(-self._consumed, SEEK_CUR)
+        again, salvaged = Inflater(self._read, b"", self._compression), bytearray()
+        with suppress(ArchiveError):
+            while (gap := self._inflated - again._inflated) > -size - _THREAD_BLOCK:
+                if not (
+                    block := again._next_block(_SKIPPING_STEP if gap > _THREAD_BLOCK else _SALVAGING_STEP)
+                ):
+                    break
+                salvaged += block[max(gap, 0) :]
+        return bytes(salvaged)
+
+    def _next_block(self, size: int) -> bytes | None:
         while True:
             if self._member is None and (start := self._input.lstrip(b"\0")):  # NULs pad between members
                 self._input = start
@@ -91,13 +128,14 @@ class Inflater:
             if not more:
                 return more
             self._input = more
+            self._consumed += len(more)
 
     def _decompress(self, size: int) -> bytes:
         data, self._input = self._input, b""
         try:
             block: bytes = self._member.decompress(data, size)
         except self._damage as error:
-            raise ArchiveError(f"the {self._compression} data is damaged ({error})") from error
+            raise _Damaged(f"the {self._compression} data is damaged ({error})") from error
         if self._member.eof:
             self._input, self._member = self._member.unused_data, None
         self._inflated += len(block)

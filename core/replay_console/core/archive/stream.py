@@ -129,7 +129,9 @@ class Stream:
 
     def _start_inflating(self) -> None:
         if compression := compression_of(self._ahead):
-            self._inflater = Inflater(self._read, self._ahead, compression)
+            self._inflater = Inflater(
+                self._read, self._ahead, compression, getattr(self._source, "seek", None)
+            )
             self._read, self._ahead = self._inflater.read, b""
 
     def _start_decoding(self) -> None:

@@ -19,7 +19,7 @@ TABLE_OPTIONS = ("delimiter", "no_header", "null", "types")
 class Records(Struct, kw_only=True):
     """The records of one block. With none, it means "nothing yet" or "still looking"."""
 
-    payloads: list[bytes] = []
+    payloads: Sequence[bytes] = []
     lines: Sequence[int] = ()  # where each record starts, from 1
     errors: dict[int, str] = {}  # by index; a bad record stays in `payloads`, as the bytes that it had
     end: Mark | None = None  # where reading can start after these; else a resume rereads from an earlier mark

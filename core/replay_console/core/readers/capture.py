@@ -12,6 +12,7 @@ from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
+from replay_console.core.readers.dumps import is_dump, telling_head
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.recording.format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.units import format_size, format_time
@@ -19,8 +20,6 @@ from replay_console.core.units import format_size, format_time
 _STRING = rb'\s*"(?:[^"\\]|\\.)*"\s*'
 _MEMBER = rb"%b:(?:%b|[\w\s]+)," % (_STRING, _STRING)
 _CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))
-_DUMP = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (_STRING, _STRING))
-_HEAD = 4096
 _MOST_ESCAPING = 6  # a control character takes six bytes in a JSON string
 
 _decode_line = msgspec.json.Decoder(Line).decode
@@ -45,10 +44,10 @@ class CaptureReader(Reader):
     @classmethod
     def recognises(cls, head: bytes) -> bool:
         """Whether a file that starts with `head` is a capture or a dumped message."""
-        return bool(_CAPTURE.match(head) or _DUMP.match(head))
+        return bool(_CAPTURE.match(head)) or is_dump(head)
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        if not start.offset and _DUMP.match(stream.head(_HEAD)[0]):
+        if not start.offset and is_dump(telling_head(stream)[0]):
             yield from self._read_dump(stream)
             return
         has_header = start.offset > 0

@@ -9,8 +9,8 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.job.model import Job
 from replay_console.core.plugins import load_plugin, plugin_names
 from replay_console.core.readers.base import Reader
+from replay_console.core.readers.dumps import telling_head
 
-_HEAD = 4096
 _WRAPPINGS = frozenset(("gz", "gzip", "bz2", "bzip2", "xz", "zst", "zstd", "old", "bak", ""))
 _EXTENSION = re.compile(r"[a-z][a-z0-9]*|")  # of `log-20260101`, `log`; of `1`, nothing
 _JSON_OBJECT = re.compile(rb'[\s\0]*\{\s*["}]')
@@ -46,7 +46,7 @@ class Formats:
             return self._job.format.lower()
         extension = _extension(stream.name)
         named = _format_with(extension)
-        head, is_waiting = stream.head(_HEAD)
+        head, is_waiting = telling_head(stream)
         has_enough = head.strip() if named in ("json", "xml") else b"\n" in head.lstrip()
         if is_waiting and not has_enough:
             return None
@@ -62,8 +62,6 @@ class Formats:
             return "it looks like a zip or tar file, which is unpacked only if its name ends in .zip or .tar"
         if b"\0" in head.strip(b"\0"):
             return "it looks like binary data, or text that needs --encoding"
-        if b"\r" in head.rstrip() and b"\n" not in head and format == "jsonl":
-            return "its lines seem to end in CR alone; try --format json"
         likely = _looks_like(head)
         if likely in (format, None) or (likely, format) == ("jsonl", "json"):
             return None
@@ -98,7 +96,7 @@ def _recognised(head: bytes, formats: Iterable[str]) -> str | None:
 
 
 def _first_lines(head: bytes) -> list[bytes]:
-    return [line for line in head.split(b"\n", 20)[:20] if line.strip()]
+    return [line for line in head.splitlines()[:20] if line.strip()]
 
 
 def _holds_objects(head: bytes) -> bool:

@@ -14,13 +14,17 @@ import msgspec
 
 from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.readers.json_scanner import Scanner
+from replay_console.core.readers.json_sieve import Stretch, sift
 from replay_console.core.readers.json_syntax import REJECTED, malformed_at
 
 _GUESSES = 3
 _NEAREST, _FURTHEST = 4096, 1 << 20  # bytes; runs are short after a failure, since they are decoded twice
+_UNSIFTED = 16 << 20  # bytes that pass before a sieve that did not fit is tried again
 _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _values = msgspec.json.Decoder(msgspec.Raw).decode_lines
+
+Run = tuple[list[bytes], Sequence[int]]
 
 
 class RunCutter:
@@ -29,34 +33,64 @@ class RunCutter:
         self._limit = limit
         self._reach = _FURTHEST
         self._not_before = 0  # an offset; guesses failed up to there
+        self._sifted: dict[int, Stretch] = {}
+        self._sifted_gap = b""
+        self._sifted_until = 0
 
-    def take(self, *, in_array: bool) -> tuple[list[bytes], Sequence[int]] | None:
+    def take(self, *, in_array: bool) -> Run | None:
         """The sound values from here on that have arrived, and their lines. Outside arrays, only objects."""
         scanner = self._scanner
+        if scanner.offset in self._sifted and in_array == self._sifted_gap.startswith(b","):
+            return self._take_sifted()
         data, at = scanner.data, scanner.at
-        if scanner.offset < self._not_before or not (joints := _joints(data, at, in_array)):
+        if scanner.offset < self._not_before or not (joint := _joint(data, at, in_array)):
             return None
+        gap, opening = joint
         stop = min(at + self._reach, len(data))
         self._reach = min(2 * self._reach, _FURTHEST)
         for _ in range(_GUESSES):
-            cuts = (data.rfind(joint, at, stop) for joint in joints)
+            cuts = (data.rfind(gap + start, at, stop) for start in (opening, opening[:1]))
             if (cut := next((cut for cut in cuts if cut >= 0), None)) is None:
                 break
             span = data[at:cut].rstrip(b" \t\r\n")
             try:
                 raws: list[Any] = _elements(b"[%b]" % span) if in_array else _values(span)
             except REJECTED as error:
-                self._reach = _NEAREST
-                stop = min(cut, at + (malformed_at(error) or len(data)))
+                fault = malformed_at(error) or len(data)
+                if fault < len(span) and self._sift(span, gap, opening):
+                    return self._take_sifted()
+                self._reach, stop = _NEAREST, min(cut, at + fault)
                 continue
             values: list[Any] = list(map(concat, repeat(b""), raws))  # quicker than bytes(raw)
-            if not values or not self._is_sound(span, values, in_array):
-                break
-            line = scanner.line
-            scanner.advance(at + len(span))
-            return values, _lines(span, values, line, scanner.line)
+            if values and self._is_sound(span, values, in_array):
+                line = scanner.line
+                scanner.advance(at + len(span))
+                return values, _lines(span, values, line, scanner.line)
+            if values and self._sift(span, gap, opening):
+                return self._take_sifted()
+            break
         self._not_before = scanner.offset + stop - at
         return None
+
+    def _sift(self, span: bytes, gap: bytes, opening: bytes) -> bool:
+        offset = self._scanner.offset
+        if not opening or offset < self._sifted_until:
+            return False
+        sifted = sift(span, offset, gap, opening, self._limit)
+        self._sifted, self._sifted_gap = sifted or {}, gap
+        self._sifted_until = offset + (len(span) if sifted else _UNSIFTED)
+        return bool(sifted)
+
+    def _take_sifted(self) -> Run | None:
+        scanner = self._scanner
+        values, length = self._sifted[scanner.offset]
+        if not values:
+            return None
+        at, line, step = scanner.at, scanner.line, self._sifted_gap.count(b"\n")
+        scanner.advance(at + length)
+        if step and scanner.line - line == step * (len(values) - 1):
+            return values, range(line, scanner.line + 1, step)
+        return values, _lines(scanner.data[at : at + length], values, line, scanner.line)
 
     def _is_sound(self, span: bytes, values: list[bytes], in_array: bool) -> bool:
         if not_utf8(span) or (len(span) > self._limit and max(map(len, values)) > self._limit):
@@ -64,14 +98,14 @@ class RunCutter:
         return in_array or set(map(itemgetter(0), values)) == {ord("{")}
 
 
-def _joints(data: bytes, at: int, in_array: bool) -> list[bytes]:
-    """What led up to the value here, and how that opens: guesses at what leads to the others, best first."""
+def _joint(data: bytes, at: int, in_array: bool) -> tuple[bytes, bytes] | None:
+    """What led up to the value here, and how that opens: a guess at what leads to the others."""
     before = data[max(at - 80, 0) : at]
     gap = before[len(before.rstrip().removesuffix(b",")) :]
     opening = _OPENING.match(data, at)
     if opening is None or gap.startswith(b",") != in_array or not (in_array or data[at] == ord("{")):
-        return []
-    return [gap + opening[0], gap + opening[0][:1]]
+        return None
+    return gap, opening[0]
 
 
 def _lines(span: bytes, values: list[bytes], line: int, last_line: int) -> Sequence[int]:

@@ -1,10 +1,14 @@
 """Checks JSON without building its values, and says in plain words what is wrong."""
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
+from replay_console.core.views import Views
+
 check = msgspec.json.Decoder(msgspec.Raw).decode
+_check_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 REJECTED = (msgspec.DecodeError, RecursionError)
 
 _MALFORMED = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
@@ -31,7 +35,21 @@ def fault_in(value: bytes) -> str | None:
     return None
 
 
-def faults_in(values: list[bytes]) -> dict[int, str]:
+def valid_lines(block: bytes) -> Views | None:
+    """The block's lines, if each is exactly one value. The encoding is not checked."""
+    try:
+        values = _check_lines(block)
+    except REJECTED:
+        return None
+    # That call also takes two values on a line, or one over two, so prove that the values are the lines.
+    end = b"\r\n" if block.endswith(b"\r\n") else b"\n"
+    sizes = list(map(len, values))
+    if sum(sizes) + len(values) * len(end) != len(block) or b"\n" in b"".join(values):
+        return None
+    return Views(values, sizes) if block.startswith(end.join(values)) else None
+
+
+def faults_in(values: Sequence[bytes]) -> dict[int, str]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
     checked: list[object] = []
     faults = {}

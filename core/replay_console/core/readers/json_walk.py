@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
@@ -60,7 +61,9 @@ class Walk:
         taken, self._taken, self._singles = self._taken, [], None
         if len(taken) < 4:
             return taken
-        joined = Records(lines=[line for records in taken for line in records.lines], end=taken[-1].end)
+        joined = Records(
+            lines=list(chain.from_iterable(records.lines for records in taken)), end=taken[-1].end
+        )
         for records in taken:
             joined.errors |= {len(joined.payloads) + at: cause for at, cause in records.errors.items()}
             joined.payloads += records.payloads

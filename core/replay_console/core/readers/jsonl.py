@@ -7,8 +7,9 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.json_syntax import faults_in
+from replay_console.core.readers.json_syntax import faults_in, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
+from replay_console.core.views import Views
 
 
 class JsonLinesReader(Reader):
@@ -24,8 +25,10 @@ class JsonLinesReader(Reader):
             self._select = Selection(job.select).apply
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        for block in line_blocks(stream, start, self.max_record_size):
-            records = _checked(block.records(self.max_record_size))
+        for block in line_blocks(stream, start, self.max_record_size, valid_lines):
+            records = block.records(self.max_record_size)
+            if not isinstance(records.payloads, Views):
+                records = _checked(records)
             yield partial(self._select, records) if self._select and records.payloads else records
 
 

@@ -1,6 +1,6 @@
 """Cuts a stream into blocks of whole lines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from io import BytesIO
 from itertools import accumulate, compress, repeat
 
@@ -10,13 +10,19 @@ from replay_console.core.archive.encoding import not_utf8, refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.readers.base import BEGINNING, Records, too_long
+from replay_console.core.views import Views
+
+QuickCut = Callable[[bytes], Views | None]
+"""A format's own way to cut a block that it finds flawless into its lines."""
+
+_TELLING = 256 * 1024  # bytes with no LF, after which a CR counts as a line end
 
 
 class LineBlock(Struct):
     """With no lines, it means "nothing yet" or "still inside a long line"."""
 
     data: bytes = b""  # the lines with their ends
-    lines: list[bytes] = []  # blank ones too
+    lines: Sequence[bytes] = ()  # blank ones too
     first_line: int = 1
     end: Mark | None = None
     overlong: dict[int, bytes] = {}  # by index: how a line began that is left empty in `lines`
@@ -28,7 +34,7 @@ class LineBlock(Struct):
             errors |= {index: cause for index, cause in enumerate(map(not_utf8, self.lines)) if cause}
         numbers = range(self.first_line, self.first_line + len(self.lines))
         records = Records(payloads=self.lines, lines=numbers, errors=errors, end=self.end)
-        return records if all(self.lines) else without_blanks(records)
+        return records if isinstance(self.lines, Views) or all(self.lines) else without_blanks(records)
 
 
 def without_blanks(records: Records) -> Records:
@@ -45,8 +51,11 @@ def without_blanks(records: Records) -> Records:
     )
 
 
-def line_blocks(stream: Stream, start: Mark, limit: int) -> Iterator[LineBlock]:
+def line_blocks(
+    stream: Stream, start: Mark, limit: int, quick: QuickCut | None = None
+) -> Iterator[LineBlock]:
     """NULs before a line are dropped: a writer whose file was truncated leaves a run of them."""
+    ends_in_cr = yield from _ends_lines_in_cr(stream, may_wait=not start.offset)
     for _ in stream.skip_to(start.offset):
         yield LineBlock()
     line, begun = start.line, bytearray()  # a line whose end has not come
@@ -55,6 +64,8 @@ def line_blocks(stream: Stream, start: Mark, limit: int) -> Iterator[LineBlock]:
         if is_first and block:
             refuse_wide_text(block)
             is_first = False
+        if ends_in_cr:
+            block = block.replace(b"\r", b"\n")
         if not begun:
             block = block.lstrip(b"\0")
         if is_overlong:
@@ -65,7 +76,11 @@ def line_blocks(stream: Stream, start: Mark, limit: int) -> Iterator[LineBlock]:
                 continue
         elif cut := block.rfind(b"\n") + 1:
             data, begun = b"".join((begun, memoryview(block)[:cut])), bytearray(block[cut:].lstrip(b"\0"))
-            whole = _cut(data, line, stream.offset - len(block) + cut, limit)
+            end = stream.offset - len(block) + cut
+            if quick is not None and len(data) <= limit and (lines := quick(data)):
+                whole = LineBlock(data, lines, line, Mark(end, line + len(lines)))
+            else:
+                whole = _cut(data, line, end, limit)
             line += len(whole.lines)
             yield whole
             continue
@@ -78,6 +93,17 @@ def line_blocks(stream: Stream, start: Mark, limit: int) -> Iterator[LineBlock]:
         yield LineBlock(b"", [b""], line, Mark(stream.offset, line + 1), {0: bytes(begun)})
     elif begun:
         yield _cut(bytes(begun), line, stream.offset, limit)
+
+
+def _ends_lines_in_cr(stream: Stream, *, may_wait: bool) -> Generator[LineBlock, None, bool]:
+    """Only a file with no LF does; in any other, a CR inside a line is data."""
+    while b"\n" not in stream.peek()[:_TELLING]:
+        head, is_waiting = stream.head(_TELLING)
+        if not (is_waiting and may_wait):
+            return b"\r" in head[:-1] and b"\n" not in head
+        if b"\n" not in head:
+            yield LineBlock()
+    return False
 
 
 def _cut(data: bytes, first_line: int, end_offset: int, limit: int) -> LineBlock:

@@ -28,6 +28,7 @@ class Columns(Struct, frozen=True, kw_only=True):
     null: str | None
     typed: tuple[Column, ...] = ()  # converted where they stand
     picked: tuple[Column, ...] = ()  # if there are any, the record is these alone
+    spare: tuple[str, ...] = ()  # the keys of nameless last columns, which only a filled cell brings
     literal: bool = False  # as in Addax: a row is as wide as it is, and only an empty line is no row
 
 
@@ -50,6 +51,9 @@ class ColumnPlanner:
             picked = tuple(self._picked(column, keys) for column in job.addax.columns)
             names = [_name(*pair, keys or ()) for pair in zip(job.addax.columns, picked, strict=True)]
             return replace(columns, picked=picked, keys=keys and distinct_keys(names))
+        if header and keys and not columns.literal:
+            last_named = max((at for at, name in enumerate(header) if name.strip()), default=0)
+            columns = replace(columns, spare=keys[last_named + 1 :])
         typed = {_index(name, keys): Column(name, Typed(kind, self._dates)) for name, kind in self._types}
         return replace(columns, typed=tuple(replace(typed[index], index=index) for index in typed))
 

@@ -125,7 +125,7 @@ def _layout(lines: Sequence[str], delimiter: str, top: int, has_header: bool) ->
     if not rows:
         return _Layout(Dialect(delimiter, top=top), [])
     top = rows[0].start if has_header else top
-    names = lines[top].rstrip().split(delimiter)[1:]
+    names = lines[top].rstrip().removesuffix(delimiter).split(delimiter)[1:]
     padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
     dialect = Dialect(delimiter, padded, top, len(rows[0].cells))
     return _Layout(dialect, _rows(lines, dialect, top) if padded else rows)

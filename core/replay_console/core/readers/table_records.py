@@ -39,8 +39,19 @@ def table_records(table: Table, block: RowBlock) -> Records:
         records.payloads, records.lines = taken[0].payloads, taken[0].lines
     elif any(shortcut.payloads for shortcut in taken):
         records = _merged(taken, records)
+    if table.columns.spare:
+        _drop_empty_spares(records, table.columns.spare)
     records.end, records.prologue = block.end, table.prologue
     return records
+
+
+def _drop_empty_spares(records: Records, keys: tuple[str, ...]) -> None:
+    """A delimiter at the end of each line makes no column. No cell can match, as its quotes are escaped."""
+    bad = {at: records.payloads[at] for at in records.errors}
+    empty = re.compile(rb',"(?:%b)":(?:""|null)' % "|".join(keys).encode())
+    records.payloads = list(map(empty.sub, repeat(b""), records.payloads))
+    for at, original in bad.items():
+        records.payloads[at] = original
 
 
 def _merged(taken: list[Shortcut], others: Records) -> Records:

@@ -5,6 +5,7 @@ It gives what `table_records` would, and leaves it every row that is in any way 
 
 from collections.abc import Sequence
 from functools import lru_cache
+from io import BytesIO
 from itertools import compress, repeat
 from operator import not_
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import msgspec
 from replay_console.core.readers.table_columns import Columns
 from replay_console.core.readers.table_cutter import Piece
 from replay_console.core.readers.table_dialect import Dialect
+from replay_console.core.readers.table_rows import where
 
 _QUOTED_DELIMITER = b"\xff"  # UTF-8 never holds it
 _LARGEST = 1024 * 1024  # only a giant row makes a larger piece, and that could take many times its size here
@@ -39,9 +41,10 @@ def take_shortcut(piece: Piece, dialect: Dialect, columns: Columns) -> Shortcut:
     left = []
     if skeleton != (usual + b"\n") * len(lines):
         is_usual = list(map(usual.__eq__, skeleton.split(b"\n")[:-1]))
-        rows = zip(piece.data.splitlines(keepends=True), lines, strict=True)
-        left = [Piece(*row) for row in compress(rows, map(not_, is_usual))]
-        data = b"".join(compress(data.splitlines(keepends=True), is_usual))
+        rows = BytesIO(data).readlines()  # far quicker than splitlines
+        originals = rows if data is piece.data else piece.data.splitlines(keepends=True)
+        left = [Piece(originals[at], lines[at]) for at in where(map(not_, is_usual))]
+        data = b"".join(compress(rows, is_usual))
         lines = list(compress(lines, is_usual))
 
     format = _format(columns.keys, width)

@@ -82,6 +82,7 @@ class _Entries:
         if not starts:
             return Records()
         records = self._release(_mark_before(block, starts[-1], start))
+        payloads = list(records.payloads)
         numbers = [*records.lines, *(block.first_line + at for at in starts[:-1])]
         if block.overlong or len(block.data) > self._limit or not_utf8(block.data):
             numbers = list(records.lines)
@@ -89,11 +90,11 @@ class _Entries:
                 self._hold(block, first, stop)
                 entry = self._release(start)
                 records.errors |= {len(numbers): cause for cause in entry.errors.values()}
-                records.payloads += entry.payloads
+                payloads += entry.payloads
                 numbers += entry.lines
         else:
-            records.payloads += [b"\n".join(lines[at:stop]).strip(b"\n") for at, stop in pairwise(starts)]
-        records.lines = numbers
+            payloads += [b"\n".join(lines[at:stop]).strip(b"\n") for at, stop in pairwise(starts)]
+        records.payloads, records.lines = payloads, numbers
         self._hold(block, starts[-1], len(lines))
         return records
 
