@@ -33,7 +33,7 @@ async def measure(job_file: Path) -> dict[str, float]:
         window.repaint()
         shown = time.time() - float(os.environ[LAUNCHED])
         if not console.jobs.open(job_file):
-            sys.exit(console.notices.lines[-1].text)
+            raise RuntimeError(console.notices.lines[-1].text)
 
         beats: list[float] = []
         pulse = QTimer()
@@ -51,7 +51,7 @@ async def measure(job_file: Path) -> dict[str, float]:
         seconds, busy = beats[-1] - began, time.process_time() - cpu
         pulse.stop()
         if error := console.player.snapshot.summary.error:
-            sys.exit(error)
+            raise RuntimeError(error)
         gaps = sorted(later - earlier for earlier, later in pairwise(beats))
 
         await asyncio.sleep(1)
