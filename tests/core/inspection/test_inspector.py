@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from replay_console.core.inspection import inspect_archive
 from replay_console.core.inspection.likely_stamps import log_patterns
 from replay_console.core.job.model import Job
@@ -36,3 +38,19 @@ def test_a_document_past_the_record_limit_still_gets_its_selector(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(document))
     report = inspect_archive(Job(path=str(tmp_path / "a.json"), max_record_size=1000), sample=10)
     assert report.selectors == ["$.data.Records[*]"]
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "start"),
+    [
+        ("nginx-status.jsonl", "timestamp", "2015-10-30T23:58:19.322Z"),
+        ("flights-2k.json", "date", "2001-01-01T06:55:00Z"),
+        ("seattle-weather.csv", "date", "2012-01-01T00:00:00Z"),
+        ("earthquakes.json", "properties.time", "2018-01-31T01:49:59.650Z"),
+        ("cerknicko-jezero.gpx", "time", "2010-08-05T14:23:59Z"),
+    ],
+)
+def test_the_likeliest_stamp_of_a_public_file_is_its_real_one(shared_data, name, field, start):
+    report = inspect_archive(Job(path=str(shared_data / name)))
+    assert (report.timestamp_fields[0], report.start) == (field, start)
+    assert report.end > report.start

@@ -1,5 +1,6 @@
 """Reads an archive as a replay would, and sums it up."""
 
+import re
 from collections import Counter
 from contextlib import closing, suppress
 
@@ -18,7 +19,7 @@ from replay_console.core.job.checks import check
 from replay_console.core.job.model import Job
 from replay_console.core.timeline.reading import FileReader
 from replay_console.core.timeline.stamps import Stamps
-from replay_console.core.units import format_time
+from replay_console.core.units import counted, format_time
 from replay_console.core.workers import Workers
 
 _DESCRIBED = 2000  # the first records; after them, one of each block
@@ -38,7 +39,27 @@ def inspect_archive(job: Job, sample: int | None = None) -> Report:
         for file_id, file in enumerate(files if sample is None else files[:_SAMPLED_FILES]):
             if not inspector.has_enough:
                 inspector.read(file, file_id)
-    return inspector.finished(files)
+    report = inspector.finished(files)
+    if _holds_wrappers(report):
+        with suppress(JobError):
+            _take_times(report, inspect_archive(replace(job, select=report.selectors[0]), sample))
+    return report
+
+
+def _holds_wrappers(report: Report) -> bool:
+    """Whether the real records seem to lie deeper: each file is one, or most of them have no time."""
+    if not report.selectors or report.format not in ("json", "xml"):
+        return False
+    timed = max((sum(report.fields[path].values()) for path in report.timestamp_fields), default=0)
+    return report.records <= len(report.files) or 2 * timed < report.described
+
+
+def _take_times(report: Report, inner: Report) -> None:
+    """So that the likely options work together."""
+    if inner.timestamp_fields:
+        report.timestamp_fields, report.start, report.end = inner.timestamp_fields, inner.start, inner.end
+        found = counted(inner.records, "record")
+        report.notes.append(f"the times are those of {found} found by --select {report.selectors[0]!r}")
 
 
 class _Inspector:
@@ -91,7 +112,7 @@ class _Inspector:
         for index, payload in enumerate(batch.payloads):
             shown = payload[:_SHOWN_BYTES].decode(errors="replace") + "…" * (len(payload) > _SHOWN_BYTES)
             if len(self._report.first_records) < _SHOWN_RECORDS:
-                self._report.first_records.append(shown)
+                self._report.first_records.append(re.sub(r"\s*\n\s*", " ", shown))
             if not (batch.plain and batch.plain[index]):
                 self._census.add(payload)
             elif len(self._lines) < _DESCRIBED:

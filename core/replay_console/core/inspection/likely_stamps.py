@@ -17,7 +17,7 @@ _LOG_STAMPS = (
 
 
 def timestamp_fields(examples: dict[str, list[str]], job: Job) -> list[str]:
-    """Those whose values are mostly times, the best named first."""
+    """Those whose values are mostly times, the best named first; among equals, those that change."""
     parser = StampParser(job.timestamp_format, job.timezone)
 
     def is_time(text: str) -> bool:
@@ -30,7 +30,7 @@ def timestamp_fields(examples: dict[str, list[str]], job: Job) -> list[str]:
         )
 
     found = [path for path, texts in examples.items() if 2 * sum(map(is_time, texts)) > len(texts)]
-    return sorted(found, key=lambda path: not _TIME_NAME.search(path))
+    return sorted(found, key=lambda path: (not _TIME_NAME.search(path), len(set(examples[path])) == 1))
 
 
 def log_patterns(lines: list[str]) -> tuple[str | None, str | None]:
