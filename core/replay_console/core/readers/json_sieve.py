@@ -9,7 +9,7 @@ from operator import concat
 from typing import NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
-from replay_console.core.readers.json_syntax import faults_in
+from replay_console.core.readers.json_syntax import rejected
 
 _FEW_BAD = 8
 
@@ -23,7 +23,7 @@ def sift(span: bytes, offset: int, gap: bytes, opening: bytes, limit: int) -> di
     """By their offsets. None if so many pieces are bad that the joint must also occur inside values."""
     first, *rest = span.split(gap + opening)
     pieces = [first, *map(concat, repeat(opening), rest)]
-    bad = set(faults_in(pieces))
+    bad = set(rejected(pieces))
     if len(span) > limit or not_utf8(span):
         bad.update(at for at, piece in enumerate(pieces) if len(piece) > limit or not_utf8(piece))
     if len(bad) > max(len(pieces) // 4, _FEW_BAD):

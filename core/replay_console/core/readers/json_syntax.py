@@ -23,7 +23,7 @@ _WORDS = {
 def fault_in(value: bytes) -> str | None:
     """Why `value` is not one JSON value, else None. The encoding is not checked."""
     try:
-        check(_SURROGATE.sub(rb"\\u00", value))  # JSON allows half a surrogate pair; msgspec does not
+        check(_SURROGATE.sub(lambda _: rb"\u00", value))  # JSON allows half a pair; msgspec does not
     except RecursionError:
         return "the JSON is nested too deeply"
     except msgspec.DecodeError as error:
@@ -49,19 +49,18 @@ def valid_lines(block: bytes) -> Views | None:
     return Views(values, sizes) if block.startswith(end.join(values)) else None
 
 
-def faults_in(values: Sequence[bytes]) -> dict[int, str]:
+def rejected(values: list[bytes]) -> list[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
     checked: list[object] = []
-    faults = {}
+    indexes = []
     unchecked = iter(values)
     while len(checked) < len(values):
         try:
             checked.extend(map(check, unchecked))
         except REJECTED:
-            if fault := fault_in(values[len(checked)]):
-                faults[len(checked)] = fault
+            indexes.append(len(checked))
             checked.append(None)
-    return faults
+    return indexes
 
 
 def malformed_at(error: Exception) -> int | None:

@@ -7,7 +7,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.json_syntax import faults_in, valid_lines
+from replay_console.core.readers.json_syntax import fault_in, rejected, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
 from replay_console.core.views import Views
 
@@ -33,7 +33,10 @@ class JsonLinesReader(Reader):
 
 
 def _checked(records: Records) -> Records:
-    faults = faults_in(records.payloads)
-    blanks = {index for index in faults if records.payloads[index].isspace()}
-    records.errors = {index: fault for index, fault in faults.items() if index not in blanks} | records.errors
-    return without_blanks(records) if blanks else records
+    has_blanks = False
+    for index in rejected(records.payloads):
+        if records.payloads[index].isspace():
+            has_blanks = True
+        elif fault := fault_in(records.payloads[index]):
+            records.errors.setdefault(index, fault)
+    return without_blanks(records) if has_blanks else records

@@ -39,10 +39,10 @@ class LineBlock(Struct):
 
 def without_blanks(records: Records) -> Records:
     """Drop the records that hold nothing but white space, unless they have an error."""
-    kept = list(map(bool, map(bytes.strip, records.payloads)))
+    kept: list[object] = list(map(bytes.strip, records.payloads))
     for index in records.errors:
         kept[index] = True
-    places = list(accumulate(kept, initial=0)) if records.errors else []
+    places = list(accumulate(map(bool, kept), initial=0)) if records.errors else []
     return Records(
         payloads=list(compress(records.payloads, kept)),
         lines=list(compress(records.lines, kept)),
