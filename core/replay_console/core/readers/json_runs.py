@@ -6,8 +6,7 @@ A wrong cut leaves a string or a bracket open, so a run that decodes was cut rig
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import repeat
-from operator import concat, itemgetter
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -16,6 +15,7 @@ from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.readers.json_scanner import Scanner
 from replay_console.core.readers.json_sieve import Stretch, sift
 from replay_console.core.readers.json_syntax import REJECTED, malformed_at
+from replay_console.core.views import Views
 
 _GUESSES = 3
 _NEAREST, _FURTHEST = 4096, 1 << 20  # bytes; runs are short after a failure, since they are decoded twice
@@ -24,7 +24,7 @@ _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _values = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
-Run = tuple[list[bytes], Sequence[int]]
+Run = tuple[Sequence[bytes], Sequence[int]]
 
 
 class RunCutter:
@@ -61,7 +61,7 @@ class RunCutter:
                     return self._take_sifted()
                 self._reach, stop = _NEAREST, min(cut, at + fault)
                 continue
-            values: list[Any] = list(map(concat, repeat(b""), raws))  # quicker than bytes(raw)
+            values = Views(raws, list(map(len, raws)))
             if values and self._is_sound(span, values, in_array):
                 line = scanner.line
                 scanner.advance(at + len(span))
@@ -92,8 +92,8 @@ class RunCutter:
             return values, range(line, scanner.line + 1, step)
         return values, _lines(scanner.data[at : at + length], values, line, scanner.line)
 
-    def _is_sound(self, span: bytes, values: list[bytes], in_array: bool) -> bool:
-        if not_utf8(span) or (len(span) > self._limit and max(map(len, values)) > self._limit):
+    def _is_sound(self, span: bytes, values: Views, in_array: bool) -> bool:
+        if not_utf8(span) or (len(span) > self._limit and max(values.sizes) > self._limit):
             return False
         return in_array or set(map(itemgetter(0), values)) == {ord("{")}
 
@@ -108,7 +108,7 @@ def _joint(data: bytes, at: int, in_array: bool) -> tuple[bytes, bytes] | None:
     return gap, opening[0]
 
 
-def _lines(span: bytes, values: list[bytes], line: int, last_line: int) -> Sequence[int]:
+def _lines(span: bytes, values: Sequence[bytes], line: int, last_line: int) -> Sequence[int]:
     if line == last_line:
         return [line] * len(values)
 

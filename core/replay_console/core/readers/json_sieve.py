@@ -6,7 +6,7 @@ to the scanner, so the records are the same as without a sieve.
 
 from itertools import repeat
 from operator import concat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.readers.json_syntax import rejected
@@ -22,7 +22,7 @@ class Stretch(NamedTuple):
 def sift(span: bytes, offset: int, gap: bytes, opening: bytes, limit: int) -> dict[int, Stretch] | None:
     """By their offsets. None if so many pieces are bad that the joint must also occur inside values."""
     first, *rest = span.split(gap + opening)
-    pieces = [first, *map(concat, repeat(opening), rest)]
+    pieces: list[Any] = [first, *map(concat, repeat(opening), rest)]
     bad = set(rejected(pieces))
     if len(span) > limit or not_utf8(span):
         bad.update(at for at, piece in enumerate(pieces) if len(piece) > limit or not_utf8(piece))

@@ -37,6 +37,8 @@ def fault_in(value: bytes) -> str | None:
 
 def valid_lines(block: bytes) -> Views | None:
     """The block's lines, if each is exactly one value. The encoding is not checked."""
+    if block.startswith((b"\n", b"\r\n"), block.find(b"\n") + 1):  # where blank lines part the records
+        return None
     try:
         values = _check_lines(block)
     except REJECTED:
@@ -49,7 +51,7 @@ def valid_lines(block: bytes) -> Views | None:
     return Views(values, sizes) if block.startswith(end.join(values)) else None
 
 
-def rejected(values: list[bytes]) -> list[int]:
+def rejected(values: Sequence[bytes]) -> list[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
     checked: list[object] = []
     indexes = []

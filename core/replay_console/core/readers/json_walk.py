@@ -46,7 +46,7 @@ class Walk:
         self._steps = [Step()] if steps is None else steps
         self._inside = [_Container(*container) for container in start.state or ()]
         self._taken: list[Records] = []
-        self._singles: list[int] | None = None  # the lines of the last of those, while it can grow
+        self._singles: tuple[list[bytes], list[int]] | None = None  # the last of those, while it can grow
 
     def records(self) -> Iterator[Records]:
         try:
@@ -61,13 +61,13 @@ class Walk:
         taken, self._taken, self._singles = self._taken, [], None
         if len(taken) < 4:
             return taken
-        joined = Records(
-            lines=list(chain.from_iterable(records.lines for records in taken)), end=taken[-1].end
-        )
+        payloads: list[bytes] = []
+        errors: dict[int, str] = {}
         for records in taken:
-            joined.errors |= {len(joined.payloads) + at: cause for at, cause in records.errors.items()}
-            joined.payloads += records.payloads
-        return [joined]
+            errors |= {len(payloads) + at: cause for at, cause in records.errors.items()}
+            payloads += records.payloads
+        lines = list(chain.from_iterable(records.lines for records in taken))
+        return [Records(payloads=payloads, lines=lines, errors=errors, end=taken[-1].end)]
 
     def _walk(self) -> Reading[None]:
         scanner = self._scanner
@@ -175,15 +175,15 @@ class Walk:
 
     def _add(self, value: Value, line: int, fault: str | None) -> None:
         if self._singles is None:
-            self._singles = []
-            self._taken.append(Records(lines=self._singles))
-        records = self._taken[-1]
+            self._singles = [], []
+            self._taken.append(Records(payloads=self._singles[0], lines=self._singles[1]))
+        records, (payloads, lines) = self._taken[-1], self._singles
         if fault:
-            records.errors[len(records.payloads)] = fault
+            records.errors[len(payloads)] = fault
             if self._inside:
                 self._inside[-1].needs_comma = False  # it may have lost that too
-        records.payloads.append(value.data if value.is_whole else b"")
-        self._singles.append(line)
+        payloads.append(value.data if value.is_whole else b"")
+        lines.append(line)
         records.end = self._mark()
 
     def _fault_in(self, value: Value) -> str | None:
