@@ -6,7 +6,7 @@ import pytest
 from replay_console.core.errors import JobError
 from replay_console.core.job.addax import from_addax, is_addax
 from replay_console.core.job.files import load_job, save_job
-from replay_console.core.readers.table import CsvReader
+from replay_console.core.readers.table.reader import CsvReader
 from tests.support.cutting import read
 
 TYPED = [

@@ -7,7 +7,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.json_syntax import fault_in, rejected, valid_lines
+from replay_console.core.readers.json.syntax import fault_in, rejected, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
 from replay_console.core.views import Views
 
@@ -20,7 +20,7 @@ class JsonLinesReader(Reader):
         self.refuse("record_start", *TABLE_OPTIONS, reading="JSON lines")
         self._select = None
         if job.select is not None:
-            from replay_console.core.readers.json_select import Selection
+            from replay_console.core.readers.json.select import Selection
 
             self._select = Selection(job.select).apply
 

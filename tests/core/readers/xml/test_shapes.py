@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from replay_console.core.readers.xml_shapes import by_shape
-from replay_console.core.readers.xml_values import converted
+from replay_console.core.readers.xml.shapes import by_shape
+from replay_console.core.readers.xml.values import converted
 
 OPENING = b'<r xmlns:p="urn:p">'
 USUAL = ["a", "é字", "5 %b", "it's", "&amp;lt;", "&quot;&apos;&gt;"]

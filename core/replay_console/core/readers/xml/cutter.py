@@ -14,8 +14,8 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import BEGINNING, too_long
-from replay_console.core.readers.xml_outline import DEEPEST, TOO_DEEP, Outline
-from replay_console.core.readers.xml_path import ElementPath
+from replay_console.core.readers.xml.outline import DEEPEST, TOO_DEEP, Outline
+from replay_console.core.readers.xml.path import ElementPath
 from replay_console.core.units import format_size
 
 _HIDERS = {b"<!--": re.compile(rb"-->"), b"<![CDATA[": re.compile(rb"]]>"), b"<?": re.compile(rb"\?>")}

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.addax_settings import CellType
-from replay_console.core.readers.cell_dates import Dates, date_converter
+from replay_console.core.readers.table.cell_dates import Dates, date_converter
 
 _JSON_NUMBERS = {
     "long": re.compile(r"0|-?[1-9][0-9]*"),

@@ -20,7 +20,7 @@ from msgspec import Raw
 
 from replay_console.core.errors import JobError
 from replay_console.core.readers.base import Records
-from replay_console.core.readers.json_walk import Step
+from replay_console.core.readers.json.walk import Step
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _split = msgspec.json.Decoder(dict[str, Raw] | list[Raw]).decode

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import msgspec
 
-from replay_console.core.readers.xml_outline import DEEPEST, TOO_DEEP
-from replay_console.core.readers.xml_prolog import explained
+from replay_console.core.readers.xml.outline import DEEPEST, TOO_DEEP
+from replay_console.core.readers.xml.prolog import explained
 
 _LARGE = 1024 * 1024
 _encode = msgspec.json.Encoder().encode

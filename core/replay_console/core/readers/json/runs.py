@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from replay_console.core.archive.encoding import not_utf8
-from replay_console.core.readers.json_scanner import Scanner
-from replay_console.core.readers.json_sieve import Stretch, sift
-from replay_console.core.readers.json_syntax import REJECTED, malformed_at
+from replay_console.core.readers.json.scanner import Scanner
+from replay_console.core.readers.json.sieve import Stretch, sift
+from replay_console.core.readers.json.syntax import REJECTED, malformed_at
 from replay_console.core.views import Views
 
 _GUESSES = 3

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from replay_console.core.readers.table_columns import Columns
-from replay_console.core.readers.table_cutter import Piece, RowBlock
-from replay_console.core.readers.table_dialect import Dialect
-from replay_console.core.readers.table_records import Table, parsed, table_records
-from replay_console.core.readers.table_shortcut import take_shortcut
+from replay_console.core.readers.table.columns import Columns
+from replay_console.core.readers.table.cutter import Piece, RowBlock
+from replay_console.core.readers.table.dialect import Dialect
+from replay_console.core.readers.table.records import Table, parsed, table_records
+from replay_console.core.readers.table.shortcut import take_shortcut
 
 CELLS = [
     "",

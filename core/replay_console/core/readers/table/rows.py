@@ -9,8 +9,8 @@ from typing import Any
 
 from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.readers.base import Records
-from replay_console.core.readers.table_cutter import Piece
-from replay_console.core.readers.table_dialect import Dialect
+from replay_console.core.readers.table.cutter import Piece
+from replay_console.core.readers.table.dialect import Dialect
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 

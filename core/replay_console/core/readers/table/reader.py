@@ -15,16 +15,16 @@ from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.destinations import names_nats
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
-from replay_console.core.readers.table_columns import ColumnPlanner
-from replay_console.core.readers.table_cutter import RowCutter
-from replay_console.core.readers.table_dialect import (
+from replay_console.core.readers.table.columns import ColumnPlanner
+from replay_console.core.readers.table.cutter import RowCutter
+from replay_console.core.readers.table.dialect import (
     DELIMITERS,
     WHOLE_LINE,
     Dialect,
     find_dialect,
     is_telling,
 )
-from replay_console.core.readers.table_records import Table, table_records
+from replay_console.core.readers.table.records import Table, table_records
 from replay_console.core.units import counted
 
 _SAMPLE_LINES = 50

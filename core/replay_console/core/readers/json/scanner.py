@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from replay_console.core.archive.encoding import refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.readers.base import BEGINNING
-from replay_console.core.readers.json_syntax import REJECTED, check, first_value_end, malformed_at
+from replay_console.core.readers.json.syntax import REJECTED, check, first_value_end, malformed_at
 
 T = TypeVar("T")
 Reading = Generator[None, None, T]

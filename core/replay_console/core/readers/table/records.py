@@ -12,11 +12,11 @@ import msgspec
 from msgspec import Struct
 
 from replay_console.core.readers.base import Records
-from replay_console.core.readers.table_columns import Column, Columns, distinct_keys
-from replay_console.core.readers.table_cutter import Piece, RowBlock
-from replay_console.core.readers.table_dialect import Dialect
-from replay_console.core.readers.table_rows import Row, Rows, where
-from replay_console.core.readers.table_shortcut import Shortcut, take_shortcut
+from replay_console.core.readers.table.columns import Column, Columns, distinct_keys
+from replay_console.core.readers.table.cutter import Piece, RowBlock
+from replay_console.core.readers.table.dialect import Dialect
+from replay_console.core.readers.table.rows import Row, Rows, where
+from replay_console.core.readers.table.shortcut import Shortcut, take_shortcut
 from replay_console.core.units import counted
 
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')

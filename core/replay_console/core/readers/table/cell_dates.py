@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from msgspec import Struct
 
 from replay_console.core.errors import JobError
-from replay_console.core.readers.java_dates import strptime_format
+from replay_console.core.readers.table.java_dates import strptime_format
 from replay_console.core.timeline.layouts import Epoch
 from replay_console.core.timeline.stamp_parser import StampParser
 from replay_console.core.units import SECOND, format_time

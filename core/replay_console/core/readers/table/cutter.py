@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.readers.table_dialect import WHOLE_LINE, Dialect
+from replay_console.core.readers.table.dialect import WHOLE_LINE, Dialect
 from replay_console.core.units import format_size
 
 # These read a masked copy of the data, in which every line end is LF and every delimiter is CR.

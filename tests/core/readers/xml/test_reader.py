@@ -5,7 +5,7 @@ import pytest
 
 from replay_console.core import Job, play
 from replay_console.core.errors import JobError
-from replay_console.core.readers.xml import XmlReader
+from replay_console.core.readers.xml.reader import XmlReader
 from tests.support.cutting import Growing, read
 
 xml = partial(read, XmlReader)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from replay_console.core.readers.table_columns import Columns
-from replay_console.core.readers.table_cutter import Piece
-from replay_console.core.readers.table_dialect import Dialect
-from replay_console.core.readers.table_rows import where
+from replay_console.core.readers.table.columns import Columns
+from replay_console.core.readers.table.cutter import Piece
+from replay_console.core.readers.table.dialect import Dialect
+from replay_console.core.readers.table.rows import where
 
 _QUOTED_DELIMITER = b"\xff"  # UTF-8 never holds it
 _LARGEST = 1024 * 1024  # only a giant row makes a larger piece, and that could take many times its size here

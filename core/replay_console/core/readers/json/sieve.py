@@ -9,7 +9,7 @@ from operator import concat
 from typing import Any, NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
-from replay_console.core.readers.json_syntax import rejected
+from replay_console.core.readers.json.syntax import rejected
 
 _FEW_BAD = 8
 

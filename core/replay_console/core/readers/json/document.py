@@ -7,7 +7,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.json_walk import Walk
+from replay_console.core.readers.json.walk import Walk
 
 
 class JsonReader(Reader):
@@ -19,7 +19,7 @@ class JsonReader(Reader):
         self._steps, self._select = None, None
         self._hint = "; if the records are inside it, name them with --select, as in $.records[*]"
         if job.select is not None:
-            from replay_console.core.readers.json_select import Selection
+            from replay_console.core.readers.json.select import Selection
 
             selection = Selection(job.select, streamed=True)
             self._steps = selection.steps

@@ -11,7 +11,7 @@ from itertools import compress
 from operator import methodcaller, not_
 from typing import NamedTuple
 
-from replay_console.core.readers.xml_values import converted
+from replay_console.core.readers.xml.values import converted
 
 _SAMPLE = 16  # records looked at to find a common shape
 _COMMON = 3  # of those

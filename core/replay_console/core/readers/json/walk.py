@@ -11,9 +11,9 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import Records, too_long
-from replay_console.core.readers.json_runs import RunCutter
-from replay_console.core.readers.json_scanner import Reading, Scanner, Value
-from replay_console.core.readers.json_syntax import fault_in
+from replay_console.core.readers.json.runs import RunCutter
+from replay_console.core.readers.json.scanner import Reading, Scanner, Value
+from replay_console.core.readers.json.syntax import fault_in
 
 _CLOSERS = {b"[": "]", b"{": "}"}
 

@@ -4,7 +4,7 @@ from pyexpat import ExpatError, ParserCreate, errors
 from typing import Any
 
 from replay_console.core.errors import ArchiveError
-from replay_console.core.readers.xml_prolog import Doctype, explained
+from replay_console.core.readers.xml.prolog import Doctype, explained
 
 DEEPEST = 512
 TOO_DEEP = f"elements are nested over {DEEPEST} deep"

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from replay_console.core.readers.xml import XmlReader
+from replay_console.core.readers.xml.reader import XmlReader
 from tests.support.cutting import read
 
 xml = partial(read, XmlReader)

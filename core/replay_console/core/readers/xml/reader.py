@@ -7,12 +7,12 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.xml_cutter import ElementCutter, Elements
-from replay_console.core.readers.xml_outline import HOLDER, Outline
-from replay_console.core.readers.xml_path import ElementPath
-from replay_console.core.readers.xml_prolog import Doctype, honour_declared_encoding, read_prolog
-from replay_console.core.readers.xml_shapes import by_shape
-from replay_console.core.readers.xml_values import converted
+from replay_console.core.readers.xml.cutter import ElementCutter, Elements
+from replay_console.core.readers.xml.outline import HOLDER, Outline
+from replay_console.core.readers.xml.path import ElementPath
+from replay_console.core.readers.xml.prolog import Doctype, honour_declared_encoding, read_prolog
+from replay_console.core.readers.xml.shapes import by_shape
+from replay_console.core.readers.xml.values import converted
 from replay_console.core.units import format_size
 
 _MOST_EXPANDED = 1024 * 1024  # bytes in one block, once its entities are expanded

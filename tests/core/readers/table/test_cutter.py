@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from replay_console.core.readers.table import CsvReader
+from replay_console.core.readers.table.reader import CsvReader
 from tests.support.cutting import read
 
 csv = partial(read, CsvReader)

@@ -6,7 +6,7 @@ import pytest
 
 from replay_console.core import Job, play
 from replay_console.core.errors import JobError
-from replay_console.core.readers.table import CsvReader, TsvReader
+from replay_console.core.readers.table.reader import CsvReader, TsvReader
 from tests.support.cutting import Growing, read
 
 csv = partial(read, CsvReader)
