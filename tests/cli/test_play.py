@@ -239,3 +239,50 @@ def test_serve_prints_its_url_and_its_streams_outlast_it(command, tmp_path):
         assert subscriber.payloads(3) == records(3)
         serving.terminate()
         assert serving.wait() == 0
+
+
+@pytest.mark.parametrize("options", [["--limit", 1], ["--timestamp", "n", "--speed", 100, "--to", 1]])
+def test_the_length_of_a_short_slice_is_estimated(play, options):
+    done = play("a.jsonl", *options)
+    assert (done.returncode, "for about" in done.stderr) == (0, True), done.stderr
+
+
+def test_a_wrong_job_replaces_an_earlier_summary_and_no_other_file(play, tmp_path):
+    assert play("a.jsonl", "--summary", "outcome.json").returncode == 0
+    assert play("a.jsonl", "--summary", "outcome.json", "--rate", 0).returncode == 2
+    assert json.loads((tmp_path / "outcome.json").read_text())["exit_code"] == 2
+    assert play("a.jsonl", "--summary", "a.jsonl").returncode == 2
+    assert (tmp_path / "a.jsonl").read_bytes().split() == records(3)
+
+
+def test_a_closed_pipe_is_no_success_when_it_cuts_another_output_short(play):
+    process = play("a.jsonl", "--out", "-", "--loop", "--loop-pause", "1ms", wait=False)
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait() == 3
+
+
+def test_a_limit_does_not_hide_a_file_that_failed_before_it(play, tmp_path):
+    (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(b'{"n":0}\n{"n":0}\n{"n')[:-8])
+    done = play("cut.jsonl.gz", "a.jsonl", "--timestamp", "n", "--interval", "0", "--limit", 4)
+    assert (done.returncode, "cut.jsonl.gz" in done.stderr) == (1, True)
+
+
+CAPTURE = [
+    b'{"format":"replay-console-capture","version":1}',
+    b'{"time":1,"subject":"orders.new","headers":["Trace: a"],"text":"two\\nlines"}',
+]
+
+
+def test_a_captured_message_is_replayed_whole_from_its_dead_letter(play, server, tmp_path):
+    write_lines(tmp_path / "capture.jsonl", CAPTURE)
+    subscriber = server.subscribe("orders.>")
+    failing = play("capture.jsonl", "--header", "Id={id}", "--dead-letters", "dead.jsonl")
+    assert (failing.returncode, play("dead.jsonl").returncode) == (1, 0)
+    assert subscriber.messages(1) == [("orders.new", b"two\nlines", [("Trace", "a")], None)]
+
+
+def test_a_remap_that_matches_nothing_is_refused_and_the_real_subjects_are_shown(play, tmp_path):
+    write_lines(tmp_path / "capture.jsonl", CAPTURE)
+    assert play("capture.jsonl", "--remap", "order.>=test.>").returncode == 2
+    assert "test.new" in play("capture.jsonl", "--remap", "orders.>=test.>").stderr

@@ -1,20 +1,26 @@
 """`replay-console play`."""
 
+import os
 import signal
 import sys
+import threading
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.report import Report
-from replay_console.core.errors import DestinationError
+from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.overrides import override
+from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.outcome import Summary
 
 if TYPE_CHECKING:
     from replay_console.core.replay import Replay
 
+_GIVE_UP_SECONDS = 8  # after a signal, should even the summary be stuck in a pipe that nobody reads
 _EPILOG = """\b
 On a terminal: Space pauses, . steps, + and - change the pace,
 the arrow keys seek, g goes to a time or record, q stops.
@@ -51,21 +57,39 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     from replay_console.core.job.files import load_job
     from replay_console.core.replay import Replay
 
-    job = override(load_job(job_file) if job_file else Job(), **given(options))
-    if paths:
-        job = override(job, path=list(paths))
-    report = Report(job)
-    replay = Replay(job, on_event=report.tell)
+    job = override(Job(path=list(paths)), **given(options))
+    try:
+        if job_file is not None:
+            job = override(load_job(job_file), **given(options), **{"path": list(paths)} if paths else {})
+        report = Report(job)
+        replay = Replay(job, on_event=report.tell)
+        replay.initialize()
+    except JobError as error:
+        _write_refusal(job, error)
+        raise
     _run(replay)
     summary = replay.snapshot().summary
     report.conclude(summary)
     raise SystemExit(summary.exit_code)
 
 
+def _write_refusal(job: Job, error: JobError) -> None:
+    """A script must not take an earlier run's summary for this one's. Any other file is left alone."""
+    from replay_console.core.run.verdict import is_summary, write_summary
+
+    if job.summary == "-" or (job.summary and is_summary(Path(job.summary))):
+        write_summary(Summary(status="failed", error=hide_secrets(str(error)), exit_code=2), job.summary)
+
+
 def _run(replay: "Replay") -> None:
-    replay.initialize()
+    def stop(number: int, _: object) -> None:
+        replay.request_stop(by_signal=number)
+        last_resort = threading.Timer(_GIVE_UP_SECONDS, os._exit, [128 + number])
+        last_resort.daemon = True
+        last_resort.start()
+
     for stopper in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stopper, lambda number, _: replay.request_stop(by_signal=number))
+        signal.signal(stopper, stop)
     try:
         replay.start()
     except DestinationError:

@@ -139,15 +139,23 @@ class Batch:
         return rest
 
     def failure(self, index: int, error: str, *, unread: bool = False) -> Failure:
-        origin = self.origins[index]
-        is_plain = self.plain is not None and self.plain[index]
+        origin, payload = self.origins[index], self.payloads[index]
+        subject = None if self.subjects is None or unread else self.subjects[index]
+        if unread:
+            format = origin.format
+        elif subject is not None or b"\n" in payload:
+            format = "message"
+        else:
+            format = "text" if self.plain is not None and self.plain[index] else "jsonl"
         return Failure(
             file=origin.name,
             line=self.lines[index],
             error=error,
-            data=self.payloads[index],
-            format=origin.format if unread else "text" if is_plain else "jsonl",
+            data=payload,
+            format=format,
             prologue=origin.prologue if unread else b"",
+            subject=subject,
+            headers=b"" if subject is None or self.headers is None else self.headers[index],
             number=self.number(index),
             slot=index if self.slots is None else self.slots[index],
             time=None if self.times is None or self.times[index] == NO_TIME else self.times[index],

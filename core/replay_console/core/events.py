@@ -12,8 +12,10 @@ class Failure(Struct, frozen=True, kw_only=True):
     line: int
     error: str
     data: bytes  # empty for a record too large to hold
-    format: str  # the reader that would read `prologue + data` again
+    format: str  # the reader that would read `prologue + data` again; "message" for none
     prologue: bytes = b""
+    subject: bytes | None = None  # its own, as a captured message has
+    headers: bytes = b""
     number: int = 0  # its place in the timeline, from 0
     slot: int = 0  # see Batch.slots
     time: int | None = None

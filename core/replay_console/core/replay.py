@@ -7,10 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from fractions import Fraction
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Self
-
-import msgspec
 
 from replay_console.core.errors import JobError, ReplayError
 from replay_console.core.events import Event, Failure
@@ -21,6 +19,7 @@ from replay_console.core.pacing.clock import Clock, precise_event_loop
 from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.plan import Plan
 from replay_console.core.run.engine import Engine
+from replay_console.core.run.verdict import write_summary
 from replay_console.core.timeline.slicing import Target, read_moment
 
 if TYPE_CHECKING:
@@ -214,7 +213,7 @@ class Replay:
             with services:
                 summary = self._loop.run_until_complete(engine.run(on_open))
                 _abandon_tasks(self._loop)
-            _write_summary(summary, engine.plan.job.summary)
+            write_summary(summary, engine.plan.job.summary)
         except Exception as error:
             engine.error = error
         finally:
@@ -243,17 +242,3 @@ def _abandon_tasks(loop: asyncio.AbstractEventLoop) -> None:
             task.cancel()
         loop.run_until_complete(asyncio.wait(tasks, timeout=0.2))
     loop.close()
-
-
-def _write_summary(summary: Summary, path: str | None) -> None:
-    if path is None:
-        return
-    line = msgspec.json.format(msgspec.json.encode(summary), indent=0).decode()
-    try:
-        if path == "-":
-            print(line, flush=True)
-        else:
-            Path(path).write_text(line + "\n", encoding="utf-8")
-    except OSError as error:
-        summary.error = summary.error or f"cannot write the summary to {path}: {error.strerror}"
-        summary.exit_code = summary.exit_code or 1

@@ -1,11 +1,12 @@
 import gzip
 import json
+import signal
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from replay_console.core import Job, JobError, Replay, play
+from replay_console.core import Job, JobError, OutputSpec, Ports, Replay, play
 from replay_console.core.run.checkpoint import unfinished
 from tests.support.archives import records, timed, write_lines
 from tests.support.nats import wait_until
@@ -128,3 +129,40 @@ def test_a_version_1_checkpoint_resumes(job, subscriber):
     write_lines(Path(job.path, "a.jsonl"), records(3))
     Path(job.checkpoint).write_bytes(Path(__file__).with_name("checkpoint-v1.json").read_bytes())
     assert (play(job).success, subscriber.payloads(1)) == (3, records(1, 2))
+
+
+def test_losing_the_last_output_holds_the_checkpoint_even_if_it_was_not_required(job, server, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    job = replace(job, ports=Ports([OutputSpec(required=False)]), retry_for="0")
+    replay = Replay(job)
+    replay.start(paused=True)
+    server.process.send_signal(signal.SIGSTOP)
+    replay.resume()
+    wait_until(lambda: replay.snapshot().record == 3)
+    server.kill()
+    assert (replay.wait().exit_code, replay.wait().unconfirmed) == (3, 3)
+    server.start()
+    subscriber = server.subscribe()
+    assert (play(job).success, subscriber.payloads(3)) == (3, records(3))
+
+
+def test_a_shard_does_not_resume_under_another_file_name(job):
+    write_lines(Path(job.path, "a.jsonl"), records(9))
+    stop_after(replace(job, shard="1/3"), 1)
+    Path(job.path, "a.jsonl").rename(Path(job.path, "b.jsonl"))
+    with pytest.raises(JobError, match="file names"):
+        play(replace(job, shard="1/3"))
+
+
+def test_dead_letters_that_cannot_be_written_hold_the_checkpoint(job, tmp_path):
+    write_lines(Path(job.path, "a.jsonl"), [b"1", b"bad", b"2"])
+    assert play(replace(job, dead_letters="/dev/full")).exit_code == 3
+    assert play(replace(job, dead_letters=str(tmp_path / "dead.jsonl"))).failed == 1
+    assert json.loads((tmp_path / "dead.jsonl").read_text())["text"] == "bad"
+
+
+def test_a_resume_does_not_cut_dead_letters_that_are_not_its_own(job, tmp_path):
+    write_lines(Path(job.path, "a.jsonl"), records(3))
+    stop_after(replace(job, dead_letters=str(tmp_path / "dead.jsonl")), 1)
+    with pytest.raises(JobError, match="earlier dead letters"):
+        play(replace(job, dead_letters=write_lines(tmp_path / "other.jsonl", records(1))))

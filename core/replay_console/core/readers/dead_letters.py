@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 from io import BytesIO
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
 from replay_console.core.plugins import load_plugin
 from replay_console.core.readers.base import Reader, Records, UnfitOption
+from replay_console.core.readers.json.syntax import fault_in
 from replay_console.core.readers.lines import line_blocks, without_blanks
 
 _START = re.compile(
@@ -29,6 +32,16 @@ class _Letter(Struct):
     text: str | None = None
     base64: bytes = b""
     prologue: str = ""
+    subject: str | None = None
+    headers: list[Annotated[str, Meta(pattern=r"\A[^\r\n:]+:[^\r\n]*\Z")]] = []
+
+    def as_message(self, data: bytes) -> Records:
+        """What had been read already, and no format would give back in one piece."""
+        records = Records(payloads=[data], plain=[bool(not_utf8(data) or fault_in(data))])
+        if self.subject is not None:
+            records.subjects = [self.subject.encode()]
+            records.headers = ["".join(f"{line}\r\n" for line in self.headers).encode()]
+        return records
 
 
 class DeadLetterReader(Reader):
@@ -59,6 +72,8 @@ class DeadLetterReader(Reader):
     def _reread(self, line: bytes, name: str) -> list[Records]:
         letter = msgspec.json.decode(line, type=_Letter)
         data = letter.base64 if letter.text is None else letter.text.encode()
+        if letter.format == "message":
+            return [letter.as_message(data)]
         if not data:
             raise ArchiveError(f"the letter holds no text: {letter.error}")
         stream = Stream(BytesIO(letter.prologue.encode() + data), name)

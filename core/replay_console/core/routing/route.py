@@ -1,5 +1,6 @@
 """What one output does to a message before it is sent: its own where and map, its subject and headers."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from replay_console.core.batch import Batch
@@ -27,6 +28,9 @@ class Route:
 
     def describe_subject(self) -> str:
         return self._text
+
+    def remaps(self, subjects: Iterable[bytes | None]) -> bool:
+        return any(map(self._own_subjects.has_rule_for, filter(None, set(subjects))))
 
     def prepare(self, batch: Batch) -> Batch:
         """Leaves `batch` as it is, since other outputs get it too."""

@@ -54,6 +54,9 @@ class OwnSubjects:
         errors = {at: faults[one] for at, one in enumerate(subjects) if one in faults} if faults else {}
         return list(map(names.__getitem__, subjects)), errors
 
+    def has_rule_for(self, subject: bytes) -> bool:
+        return any(pattern.fullmatch(subject.decode(errors="surrogateescape")) for pattern, _ in self._rules)
+
     def _resolved(self, subject: bytes | None) -> tuple[bytes, str | None]:
         if subject is None:
             return self._default, None

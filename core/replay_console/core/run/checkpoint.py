@@ -16,6 +16,7 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, options
 from replay_console.core.outcome import Summary
 from replay_console.core.plan import Plan
+from replay_console.core.run.dead_letters import Kept
 from replay_console.core.storing import write_atomically
 
 VERSION = 1
@@ -48,7 +49,7 @@ class Checkpoint(Struct, kw_only=True):
     cursor: Cursor
     summary: Summary
     outputs: dict[str, Any]  # each output's own state
-    dead_letters: int | None  # the length of that file, if the job kept one
+    dead_letters: Kept | None
     selection: dict[str, Any]
     files: list[Fingerprint]  # by file id; a follow keeps its own in the cursor
 
@@ -146,6 +147,9 @@ def _selection(plan: Plan) -> dict[str, Any]:
     selection["outputs"] = [
         [spec.name, spec.type, spec.subject, spec.where, spec.map, spec.format] for spec in plan.specs
     ]
+    if job.shard is not None and not job.follow:  # a record's share depends on its file's name
+        keys_in_order = "\0".join(_printable(file.key) for file in plan.timeline.files)
+        selection["file names"] = hashlib.sha256(keys_in_order.encode()).hexdigest()[:16]
     return dict(msgspec.json.decode(msgspec.json.encode(selection)))
 
 

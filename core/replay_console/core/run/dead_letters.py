@@ -1,12 +1,14 @@
 """Writes each failed record as a JSON line that can be repaired and played again."""
 
 import os
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec import Struct
 
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Failure
@@ -26,36 +28,53 @@ def dead_letter(failure: Failure) -> bytes:
         letter["base64"] = failure.data
     if failure.prologue:
         letter["prologue"] = failure.prologue.decode(errors="replace")
+    if failure.subject is not None:
+        letter["subject"] = failure.subject.decode(errors="backslashreplace")
+    if failure.headers:
+        letter["headers"] = failure.headers.decode(errors="backslashreplace").split("\r\n")[:-1]
     return msgspec.json.encode(letter) + b"\n"
+
+
+class Kept(Struct, frozen=True):
+    """How far a dead-letter file is written."""
+
+    name: str
+    length: int = 0
+    checksum: int = 0
 
 
 class DeadLetters:
     """Does nothing for a job that keeps none."""
 
-    def __init__(self, job: Job, resumed_length: int | None) -> None:
-        """Raises JobError rather than lose the letters of an earlier run."""
+    def __init__(self, job: Job, resumed: Kept | None) -> None:
+        """Raises JobError rather than lose letters that are not those of the run being resumed."""
         self._path = None if job.dead_letters is None or job.dry_run else Path(job.dead_letters)
         self._file: BinaryIO | None = None
-        self.length = resumed_length or 0
-        is_kept = self._path is not None and self._path.is_file() and self._path.stat().st_size > 0
-        if is_kept and resumed_length is None and not job.overwrite:
+        self.kept = None if self._path is None else Kept(self._path.name)
+        if self._path is None or not self._path.is_file() or not self._path.stat().st_size:
+            return
+        if resumed is not None and _kept_in(self._path, resumed.length) == resumed:
+            self.kept = resumed
+        elif not job.overwrite:
             raise JobError(
                 f"{self._path} holds earlier dead letters; move it, or use --overwrite", "dead_letters"
             )
 
     def open(self) -> None:
         """What follows the checkpoint is cut off, because those records are about to fail again."""
-        if self._path is not None:
+        if self._path is not None and self.kept is not None:
             with self._writing():
                 self._file = self._path.open("ab")
                 if self._path.is_file():
-                    self.length = self._file.truncate(min(self.length, self._file.tell()))
+                    self._file.truncate(self.kept.length)
 
     def write(self, failures: Iterable[Failure]) -> None:
-        if self._file is not None:
+        if self._file is not None and self.kept is not None:
+            letters = b"".join(map(dead_letter, failures))
             with self._writing():
-                self.length += self._file.write(b"".join(map(dead_letter, failures)))
+                self._file.write(letters)
                 self._file.flush()
+            self.kept = _extended(self.kept, letters)
 
     def sync(self) -> None:
         if self._file is not None and self._path is not None and self._path.is_file():
@@ -74,3 +93,15 @@ class DeadLetters:
         except OSError as error:
             self._file = None
             raise DestinationError(f"cannot write dead letters to {self._path}: {error.strerror}") from error
+
+
+def _extended(kept: Kept, letters: bytes) -> Kept:
+    return Kept(kept.name, kept.length + len(letters), zlib.crc32(letters, kept.checksum))
+
+
+def _kept_in(path: Path, length: int) -> Kept:
+    kept = Kept(path.name)
+    with suppress(OSError), path.open("rb") as file:
+        while letters := file.read(min(length - kept.length, 1 << 20)):
+            kept = _extended(kept, letters)
+    return kept

@@ -52,7 +52,8 @@ class Dispatcher:
         """A required output takes the run with it, and so does the last one left."""
         if lane.counts.error is None:
             lane.counts.error = str(error)
-            if lane.is_required or all(other.counts.error for other in self._lanes):
+            lane.is_last = all(other.counts.error for other in self._lanes)
+            if lane.is_required:
                 self._end_run(error)
             else:
                 lane.output.context.note(

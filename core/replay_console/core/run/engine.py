@@ -66,15 +66,13 @@ class Engine:
             copy(saved.summary) if saved else Summary(),
             self._dead_letters,
             tell,
+            self._end,
             keeps_place=checkpoint is not None,
         )
         self._dispatcher = Dispatcher(job, self.lanes, self._ledger, self._end)
         self._keeper = None
         if checkpoint is not None and not job.dry_run:
-            kept = job.dead_letters is not None
-            self._keeper = Keeper(
-                checkpoint, lambda: self._ledger.confirmed, self._sync, has_dead_letters=kept
-            )
+            self._keeper = Keeper(checkpoint, lambda: self._ledger.confirmed, self._sync)
         self.transport = Transport(plan, self._start, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:

@@ -15,13 +15,10 @@ class Keeper:
         file: CheckpointFile,
         confirmed: Callable[[], Confirmed | None],
         sync: Callable[[], Awaitable[None]],
-        *,
-        has_dead_letters: bool,
     ) -> None:
         self._file = file
         self._confirmed = confirmed
         self._sync = sync
-        self._has_dead_letters = has_dead_letters
         self._saved: object = None
         self._turn = asyncio.Lock()
 
@@ -42,7 +39,7 @@ class Keeper:
                 "cursor": confirmed.bookmark(),
                 "summary": confirmed.summary,
                 "outputs": confirmed.states,
-                "dead_letters": confirmed.dead_letters if self._has_dead_letters else None,
+                "dead_letters": confirmed.dead_letters,
             }
             if progress != self._saved:
                 if not is_synced:

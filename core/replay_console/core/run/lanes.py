@@ -31,6 +31,7 @@ class Lane:
     output: Output
     counts: OutputCounts
     state: Any  # what the output resumes with
+    is_last: bool = False  # every other output is lost, so the run depends on this one
 
     @property
     def name(self) -> str:
@@ -38,7 +39,7 @@ class Lane:
 
     @property
     def is_required(self) -> bool:
-        return self.output.spec.required
+        return self.output.spec.required or self.is_last
 
     @property
     def is_left_behind(self) -> bool:
@@ -71,6 +72,7 @@ def make_lanes(
     for number, (spec, route) in enumerate(zip(plan.specs, plan.routes, strict=True)):
         if spec.is_nats and plan.timeline.has_own_subjects:
             require_named_server(plan.job)
+            _check_remap(plan, route)
         context = replace(
             shared,
             fail=partial(lambda number, error: lose(lanes[number], error), number),
@@ -97,9 +99,17 @@ def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output
     return DryOutput(output) if plan.job.dry_run else output
 
 
+def _check_remap(plan: Plan, route: Route) -> None:
+    """A mistyped rule would leave a capture on its live subjects."""
+    if plan.job.remap:
+        with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+            if not any(route.remaps(batch.subjects or ()) for batch in batches):
+                raise JobError(f"no subject of the capture matches --remap {plan.job.remap[0]}", "remap")
+
+
 def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
-    """What a stream must cover. Only reading a capture tells its subjects; a new stream needs them all."""
-    if not (spec.type == "jetstream" and spec.subject is None and plan.timeline.has_own_subjects):
+    """What it sends to. Only reading a capture tells its subjects; a new stream needs them all."""
+    if not (spec.is_nats and spec.subject is None and plan.timeline.has_own_subjects):
         return route.subjects
     found: set[bytes] = set()
     with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:

@@ -6,14 +6,13 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from replay_console.core.batch import OUT_OF_ORDER, UNSTAMPED, Batch
 from replay_console.core.cursor import Cursor
+from replay_console.core.errors import DestinationError
 from replay_console.core.events import Event, Failure, FileReport
 from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Delivery
-from replay_console.core.run.dead_letters import DeadLetters
+from replay_console.core.run.dead_letters import DeadLetters, Kept
 from replay_console.core.run.lanes import Lane
 
 Deliveries = list[tuple[Lane, Delivery]]
@@ -25,7 +24,7 @@ class Confirmed(NamedTuple):
     bookmark: Callable[[], Cursor]
     summary: Summary
     states: dict[str, Any]
-    dead_letters: int
+    dead_letters: Kept | None
 
 
 @dataclass
@@ -45,6 +44,7 @@ class Ledger:
         summary: Summary,
         dead_letters: DeadLetters,
         tell: Callable[[Event], None],
+        end_run: Callable[[Exception], None],
         *,
         keeps_place: bool,
     ) -> None:
@@ -58,6 +58,7 @@ class Ledger:
         self._summary = summary
         self._dead_letters = dead_letters
         self._tell = tell
+        self._end_run = end_run
         self._keeps_place = keeps_place
         self._entries: deque[tuple[Batch, Deliveries]] = deque()
 
@@ -97,7 +98,7 @@ class Ledger:
 
     def keep_place(self, bookmark: Callable[[], Cursor]) -> None:
         states = {lane.name: lane.state for lane in self._lanes}
-        self.confirmed = Confirmed(bookmark, self.summary(), states, self._dead_letters.length)
+        self.confirmed = Confirmed(bookmark, self.summary(), states, self._dead_letters.kept)
 
     def summary(self) -> Summary:
         """A copy of the counts. Any thread may ask."""
@@ -115,8 +116,12 @@ class Ledger:
         verdict = _Verdict(set(), set(), set(), set())
         failures = list(piece.failures)
         for lane, delivery in deliveries:
-            failures += self._count_lane(lane, delivery, verdict)
-        self._fail(sorted(failures, key=lambda failure: failure.number))
+            label = f"{lane.name}: " if len(self._lanes) > 1 else ""
+            # As the output was given them, so that playing the dead letters takes the same way again.
+            errors = {failure.slot: failure.error for failure in self._count_lane(lane, delivery, verdict)}
+            failures += (piece.failure(slot, label + error) for slot, error in errors.items())
+        if failures:
+            self._fail(sorted(failures, key=lambda failure: failure.number))
         self.unreadable += len(piece.failures)
 
         short = verdict.failed | verdict.unconfirmed | verdict.unsent
@@ -152,20 +157,21 @@ class Ledger:
 
         if verdict.taken is not None:
             verdict.taken = verdict.taken.union(slots) if batch.filtered else None
-        if lane.is_required or not any(other.is_required for other in self._lanes):
+        if lane.is_required or not (lane.is_left_behind or any(other.is_required for other in self._lanes)):
             verdict.failed.update(failure.slot for failure in failures)
             verdict.unconfirmed.update(slots[answered:sent])
             verdict.unsent.update(slots[sent:])
             self.errors += len(refused)
-        if len(self._lanes) == 1:
-            return failures
-        return [replace(failure, error=f"{lane.name}: {failure.error}") for failure in failures]
+        return failures
 
     def _fail(self, failures: list[Failure]) -> None:
-        if failures:
+        try:
             self._dead_letters.write(failures)
-            for failure in failures:
-                self._tell(failure)
+        except DestinationError as error:
+            self._keeps_place = False  # a resumed run must meet these records again
+            self._end_run(error)
+        for failure in failures:
+            self._tell(failure)
 
     def _report(self, piece: Batch) -> None:
         for report in piece.reports:

@@ -48,8 +48,12 @@ def opening(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
 
 
 def _destination(lane: Lane) -> str:
-    place = lane.output.describe()
-    return f"{lane.route.describe_subject()} on {place}" if lane.output.spec.is_nats else place
+    if not lane.output.spec.is_nats:
+        return lane.output.describe()
+    subjects = lane.output.context.subjects
+    if subjects is lane.route.subjects:
+        return f"{lane.route.describe_subject()} on {lane.output.describe()}"
+    return f"the records' own subjects ({', '.join(subjects[:3])}, ...) on {lane.output.describe()}"
 
 
 def _guess(plan: Plan, played: int) -> _Guess:
@@ -68,7 +72,7 @@ def _guess(plan: Plan, played: int) -> _Guess:
     wanted = max(whole - max(job.skip, played), 0)
     wanted = wanted if job.limit is None else min(wanted, job.limit)
     if plan.pace.rate is not None:
-        return _Guess(max(wanted - 1, 0) * SECOND / plan.pace.rate, False)
+        return _Guess(max(wanted - 1, 0) * SECOND / float(plan.pace.rate), False)
 
     times = [time for time in sample.times or () if time != NO_TIME]
     falls = sum(later < earlier for earlier, later in pairwise(times))
@@ -79,5 +83,5 @@ def _guess(plan: Plan, played: int) -> _Guess:
     if times and timeline.slice.is_timed and plan.pace.speed:
         last = min(times) + (max(times) - min(times)) * whole / len(sample)
         span = min(timeline.slice.end, last) - max(timeline.slice.start, min(times))
-        length = min(length, max(span, 0) / plan.pace.speed)
+        length = min(length, max(span, 0) / float(plan.pace.speed))
     return _Guess(length, not job.sort and falls > 9 * rises and times[-1] < times[0])

@@ -1,6 +1,12 @@
 """Decides how a run ended: its status, its reason and its exit code."""
 
+import re
+from pathlib import Path
+
+import msgspec
+
 from replay_console.core.errors import OutputClosed, ReplayError
+from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import hide_secrets
 from replay_console.core.outcome import Summary
@@ -11,9 +17,10 @@ def conclude(
     summary: Summary, job: Job, error: ReplayError | None, signal: int | None, found_any: bool
 ) -> None:
     """`signal` is what stopped the run before its end, if anything did."""
-    if isinstance(error, OutputClosed):
+    if isinstance(error, OutputClosed) and _only_prints(summary, job):
         summary.unconfirmed, summary.status = 0, "stopped"
-        summary.exit_code = int(bool(summary.failed or summary.failed_files))
+        summary.error = _shortfall(summary, job, found_any=True)
+        summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
         return
     if error is not None:
         summary.status, summary.error, summary.exit_code = "failed", hide_secrets(str(error)), error.exit_code
@@ -29,6 +36,11 @@ def conclude(
     summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
 
 
+def _only_prints(summary: Summary, job: Job) -> bool:
+    """No output that someone still counts on was cut short."""
+    return len(summary.outputs) == 1 or all(spec.type == "console" for spec in output_specs(job))
+
+
 def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:
     delivered = summary.would_send or summary.success
     if summary.unconfirmed:
@@ -37,8 +49,30 @@ def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:
         return f"--select {job.select} matches nothing; `replay-console inspect` lists likely selectors"
     if job.expect is not None and job.expect != delivered:
         return f"expected {counted(job.expect, 'message')}, but the count is {delivered:,}"
-    if job.max_error_share is not None and summary.failed > job.max_error_share * (
-        summary.failed + delivered
-    ):
-        return f"more than {100 * job.max_error_share:g}% of the records failed"
+    share = job.max_error_share
+    if share is not None and summary.failed > share * (summary.failed + delivered):
+        return f"more than {100 * share:g}% of the records failed"
     return None
+
+
+def write_summary(summary: Summary, path: str | None) -> None:
+    if path is None:
+        return
+    line = msgspec.json.format(msgspec.json.encode(summary), indent=0).decode()
+    try:
+        if path == "-":
+            print(line, flush=True)
+        else:
+            Path(path).write_text(line + "\n", encoding="utf-8")
+    except OSError as error:
+        summary.error = summary.error or f"cannot write the summary to {path}: {error.strerror}"
+        summary.exit_code = summary.exit_code or 1
+
+
+def is_summary(path: Path) -> bool:
+    """Whether a summary may replace what is there."""
+    try:
+        with path.open("rb") as file:
+            return re.match(rb'{"status": "[a-z-]+", "total": \d+, "success"', file.read(100)) is not None
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor
 from replay_console.core.errors import JobError
+from replay_console.core.events import Note
 from replay_console.core.job.model import Job, Moment
 
 _NEVER = 2**80
@@ -69,9 +70,7 @@ class Slice:
                 place = batch.number(0) if batch else 0
             is_last = place + len(batch) >= self._last
             if is_last:
-                batch = batch[: max(self._last - place, 0)]
-                if batch:
-                    batch = batch.between(0, batch.number(len(batch) - 1) + 1)
+                batch = _first(batch, self._last - place)
             unwanted = max(self._first - place, bisect_left(batch.numbers or (), sought))
             yield _set_aside_unreadable(self._own_share(batch[unwanted:] if unwanted > 0 else batch))
             if is_last:
@@ -99,6 +98,18 @@ class Slice:
         turns = {key: turn(key) for key in {origin.key for origin in batch.origins}}
         rows = enumerate(zip(batch.origins, batch.ordinals, strict=True))
         return batch.pick([index for index, (origin, at) in rows if not (turns[origin.key] + at) % shares])
+
+
+def _first(batch: Batch, count: int) -> Batch:
+    """The last batch of a limit. The files that end within it are still reported."""
+    if count <= 0:
+        return batch[:0]
+    played = batch[:count].between(0, batch.number(count - 1) + 1)
+    unfinished = {origin.file for origin in batch.origins[count:]}
+    played.reports = [
+        report for report in batch.reports if isinstance(report, Note) or report.file_id not in unfinished
+    ]
+    return played
 
 
 def _find(batch: Batch, target: Target) -> tuple[int, Target | None]:
