@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 import urllib.error
 import urllib.request
 
@@ -271,3 +272,55 @@ def test_metrics_and_health_are_served_while_it_runs(job):
         assert json.loads(get("/health"))["healthy"]
     with pytest.raises(urllib.error.URLError):
         get("/health")
+
+
+def test_two_outputs_share_the_stream_that_the_job_creates(job, server):
+    outputs = [
+        OutputSpec(name=name, subject=subject)
+        for name, subject in zip("abc", ["two.a", "two.{n}", "b"], strict=True)
+    ]
+    summary = play(job(records(2), interval="0", ports=Ports(outputs), create_stream="TWO"))
+    assert (summary.exit_code, [counts.success for counts in summary.outputs.values()]) == (0, [2, 2, 2])
+
+
+def test_a_seek_moves_the_progress_and_the_play_head_while_paused(job):
+    replay = Replay(job(timed(*range(100, 200)), timestamp="t"), clock=StillClock())
+    replay.start(paused=True)
+    replay.seek(time=(DAY + 160) * SECOND)
+    wait_until(lambda: replay.snapshot().record == 60)
+    assert (replay.snapshot().progress, replay.snapshot().time) == (
+        pytest.approx(0.6, 0.01),
+        (DAY + 160) * SECOND,
+    )
+    assert replay.stop().success == 0
+
+
+def test_a_slow_function_is_called_once_for_each_record_across_a_stop(tmp_path):
+    planned = Job(
+        path=write_lines(tmp_path / "a.jsonl", records(500)), interval="0", checkpoint=tmp_path / "place"
+    )
+    got = []
+
+    def slowly(message):
+        got.append(message.data)
+        time.sleep(0.03)
+
+    with Replay(planned, output=slowly):
+        wait_until(lambda: got)
+    assert len(got) < 100
+    play(planned, output=lambda message: got.append(message.data))
+    assert got == records(500)
+
+
+@pytest.mark.parametrize("pace", [{}, {"rate": 1000}])
+def test_stopping_a_follow_sends_its_open_window(job, subscriber, pace):
+    with Replay(job(records(5), follow=True, window=3, **pace)) as replay:
+        wait_until(lambda: replay.snapshot().summary.success == 1)
+    assert [len(json.loads(window)) for window in subscriber.payloads(2)] == [3, 2]
+    assert (replay.wait().status, replay.wait().exit_code) == ("stopped", 0)
+
+
+def test_a_slice_that_holds_nothing_says_where_the_archive_starts(job):
+    events = []
+    play(job(timed(0, 1), timestamp="t", from_="2030-01-01"), on_event=events.append)
+    assert "2023-11-14T22:13:20Z" in str(events[-1])

@@ -69,21 +69,29 @@ class Keys:
 def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
     """Gives a function that waits so many seconds for keys. Only our own foreground terminal is ever read."""
     if sys.platform == "win32" or not (enabled and _is_in_foreground()):
-        yield lambda seconds: time.sleep(seconds) or ""  # type: ignore[func-returns-value]
+        yield _rest
         return
     import select
     import termios
     import tty
 
     def read(seconds: float) -> str:
+        if not _is_in_foreground():
+            return _rest(seconds)
+        tty.setcbreak(0, termios.TCSANOW)  # each time, since the shell undoes it at Ctrl-Z
         return os.read(0, 256).decode(errors="ignore") if select.select([0], [], [], seconds)[0] else ""
 
     settings = termios.tcgetattr(0)
-    tty.setcbreak(0)
     try:
         yield read
     finally:
-        termios.tcsetattr(0, termios.TCSADRAIN, settings)
+        if _is_in_foreground():
+            termios.tcsetattr(0, termios.TCSADRAIN, settings)
+
+
+def _rest(seconds: float) -> str:
+    time.sleep(seconds)
+    return ""
 
 
 def _is_in_foreground() -> bool:

@@ -25,9 +25,7 @@ def watch(replay: Replay) -> None:
     if sys.stdin.isatty() and (replay.snapshot().rate or replay.snapshot().speed):
         replay.build_index()
     # Records that go to the same terminal would tear the line.
-    console = Console(
-        stderr=True, quiet=False, force_interactive=not (prints_records and sys.stdout.isatty())
-    )
+    console = Console(stderr=True, force_interactive=not (prints_records and sys.stdout.isatty()))
     with (
         keyboard(enabled="-" not in job.paths) as read_key,
         Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live,

@@ -33,8 +33,8 @@ class Report:
         if summary.status == "dry-run":
             if summary.failed:
                 say(f"{counted(summary.failed, 'record')} would fail.")
-        elif summary.status == "finished" or (
-            summary.total + summary.unconfirmed and not _lost_its_reader(summary)
+        elif not _lost_its_reader(summary) and (
+            summary.status != "failed" or summary.total + summary.unconfirmed
         ):
             say(_in_a_line(summary))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay_console.core.archive.paths import find_files
+from replay_console.core.archive.paths import find_files, would_read
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
@@ -17,6 +17,7 @@ from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job, options
 from replay_console.core.pacing.pace import pace_of
 from replay_console.core.routing.route import Route
+from replay_console.core.run.verdict import is_summary
 from replay_console.core.shaping.shaper import Shaper
 from replay_console.core.timeline.slicing import Target
 from replay_console.core.timeline.timeline import Timeline
@@ -34,7 +35,8 @@ class Plan:
         self.function = function
         job = check(job)
         if job.dry_run and job.follow:  # count what is there now
-            job = replace(job, follow=False, from_end=False, checkpoint=None)
+            pace = {} if job.interval or job.rate or job.has_timestamp else {"interval": "0"}
+            job = replace(job, follow=False, from_end=False, checkpoint=None, **pace)
         self.job = job
         self.workers = Workers(job.workers)
         self.timeline = Timeline(job, find_files(job), self.workers)
@@ -80,6 +82,8 @@ class Plan:
                 raise JobError(f"{flag} {path}: the job already writes something else there", name)
             if os.path.abspath(path) in map(os.path.abspath, job.paths):
                 raise JobError(f"{flag} {path}: that file is being played", name)
+            if name == "summary" and would_read(job, Path(path)) and not is_summary(Path(path)):
+                raise JobError(f"{flag} {path}: that file is part of the archive", name)
             if not Path(path).parent.is_dir() or Path(path).is_dir():
                 raise JobError(f"{flag} {path}: not a file in a folder that exists", name)
             written.add(os.path.abspath(path))

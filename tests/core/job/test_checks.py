@@ -40,8 +40,8 @@ def test_a_wrong_job_is_refused_with_its_field(tmp_path, monkeypatch, options, f
 
 
 def test_a_value_of_the_wrong_type_is_a_job_error():
-    with pytest.raises(JobError, match="interval"):
-        Replay(Job(path="a", interval=0.5)).initialize()
+    with pytest.raises(JobError, match="limit must be int, not str"):
+        Replay(Job(path="a", limit="3")).initialize()
 
 
 def test_a_pace_given_as_an_option_replaces_the_jobs():

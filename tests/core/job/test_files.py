@@ -51,7 +51,13 @@ def test_a_saved_job_loads_equal(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "url", ["nats://ann:hunter2@host:4222", "ann:hunter2@host:4222", "nats://ann:p@/,hunter2@host:4222"]
+    "url",
+    [
+        "nats://ann:hunter2@host:4222",
+        "ann:hunter2@host:4222",
+        "nats://ann:p@/,hunter2@host:4222",
+        "nats://ann:hunter2://x@host:4222",
+    ],
 )
 def test_a_password_in_a_url_is_neither_saved_copied_nor_printed(tmp_path, url):
     job = Job(path="a.jsonl", server=url)

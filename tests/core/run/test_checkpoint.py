@@ -166,3 +166,11 @@ def test_a_resume_does_not_cut_dead_letters_that_are_not_its_own(job, tmp_path):
     stop_after(replace(job, dead_letters=str(tmp_path / "dead.jsonl")), 1)
     with pytest.raises(JobError, match="earlier dead letters"):
         play(replace(job, dead_letters=write_lines(tmp_path / "other.jsonl", records(1))))
+
+
+@pytest.mark.parametrize("shape", [{"window": 2}, {"map": ".,."}])
+def test_resuming_after_fail_fast_repeats_nothing(job, subscriber, shape):
+    write_lines(Path(job.path, "a.jsonl"), [*records(5), b"bad", *records(5, 5)])
+    assert play(replace(job, fail_fast=True, **shape)).exit_code == 1
+    summary = play(replace(job, **shape))
+    assert (summary.failed, len(subscriber.payloads(summary.success))) == (1, summary.success)

@@ -8,8 +8,8 @@ import msgspec
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.files import from_document
 from replay_console.core.job.model import Job, options
-from replay_console.core.job.secrets import hide_secrets
 from replay_console.core.plugins import plugin_names
 from replay_console.core.units import parse_duration, parse_size
 
@@ -22,6 +22,7 @@ _EXCLUSIVE = (
     ("follow", "loop"),
     ("follow", "repeat"),
     ("follow", "sort"),
+    ("remap", "subject"),
     ("local", "server"),
     ("local", "context"),
 )
@@ -32,10 +33,9 @@ def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
     from replay_console.core.routing.route import Route
     from replay_console.core.shaping.shaper import Shaper
-    from replay_console.core.workers import Workers
-
     from replay_console.core.timeline.reading import FileReader
     from replay_console.core.timeline.slicing import Slice
+    from replay_console.core.workers import Workers
 
     job = _well_typed(job)
     _check_values(job)
@@ -58,9 +58,9 @@ def is_given(job: Job, name: str) -> bool:
 
 def _well_typed(job: Job) -> Job:
     try:
-        return msgspec.convert(msgspec.to_builtins(job, enc_hook=os.fspath), Job)
-    except (msgspec.ValidationError, TypeError) as error:
-        raise JobError(hide_secrets(str(error))) from None
+        return from_document(msgspec.to_builtins(job, enc_hook=os.fspath))
+    except TypeError as error:
+        raise JobError(str(error)) from None
 
 
 def _check_values(job: Job) -> None:

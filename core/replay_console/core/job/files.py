@@ -26,7 +26,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
 
     try:
         document = json.loads(Path(path).read_bytes())
-        job = from_addax(document) if is_addax(document) else _from_document(document)
+        job = from_addax(document) if is_addax(document) else from_document(document)
     except OSError as error:
         raise JobError(f"{path}: {error.strerror}") from error
     except json.JSONDecodeError as error:
@@ -42,7 +42,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
 def save_job(job: Job, path: str | os.PathLike[str]) -> None:
     """Write the job, less any password or token. Raises JobError."""
     folder = Path(path).absolute().parent
-    job = msgspec.convert(msgspec.to_builtins(job, enc_hook=os.fspath), Job)
+    job = from_document(msgspec.to_builtins(job, enc_hook=os.fspath))
     job = _with_paths(without_secrets(job), lambda name, _: _seen_from(folder, name))
     document = {"version": VERSION, **msgspec.to_builtins(job)}
     try:
@@ -59,7 +59,7 @@ def without_secrets(job: Job) -> Job:
     return replace(job, server=server, user=job.user or user)
 
 
-def _from_document(document: Any) -> Job:
+def from_document(document: Any) -> Job:
     if not isinstance(document, dict):
         raise JobError("a job is a JSON object")
     if (version := document.pop("version", VERSION)) != VERSION:
@@ -79,7 +79,9 @@ def _from_document(document: Any) -> Job:
 def _explained(error: str) -> str:
     unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$\.(.*)`)?$", error, re.DOTALL)
     if not unknown:
-        return error
+        return re.sub(
+            r"Expected `(.*?)(?: \| null)?`, got `(.*)` - at `\$\.(.*)`", r"\3 must be \1, not \2", error
+        )
     key, place = unknown.groups("")
     message = f"unknown key {key!r}{place and f' in {place}'}"
     if key.lower() in ("password", "token"):

@@ -5,9 +5,10 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-# Greedy up to the last @ of one URL, since people type passwords without escaping them.
-_LOGIN = re.compile(r"(?P<scheme>\b[a-z]+://)(?P<login>(?:(?!://).)*)@", re.IGNORECASE)
-_LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!://)\S)*@", re.IGNORECASE)
+# People type passwords without escaping them, so a login runs to the last @ of its URL.
+_NEXT_URL = re.compile(r",\s*(?=(?:nats|tls|wss?)://)", re.IGNORECASE)
+_URL = re.compile(r"\s*(?P<scheme>[a-z]+://)?(?:(?P<login>.*)@)?(?P<hosts>.*)", re.IGNORECASE | re.DOTALL)
+_LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!,[a-z]+://)\S)*@", re.IGNORECASE)
 
 
 class Secrets(Struct, frozen=True, kw_only=True):
@@ -22,9 +23,9 @@ def split_login(servers: str) -> tuple[str, str | None, Secrets]:
     """Take `user:password@` or `token@` out of a list of URLs: the bare URLs, the user, the secrets."""
     if "@" not in servers:
         return servers, None, Secrets()
-    with_scheme = servers if re.match(r"\s*[a-zA-Z]+://", servers) else f"nats://{servers.strip()}"
-    login = next((match["login"] for match in _LOGIN.finditer(with_scheme)), "")
-    bare = _LOGIN.sub(r"\g<scheme>", with_scheme)
+    urls = [url for url in map(_URL.fullmatch, _NEXT_URL.split(servers)) if url]
+    login = next(url["login"] for url in urls if url["login"] is not None)
+    bare = ",".join((url["scheme"] or "nats://") + url["hosts"] for url in urls)
     user, colon, password = login.partition(":")
     if colon:
         return bare, unquote(user), Secrets(password=unquote(password))

@@ -1,5 +1,6 @@
 """The interface of an output."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -61,6 +62,7 @@ class Output(ABC):
     """Lives on the engine's event loop, which it must never block. Any coroutine may be cancelled."""
 
     connection = "connected"  # or "reconnecting"
+    most_rows = sys.maxsize  # in one delivery; a slow output lowers it, so that controls act at once
     resent = 0
     late = 0  # messages that were stored out of order
 

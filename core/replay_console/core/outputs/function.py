@@ -1,6 +1,7 @@
 """Hands each message to a Python function."""
 
 import inspect
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -12,6 +13,8 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import Abandoned, BlockingOutput
+
+_DELIVERY_SECONDS = 0.02
 
 
 class Message(Struct, frozen=True):
@@ -27,6 +30,7 @@ class FunctionOutput(BlockingOutput):
     """Calls `function` in order, on a thread of its own. An exception fails that record."""
 
     most_bytes = 0  # the function may be slow, and a pause or a stop should not find much queued
+    most_rows = 1
 
     def __init__(
         self, spec: OutputSpec, context: OutputContext, function: Callable[[Message], object]
@@ -43,6 +47,7 @@ class FunctionOutput(BlockingOutput):
         return partial(self._call_with_each, delivery)
 
     def _call_with_each(self, delivery: Delivery) -> None:
+        began = time.perf_counter()
         for index in range(len(delivery.batch)):
             if self.is_closing:
                 raise Abandoned
@@ -52,18 +57,20 @@ class FunctionOutput(BlockingOutput):
             except BaseException as error:  # pytest.fail and sys.exit must not end the thread
                 delivery.refused[index] = f"{type(error).__name__}: {error}"
             delivery.answered = index + 1
+        affordable = len(delivery.batch) * _DELIVERY_SECONDS / max(time.perf_counter() - began, 1e-6)
+        self.most_rows = max(1, int(min(affordable, 2 * self.most_rows)))
 
 
 def _message(batch: Batch, index: int) -> Message:
     subject = batch.subjects[index] if batch.subjects else None
-    time = batch.times[index] if batch.times else NO_TIME
+    stamp = batch.times[index] if batch.times else NO_TIME
     lines = batch.headers[index].decode(errors="surrogateescape").split("\r\n")[:-1] if batch.headers else ()
     fields = (line.partition(":") for line in lines)
     return Message(
         batch.payloads[index],
         None if subject is None else subject.decode(errors="surrogateescape"),
         [(name, value.removeprefix(" ")) for name, _, value in fields],
-        None if time == NO_TIME else time,
+        None if stamp == NO_TIME else stamp,
         batch.origins[index].name,
         batch.lines[index],
     )

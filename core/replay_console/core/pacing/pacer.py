@@ -5,6 +5,7 @@ One anchor ties a place to a moment, and all due times derive from it, so oversl
 A pause, a step, a stall, a long gap and a change of pace only move the anchor.
 """
 
+import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -80,24 +81,25 @@ class Pacer:
             self._lay_out()
 
     def next_due(self, now: int) -> int | None:
-        """When the next message is due; None while paused or empty."""
-        if self._batch is None or self.is_paused:
+        """When the next message is due; None while paused or empty. A batch with no message never waits."""
+        if self._batch is None or (self.is_paused and (self._batch or self._batch.failures)):
             return None
         return self._due(now) if self._batch else now
 
-    def take(self, now: int) -> Batch | None:
+    def take(self, now: int, most_rows: int = sys.maxsize) -> Batch | None:
         """All that is due."""
         due = self.next_due(now)
         if self._batch is None or due is None or due > now:
             return None
+        stop = min(self._next + most_rows, len(self._batch))
         if self.pace.is_flat_out or not self._batch:
-            return self._cut(self._batch, len(self._batch))
+            return self._cut(self._batch, stop)
         self.lateness = now - due
         self.max_lateness = max(self.max_lateness, self.lateness)
         place = self._places[self._next]
         if self.lateness > STALL:
             self._anchor = (place, now)
-        stop = bisect_right(self._places, max(place, self._place_at(now)), self._next)
+        stop = bisect_right(self._places, max(place, self._place_at(now)), self._next, stop)
         self._last = (self._places[stop - 1], self._moment_of(self._places[stop - 1]))
         return self._cut(self._batch, stop)
 

@@ -1,7 +1,7 @@
 """What a subject may be, and how a capture's subjects are renamed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from replay_console.core.errors import JobError
@@ -26,6 +26,21 @@ def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
     if ">" in tokens[:-1]:
         return "> can only come last"
     return f"it is over {_LONGEST:,} bytes long" if len(subject.encode()) > _LONGEST else None
+
+
+def widest(patterns: Iterable[str]) -> list[str]:
+    """Those that no other covers, since a stream refuses subjects that overlap."""
+    distinct = sorted(set(patterns))
+    wild = {one: _matcher(one) for one in distinct if not _WILDCARDS.keys().isdisjoint(one.split("."))}
+
+    def covers(wide: str, narrow: str) -> bool:
+        return wide != narrow and bool(wild[wide].fullmatch(narrow)) and (">" in wide or ">" not in narrow)
+
+    return [one for one in distinct if not any(covers(wide, one) for wide in wild)]
+
+
+def _matcher(pattern: str) -> re.Pattern[str]:
+    return re.compile(r"\.".join(_WILDCARDS.get(token, re.escape(token)) for token in pattern.split(".")))
 
 
 class SubjectTemplate(Template):
@@ -89,5 +104,4 @@ def _rule(text: str) -> tuple[re.Pattern[str], str]:
             pieces.append(f"{{{group[0]}}}")
         else:
             raise JobError(f"--remap {text}: each {token} on the right needs one on the left", "remap")
-    pattern = r"\.".join(_WILDCARDS.get(token, re.escape(token)) for token in source.split("."))
-    return re.compile(pattern), ".".join(pieces)
+    return _matcher(source), ".".join(pieces)

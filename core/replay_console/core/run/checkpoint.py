@@ -32,6 +32,7 @@ _SELECTING_OPTIONS = (
     "map",
     "window",
     "wrap",
+    "remap",
 )
 _SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
 
@@ -144,9 +145,10 @@ def _selection(plan: Plan) -> dict[str, Any]:
     given = msgspec.to_builtins(job)
     keys = (options()[name].key if name in options() else name for name in names)
     selection = {key: given[key] for key in keys if key in given}
-    selection["outputs"] = [
-        [spec.name, spec.type, spec.subject, spec.where, spec.map, spec.format] for spec in plan.specs
-    ]
+    for spec in plan.specs:
+        for name in ("type", "subject", "header", "where", "map", "format"):
+            if value := getattr(spec, name):
+                selection[f"{name} of output {spec.name}"] = value
     if job.shard is not None and not job.follow:  # a record's share depends on its file's name
         keys_in_order = "\0".join(_printable(file.key) for file in plan.timeline.files)
         selection["file names"] = hashlib.sha256(keys_in_order.encode()).hexdigest()[:16]

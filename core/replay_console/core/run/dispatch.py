@@ -1,8 +1,8 @@
 """Hands each paced piece to every output, and follows it until it is confirmed."""
 
 import asyncio
-from bisect import bisect_right
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, ReplayError
@@ -10,7 +10,7 @@ from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.run.lanes import Lane
-from replay_console.core.run.ledger import Ledger, failures_foreseen
+from replay_console.core.run.ledger import Ledger
 from replay_console.core.units import counted
 
 
@@ -22,13 +22,22 @@ class Dispatcher:
         self._ledger = ledger
         self._end_run = end_run
         self._errors_allowed = 0 if job.fail_fast else job.max_errors
+        self._has_windows = job.window is not None
         self._answered = asyncio.Event()
+
+    @property
+    def most_rows(self) -> int:
+        return min(lane.output.most_rows for lane in self._lanes)
 
     async def send(self, piece: Batch, lap_id: str) -> None:
         prepared = self._prepare(piece)
-        if (last := self._last_tolerable(piece, prepared)) is not None:
-            piece = _up_to(piece, last)
-            prepared = self._prepare(piece)
+        if (last := self._last_tolerable(piece, prepared)) is None:
+            await self._deliver(piece, prepared, lap_id)
+            return
+        for part in _up_to(piece, last, self._has_windows):
+            await self._deliver(part, self._prepare(part), lap_id)
+
+    async def _deliver(self, piece: Batch, prepared: list[tuple[Lane, Batch]], lap_id: str) -> None:
         deliveries = [
             (lane, Delivery(batch, f"{lap_id}.{lane.number:x}".encode(), self._settle, done=not batch))
             for lane, batch in prepared
@@ -68,7 +77,9 @@ class Dispatcher:
         """The number of the record that passes the error limit, if this piece holds it."""
         if self._errors_allowed is None:
             return None
-        tipping = failures_foreseen(piece, prepared)[max(self._errors_allowed - self._ledger.errors, 0) :]
+        tipping = self._ledger.failures_foreseen(piece, prepared)[
+            max(self._errors_allowed - self._ledger.errors, 0) :
+        ]
         return tipping[0] if tipping else None
 
     def _settle(self) -> None:
@@ -83,8 +94,14 @@ class Dispatcher:
             self._end_run(ReplayError(f"stopped {reason}"))
 
 
-def _up_to(piece: Batch, number: int) -> Batch:
-    shortened = piece[: bisect_right(piece.numbers or (), number)].between(0, number + 1)
-    if piece.resumes is not None:  # the record may lie inside a window
-        shortened.bookmark = None
-    return shortened
+def _up_to(piece: Batch, number: int, has_windows: bool) -> Iterator[Batch]:
+    """As far as the record that ends the run. Inside a window there is no place to resume at."""
+    if has_windows and 0 < (whole := bisect_left(piece.numbers or (), number)) < len(piece):
+        yield piece.cut(0, whole)
+        piece = piece.cut(whole, len(piece))
+    rows = bisect_right(piece.numbers or (), number)
+    last = piece[:rows].between(0, number + 1)
+    next_window = piece.resumes[rows - 1] if rows and piece.resumes else None
+    if has_windows and (next_window is None or next_window <= number):
+        last.bookmark = None
+    yield last

@@ -5,12 +5,13 @@ import signal
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from copy import copy
+from functools import partial
 
 from msgspec.structs import replace
 
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, ReplayError
-from replay_console.core.events import Event, FileReport, Note
+from replay_console.core.events import Event, Note
 from replay_console.core.job.files import without_secrets
 from replay_console.core.job.secrets import Secrets, split_login
 from replay_console.core.outcome import Snapshot, State, Summary
@@ -21,18 +22,15 @@ from replay_console.core.plan import Plan
 from replay_console.core.run.checkpoint import CheckpointFile
 from replay_console.core.run.dead_letters import DeadLetters
 from replay_console.core.run.dispatch import Dispatcher
-from replay_console.core.run.dry_run import DryOutput
+from replay_console.core.run.gauges import Gauges
 from replay_console.core.run.keeper import Keeper
 from replay_console.core.run.lanes import Lane, make_lanes
 from replay_console.core.run.ledger import Ledger
-from replay_console.core.run.meter import Meter, Reading
-from replay_console.core.run.opening import opening
+from replay_console.core.run.notes import closing_notes, opening_notes
 from replay_console.core.run.transport import Transport, new_take
 from replay_console.core.run.verdict import conclude
-from replay_console.core.units import SECOND, counted, format_duration
 
 DRAIN_SECONDS = 4.0  # which leaves one of a stop's five for closing
-_WATCH_SECONDS = 0.1
 
 
 class Engine:
@@ -46,11 +44,9 @@ class Engine:
         self._state: State = "idle"
         self._tell = tell
         self._clock = clock
-        self._began = clock.now()
         self._signal: int | None = None
         self._summary: Summary | None = None
         self._work: asyncio.Task[None] | None = None
-        self._meter = Meter()
         self._schedule = Schedule(plan.pace, plan.max_gap)
 
         checkpoint = None if job.checkpoint is None else CheckpointFile(plan)
@@ -63,21 +59,23 @@ class Engine:
         self.lanes = make_lanes(plan, self._context, saved, self._lose)
         self._ledger = Ledger(
             self.lanes,
-            copy(saved.summary) if saved else Summary(),
+            copy(saved.summary) if saved and not job.dry_run else Summary(),
             self._dead_letters,
             tell,
             self._end,
             keeps_place=checkpoint is not None,
+            files_end_first=job.sort,
         )
         self._dispatcher = Dispatcher(job, self.lanes, self._ledger, self._end)
         self._keeper = None
         if checkpoint is not None and not job.dry_run:
             self._keeper = Keeper(checkpoint, lambda: self._ledger.confirmed, self._sync)
         self.transport = Transport(plan, self._start, clock)
+        self._gauges = Gauges(self._ledger, self.transport, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
         """`error` then holds what ended the run early, if anything did."""
-        self._began, self._state = self._clock.now(), "starting"
+        self._gauges.began, self._state = self._clock.now(), "starting"
         if self._saved is not None and self._saved.is_finished:
             self._tell(Note("The checkpoint says that this job is complete, so nothing is sent."))
             return self._conclude(is_complete=True)
@@ -97,36 +95,19 @@ class Engine:
         self._give_up_after(drain_seconds)
 
     def snapshot(self) -> Snapshot:
-        transport, pace = self.transport, self.transport.pacer.pace
-        summary = self._summary or self._counts()
-        now, size = self._reading(summary), self.plan.timeline.size
-        is_playing = self._state == "playing" and not transport.pacer.is_paused
-        is_measurable = not self.plan.timeline.is_live
-        connections = {lane.output.connection for lane in self.lanes if not lane.is_left_behind}
-        return Snapshot(
-            state="paused" if self._state == "playing" and not is_playing else self._state,
-            summary=summary,
-            flow=self._meter.flow(now),
-            connection=max(connections, default="") if self._state in ("playing", "draining") else "",
-            progress=transport.progress if is_measurable else None,
-            seconds_left=self._meter.seconds_left(now, size) if is_playing and is_measurable else None,
-            lap=transport.lap + 1,
-            record=transport.record,
-            time=transport.time,
-            waiting=max((transport.next_due or 0) - now.moment, 0) / SECOND if is_playing else 0.0,
-            lateness=transport.pacer.lateness / SECOND,
-            rate=float(pace.rate) if pace.rate else None,
-            speed=float(pace.speed) if pace.speed else None,
-            bytes_read=transport.bytes_read,
-            unreadable=self._ledger.unreadable,
-        )
+        lanes = self.lanes if self._state in ("playing", "draining") else []
+        connection = max((lane.output.connection for lane in lanes if not lane.is_left_behind), default="")
+        return self._gauges.snapshot(self._state, self._summary or self._gauges.summary(), connection)
 
     async def _open_and_play(self, closers: AsyncExitStack, on_open: Callable[[], None]) -> None:
-        await self._attempt(self._open, closers)
+        if self._signal is None:
+            await self._attempt(self._open, closers)
         if self.error is None and self._signal is None:
             self._state = "playing"
             on_open()
-            chores = [self._watch] + ([self._keeper.keep] if self._keeper else [])
+            chores: list[Callable[[], Awaitable[None]]] = [partial(self._gauges.watch, self._tell)] + (
+                [self._keeper.keep] if self._keeper else []
+            )
             for chore in chores:
                 closers.callback(asyncio.create_task(self._attempt(chore)).cancel)
             await self._attempt(self._play)
@@ -139,9 +120,7 @@ class Engine:
         self.transport.begin()
         if job.local and not job.dry_run and any(spec.is_nats for spec in self.plan.specs):
             await self._start_local_server(closers)
-        if self._saved is not None:
-            self._tell(Note(f"Resuming after {counted(self._start.number, 'record')}."))
-        for note in await asyncio.to_thread(opening, self.plan, self.lanes, self._start.number):
+        for note in await asyncio.to_thread(opening_notes, self.plan, self.lanes, self._saved):
             self._tell(note)
         # Servers first: if one is out of reach, no file has been made that the next try would trip over.
         for lane in sorted(self.lanes, key=lambda lane: not lane.output.spec.is_nats):
@@ -175,7 +154,7 @@ class Engine:
             from replay_console.core.pacing.retime import Retimer
 
             retimer = Retimer(job)
-        while (piece := await transport.next_piece()) is not None:
+        while (piece := await transport.next_piece(self._dispatcher.most_rows)) is not None:
             if retimer is not None and piece:
                 piece = retimer.rewrite(piece, self._clock.wall_time())
             if job.dry_run:
@@ -184,14 +163,6 @@ class Engine:
             if piece.checkpoint_first and self._keeper is not None:
                 await self._dispatcher.drain()
                 await self._keeper.save()
-
-    async def _watch(self) -> None:
-        while True:
-            self._meter.add(self._reading(self._ledger.summary()))
-            for name, records in self._ledger.advanced.items():
-                self._tell(FileReport(file=name, state="playing", records=records))
-            self._ledger.advanced.clear()
-            await asyncio.sleep(_WATCH_SECONDS)
 
     async def _sync(self) -> None:
         for lane in self.lanes:
@@ -224,42 +195,17 @@ class Engine:
 
     def _give_up_after(self, drain_seconds: float) -> None:
         if self._work is not None:
-            asyncio.get_running_loop().call_later(
-                0 if self._state == "starting" else drain_seconds, self._work.cancel
-            )
-
-    def _counts(self) -> Summary:
-        summary = self._ledger.summary()
-        summary.seconds = (
-            0.0 if self._state == "idle" else round((self._clock.now() - self._began) / SECOND, 6)
-        )
-        summary.max_lateness = self.transport.pacer.max_lateness / SECOND
-        return summary
-
-    def _reading(self, summary: Summary) -> Reading:
-        return Reading(
-            self._clock.now(), summary.success, summary.failed, summary.bytes, self.transport.disk_bytes
-        )
+            delay = 0 if self._state == "starting" else drain_seconds
+            asyncio.get_running_loop().call_later(delay, self._work.cancel)
 
     def _conclude(self, is_complete: bool) -> Summary:
-        job, summary = self.plan.job, self._counts()
-        error = self.error
+        job, summary, error = self.plan.job, self._gauges.summary(), self.error
         if error is not None and not isinstance(error, ReplayError):
             error = ReplayError(f"internal error: {error!r}")
-        found_any = bool(
-            summary.total or self.transport.record or self._ledger.records_read or job.limit == 0
-        )
-        conclude(summary, job, error, None if is_complete else self._signal, found_any)
-        if summary.status == "dry-run":
-            self._tell_tally(summary.would_send)
+        found_any = bool(self._saved or self.transport.record or self._ledger.records_read or job.limit == 0)
+        stopped_by = None if is_complete and not job.follow else self._signal
+        conclude(summary, job, error, stopped_by, found_any or summary.total > 0)
+        for note in closing_notes(self.plan, summary, self.lanes, self._schedule):
+            self._tell(note)
         self._summary, self._state = summary, "done"
         return summary
-
-    def _tell_tally(self, messages: int) -> None:
-        length = "" if self.plan.pace.is_flat_out else f" over {format_duration(self._schedule.length)}"
-        each = "" if self.plan.laps == 1 else " in each pass"
-        self._tell(Note(f"Would send {counted(messages, 'message')}{length}{each}:"))
-        for lane in self.lanes:
-            assert isinstance(lane.output, DryOutput)
-            for note in lane.output.tally():
-                self._tell(note)

@@ -18,6 +18,7 @@ from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.plan import Plan
 from replay_console.core.plugins import load_plugin
 from replay_console.core.routing.route import Route
+from replay_console.core.routing.subjects import widest
 from replay_console.core.run.checkpoint import Checkpoint
 from replay_console.core.run.dry_run import DryOutput
 
@@ -69,19 +70,21 @@ def make_lanes(
 ) -> list[Lane]:
     """One for each output of the plan. Raises JobError."""
     lanes: list[Lane] = []
+    subjects = [_subjects(plan, spec, route) for spec, route in zip(plan.specs, plan.routes, strict=True)]
     for number, (spec, route) in enumerate(zip(plan.specs, plan.routes, strict=True)):
         if spec.is_nats and plan.timeline.has_own_subjects:
             require_named_server(plan.job)
             _check_remap(plan, route)
+        sharing = [at for at, other in enumerate(plan.specs) if at == number or _share_a_stream(spec, other)]
         context = replace(
             shared,
             fail=partial(lambda number, error: lose(lanes[number], error), number),
-            subjects=_subjects(plan, spec, route),
+            subjects=widest([subject for at in sharing for subject in subjects[at]]),
             saved=saved and saved.outputs.get(spec.name),
             sole_output=sum(other.is_nats for other in plan.specs) == 1,
         )
         output = _make_output(plan, spec, context)
-        counts = saved.summary.outputs.get(spec.name) if saved else None
+        counts = saved.summary.outputs.get(spec.name) if saved and not plan.job.dry_run else None
         lanes.append(
             Lane(number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved)
         )
@@ -97,6 +100,10 @@ def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output
     else:
         output = load_plugin("outputs", spec.type)(spec, context)
     return DryOutput(output) if plan.job.dry_run else output
+
+
+def _share_a_stream(one: OutputSpec, other: OutputSpec) -> bool:
+    return one.create_stream is not None and one.create_stream == other.create_stream
 
 
 def _check_remap(plan: Plan, route: Route) -> None:
@@ -119,7 +126,4 @@ def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
                 found = {b"%b.>" % name.partition(b".")[0] if b"." in name else name for name in found}
             if spec.create_stream is None:
                 break
-    wide = {name[:-1] for name in found if name.endswith(b".>")}
-    return sorted(
-        name.decode() for name in found if name[-2:] == b".>" or name.partition(b".")[0] + b"." not in wide
-    )
+    return [name.decode() for name in found]

@@ -47,6 +47,7 @@ class Ledger:
         end_run: Callable[[Exception], None],
         *,
         keeps_place: bool,
+        files_end_first: bool,
     ) -> None:
         self.confirmed: Confirmed | None = None
         self.errors = 0  # of this run alone, counted as soon as they are known
@@ -60,6 +61,7 @@ class Ledger:
         self._tell = tell
         self._end_run = end_run
         self._keeps_place = keeps_place
+        self._files_end_first = files_end_first  # a sort reads them all before it plays
         self._entries: deque[tuple[Batch, Deliveries]] = deque()
 
     @property
@@ -69,10 +71,14 @@ class Ledger:
         )
         return any(lane.counts.error is None for lane in waiting)
 
+    def failures_foreseen(self, piece: Batch, prepared: list[tuple[Lane, Batch]]) -> list[int]:
+        """The numbers of the records of a piece that have failed before anything is sent, in order."""
+        failures = (one for lane, batch in prepared if self._decides(lane) for one in batch.failures)
+        by_slot = {failure.slot: failure.number for failure in failures}
+        return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))
+
     def enter(self, piece: Batch, deliveries: Deliveries) -> None:
-        self.errors += len(
-            failures_foreseen(piece, [(lane, delivery.batch) for lane, delivery in deliveries])
-        )
+        self.errors += len(self.failures_foreseen(piece, [(lane, one.batch) for lane, one in deliveries]))
         self.errors += sum(isinstance(report, FileReport) and bool(report.error) for report in piece.reports)
         self._entries.append((piece, deliveries))
 
@@ -111,15 +117,21 @@ class Ledger:
             summary.out_of_order += lane.output.late
         return summary
 
+    def _decides(self, lane: Lane) -> bool:
+        """Whether the run's own counts follow this output. With none required, all that are left decide."""
+        return lane.is_required or not (lane.is_left_behind or any(one.is_required for one in self._lanes))
+
     def _count(self, piece: Batch, deliveries: Deliveries) -> None:
         summary = self._summary
         verdict = _Verdict(set(), set(), set(), set())
-        failures = list(piece.failures)
+        errors: dict[int, str] = {}
         for lane, delivery in deliveries:
             label = f"{lane.name}: " if len(self._lanes) > 1 else ""
-            # As the output was given them, so that playing the dead letters takes the same way again.
-            errors = {failure.slot: failure.error for failure in self._count_lane(lane, delivery, verdict)}
-            failures += (piece.failure(slot, label + error) for slot, error in errors.items())
+            for failure in self._count_lane(lane, delivery, verdict):
+                earlier = f"{errors[failure.slot]}; " if failure.slot in errors else ""
+                errors[failure.slot] = earlier + label + failure.error
+        # As the outputs were given them, so that playing the dead letters takes the same way again.
+        failures = piece.failures + [piece.failure(slot, error) for slot, error in errors.items()]
         if failures:
             self._fail(sorted(failures, key=lambda failure: failure.number))
         self.unreadable += len(piece.failures)
@@ -135,7 +147,7 @@ class Ledger:
         if piece.quirks is not None:
             summary.unstamped += piece.quirks.count(UNSTAMPED)
             summary.out_of_order += piece.quirks.count(OUT_OF_ORDER)
-        if piece:
+        if piece and not self._files_end_first:
             self._playing.add(piece.origins[-1].name)
             self.advanced[piece.origins[-1].name] = piece.ordinals[-1] + 1
 
@@ -157,7 +169,7 @@ class Ledger:
 
         if verdict.taken is not None:
             verdict.taken = verdict.taken.union(slots) if batch.filtered else None
-        if lane.is_required or not (lane.is_left_behind or any(other.is_required for other in self._lanes)):
+        if self._decides(lane):
             verdict.failed.update(failure.slot for failure in failures)
             verdict.unconfirmed.update(slots[answered:sent])
             verdict.unsent.update(slots[sent:])
@@ -182,9 +194,3 @@ class Ledger:
                 self._summary.files += 1
                 self._summary.failed_files += report.state == "failed"
             self._tell(report)
-
-
-def failures_foreseen(piece: Batch, prepared: list[tuple[Lane, Batch]]) -> list[int]:
-    """The numbers of the records of a piece that have failed before anything is sent, in order."""
-    by_slot = {one.slot: one.number for lane, batch in prepared if lane.is_required for one in batch.failures}
-    return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))

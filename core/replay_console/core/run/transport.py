@@ -35,15 +35,17 @@ class Transport:
         self.take, self.lap = cursor.take, cursor.lap
         self.record = cursor.number
         self.time: int | None = None
-        self.disk_bytes = 0  # played in this pass
-        self.bytes_read = 0  # and in all
+        self.bytes_read = 0  # on disk, of all that was played
         self.next_due: int | None = None
         self.is_finished = False
         self._plan = plan
         self._clock = clock
         self._loop_pause = parse_duration(plan.job.loop_pause)
+        self._passed = 0  # bytes on disk, played or skipped, in this pass
+        self._next_lap: NextLap | None = None
         self._steps = 0
         self._is_stopped = False
+        self._is_seeking = False
         self._is_input_over = False
         self._was_starved = False
         self._wake = asyncio.Event()
@@ -51,26 +53,28 @@ class Transport:
         self._feed.play(self._laps(cursor, None))
 
     @property
-    def progress(self) -> float:
+    def progress(self) -> float | None:
         """Of this pass: by the bytes on disk, or by the count where a limit comes sooner."""
-        job = self._plan.job
-        by_count = (
-            (self.record - job.skip) / job.limit
-            if job.limit and not self._plan.timeline.slice.is_timed
-            else 0
-        )
-        return (
-            1.0
-            if self.is_finished
-            else min(max(self.disk_bytes / (self._plan.timeline.size or 1), by_count), 1.0)
-        )
+        job, timeline = self._plan.job, self._plan.timeline
+        if timeline.is_live:
+            return None
+        share = self._passed / (timeline.size or 1)
+        if job.limit and not timeline.slice.is_timed:
+            share = max(share, (self.record - job.skip) / job.limit)
+        return 1.0 if self.is_finished else min(share, 1.0)
+
+    @property
+    def bytes_left(self) -> float | None:
+        """On disk, in this pass."""
+        share = self.progress
+        return None if not share else self._passed * (1 - share) / share
 
     def begin(self) -> None:
         """Start reading ahead."""
         loop = asyncio.get_running_loop()
         self._feed.start(lambda: loop.call_soon_threadsafe(self._wake.set))
 
-    async def next_piece(self) -> Batch | None:
+    async def next_piece(self, most_rows: int) -> Batch | None:
         """Wait for the next piece that is due. None once the run is finished or stopped."""
         await asyncio.sleep(0)  # flat out nothing else waits, and confirmations and controls need their turn
         while not (self._is_stopped or self.is_finished):
@@ -78,7 +82,7 @@ class Transport:
             now = self._clock.now()
             if self.pacer.is_empty and self._load(now):
                 continue
-            piece = self.pacer.step(now) if self._steps else self.pacer.take(now)
+            piece = self.pacer.step(now) if self._steps else self.pacer.take(now, most_rows)
             if piece is not None:
                 self._played(piece)
                 return piece
@@ -105,8 +109,8 @@ class Transport:
 
     def seek(self, target: Target) -> None:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
-        self.take, self.disk_bytes = new_take(), 0
-        self.record, self.time = target.number, None if target.time == NO_TIME else target.time
+        self.take, self._passed, self._next_lap = new_take(), 0, None
+        self._is_seeking = True
         self.pacer.restart()
         self._feed.play(self._laps(Cursor(take=self.take, lap=self.lap), target))
         self._wake.set()
@@ -114,7 +118,7 @@ class Transport:
     def end(self) -> None:
         """A user's stop. It is a follow's only end, so a window that nothing will resume goes out."""
         job = self._plan.job
-        is_flowing = self.pacer.pace.is_flat_out and not self.pacer.is_paused
+        is_flowing = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._was_starved)
         if job.follow and job.window is not None and job.checkpoint is None and is_flowing:
             self._is_input_over = True
         else:
@@ -129,33 +133,38 @@ class Transport:
 
     def _load(self, now: int) -> bool:
         """Give the pacer its next batch. False if there is none for now."""
-        if self.pacer.is_paused and not self._steps:
-            return False
-        item = self._feed.take()
+        item = self._next_lap or self._feed.take()
         if isinstance(item, NextLap):
-            self._next_lap(item, now)
-        elif item is not None:
-            self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.is_live)
-            self._was_starved &= not item
-        else:
+            is_held = self.pacer.is_paused and not self._steps  # paused at the end, one can still seek back
+            self._next_lap = item if is_held else None
+            if not is_held:
+                self._turn_over(item, now)
+            return not is_held
+        if item is None:
             self._was_starved = True
-        return item is not None
+            return False
+        self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.is_live)
+        if item:
+            if self._is_seeking:
+                self.record, self.time = item.number(0), _time_of(item, 0)
+            self._was_starved = self._is_seeking = False
+        return True
 
-    def _next_lap(self, lap: NextLap, now: int) -> None:
+    def _turn_over(self, lap: NextLap, now: int) -> None:
         if lap.number is None:
             self.is_finished = True
         else:
-            self.lap, self.disk_bytes = lap.number, 0
+            self.lap, self._passed = lap.number, 0
             self.pacer.restart(not_before=now + self._loop_pause)
 
     def _played(self, piece: Batch) -> None:
         self.next_due = None
-        self.disk_bytes += piece.disk_bytes
-        self.bytes_read += piece.disk_bytes
+        self._passed += piece.disk_bytes
+        if piece or piece.failures or piece.filtered:
+            self.bytes_read += piece.disk_bytes
         if piece:
             self._steps = max(self._steps - 1, 0)
-            self.record = piece.number(len(piece) - 1) + 1
-            self.time = piece.times[-1] if piece.times else None
+            self.record, self.time = piece.number(len(piece) - 1) + 1, _time_of(piece, -1)
 
     def _laps(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextLap]:
         """Runs on the feed's thread."""
@@ -170,6 +179,10 @@ class Transport:
             yield NextLap(lap)
             cursor, target = Cursor(take=cursor.take, lap=lap), None
         yield NextLap(None)
+
+
+def _time_of(batch: Batch, index: int) -> int | None:
+    return batch.times[index] if batch.times and batch.times[index] != NO_TIME else None
 
 
 def _weigh(item: Batch | NextLap) -> int:

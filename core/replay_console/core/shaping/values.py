@@ -8,7 +8,7 @@ from replay_console.core.batch import Batch
 def json_values(batch: Batch) -> tuple[Batch, list[bytes]]:
     """The batch with its binary records failed, and the JSON of those that remain."""
     if batch.plain is None:
-        return batch, batch.payloads
+        return batch, list(batch.payloads)
     values, errors = [], {}
     for index, (payload, is_plain) in enumerate(zip(batch.payloads, batch.plain, strict=True)):
         try:

@@ -72,7 +72,12 @@ class Slice:
             if is_last:
                 batch = _first(batch, self._last - place)
             unwanted = max(self._first - place, bisect_left(batch.numbers or (), sought))
-            yield _set_aside_unreadable(self._own_share(batch[unwanted:] if unwanted > 0 else batch))
+            if 0 < unwanted < len(batch):
+                yield batch.cut(0, unwanted)[:0]  # it still moves the progress and the cursor
+                batch = batch.cut(unwanted, len(batch))
+            elif unwanted > 0:
+                batch = batch[:0]
+            yield _set_aside_unreadable(self._own_share(batch))
             if is_last:
                 return
 

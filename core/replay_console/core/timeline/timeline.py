@@ -72,7 +72,8 @@ class Timeline:
             field = "timestamp" if self.job.timestamp is not None else "timestamp_pattern"
             raise JobError(
                 f"none of the first records has a readable stamp at {getattr(self.job, field)!r}; "
-                "`replay-console inspect` lists likely fields; --timestamp-format reads more spellings",
+                "`replay-console inspect` lists likely fields. Text needs --timestamp-pattern, "
+                "and an unusual spelling --timestamp-format",
                 field,
             )
 

@@ -1,5 +1,6 @@
-"""What a run says before it begins: where it sends, at what pace, and for about how long."""
+"""What a run says: first where it sends, at what pace and for about how long, and last what it found."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,10 +8,15 @@ from itertools import pairwise
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor
 from replay_console.core.events import Note
+from replay_console.core.outcome import Summary
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.plan import Plan
+from replay_console.core.run.checkpoint import Checkpoint
+from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.lanes import Lane
-from replay_console.core.units import SECOND, counted, format_duration, format_size
+from replay_console.core.shaping.shaper import Shaper
+from replay_console.core.units import SECOND, counted, format_duration, format_size, format_time
+from replay_console.core.workers import Workers
 
 _SAMPLE_BATCHES = 8
 _A_FEW_MINUTES = 180 * SECOND
@@ -22,8 +28,34 @@ class _Guess:
     is_newest_first: bool
 
 
-def opening(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
-    """`played` is the number of records that a checkpoint has behind it."""
+def opening_notes(plan: Plan, lanes: list[Lane], saved: Checkpoint | None) -> list[Note]:
+    if saved is None:
+        return _announcement(plan, lanes, 0)
+    gaps = [
+        Note(
+            f"Output {name!r} was lost in the earlier run, and lacks the records since: {counts.error}", True
+        )
+        for name, counts in saved.summary.outputs.items()
+        if counts.error is not None and not any(lane.name == name and lane.is_required for lane in lanes)
+    ]
+    played = saved.cursor.number
+    return [Note(f"Resuming after {counted(played, 'record')}."), *gaps, *_announcement(plan, lanes, played)]
+
+
+def closing_notes(plan: Plan, summary: Summary, lanes: list[Lane], schedule: Schedule) -> Iterator[Note]:
+    if summary.status == "dry-run":
+        length = "" if plan.pace.is_flat_out else f" over {format_duration(schedule.length)}"
+        each = "" if plan.laps == 1 else " in each pass"
+        yield Note(f"Would send {counted(summary.would_send, 'message')}{length}{each}:")
+        for lane in lanes:
+            assert isinstance(lane.output, DryOutput)
+            yield from lane.output.tally()
+    first, found_any = plan.timeline.first_stamp, summary.total + summary.filtered + summary.would_send
+    if plan.timeline.slice.is_timed and first is not None and not found_any and not summary.exit_code:
+        yield Note(f"No record lies in the time slice. The archive starts at {format_time(first)}.", True)
+
+
+def _announcement(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
     job, timeline = plan.job, plan.timeline
     files = timeline.files
     source = files[0].name if len(files) == 1 else counted(len(files), "file")
@@ -36,7 +68,8 @@ def opening(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
         pace += f", for about {format_duration(guess.length)}" + (" a pass" if plan.laps != 1 else "")
     if plan.laps != 1:
         pace += ", until stopped" if plan.laps is None else f", {plan.laps:,} passes"
-    notes = [Note(f"{verb} {source} to {' and '.join(map(_destination, lanes))}, {pace}.")]
+    places = " and ".join(_destination(lane, timeline.has_own_subjects) for lane in lanes)
+    notes = [Note(f"{verb} {source} to {places}, {pace}.")]
     if guess and guess.is_newest_first:
         text = (
             "The records run newest first, so their timing cannot be kept. --sort plays them in time order."
@@ -47,13 +80,13 @@ def opening(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
     return notes
 
 
-def _destination(lane: Lane) -> str:
+def _destination(lane: Lane, has_own_subjects: bool) -> str:
     if not lane.output.spec.is_nats:
         return lane.output.describe()
-    subjects = lane.output.context.subjects
-    if subjects is lane.route.subjects:
+    if not (has_own_subjects and lane.output.spec.subject is None):
         return f"{lane.route.describe_subject()} on {lane.output.describe()}"
-    return f"the records' own subjects ({', '.join(subjects[:3])}, ...) on {lane.output.describe()}"
+    subjects = ", ".join(lane.output.context.subjects[:3])
+    return f"the records' own subjects, such as {subjects}, on {lane.output.describe()}"
 
 
 def _guess(plan: Plan, played: int) -> _Guess:
@@ -72,7 +105,8 @@ def _guess(plan: Plan, played: int) -> _Guess:
     wanted = max(whole - max(job.skip, played), 0)
     wanted = wanted if job.limit is None else min(wanted, job.limit)
     if plan.pace.rate is not None:
-        return _Guess(max(wanted - 1, 0) * SECOND / float(plan.pace.rate), False)
+        messages = sum(map(len, Shaper(job).apply(iter(blocks), Workers(1)))) * wanted / (len(sample) or 1)
+        return _Guess(max(messages - 1, 0) * SECOND / float(plan.pace.rate), False)
 
     times = [time for time in sample.times or () if time != NO_TIME]
     falls = sum(later < earlier for earlier, later in pairwise(times))
