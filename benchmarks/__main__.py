@@ -29,9 +29,7 @@ def main() -> None:
     os.environ["XDG_CACHE_HOME"] = str(args.folder / "cache")
     inputs, rig = Inputs(args.folder.absolute(), args.scale), Rig(args.folder.absolute())
     try:
-        print(
-            "| case | through | seconds | messages/s | peak MB | ratio |\n|---|---|--:|--:|--:|---|"
-        )
+        print("| case | through | seconds | messages/s | peak MB | ratio |\n|---|---|--:|--:|--:|---|")
         for name in filter(CASES.__contains__, args.names):
             print(*measure(rig, inputs, name, interfaces, args.runs), sep="\n", flush=True)
         print("\n| measure | through | result |\n| --- | --- | --- |")

@@ -68,6 +68,7 @@ def measure(rig: Rig, inputs: Inputs, name: str, interfaces: list[str], runs: in
         for contender, so_far in results.items():
             for left_over in ("checkpoint.json", "out.jsonl"):
                 (rig.folder / left_over).unlink(missing_ok=True)
+            _warm(path)
             with rig.stream() if case.job.get("jetstream") else nullcontext():
                 so_far.append(_one_run(rig, case, path, contender))
     counts = {run.received for contender in results.keys() - {"js-sync"} for run in results[contender]}
@@ -106,6 +107,14 @@ def _one_run(rig: Rig, case: Case, path: Path, contender: str) -> Run:
         assert written == read or "where" in case.job
         return run._replace(received=read)
     return run
+
+
+def _warm(path: Path) -> None:
+    """So that no contender pays for the disk."""
+    for file in path.iterdir() if path.is_dir() else [path]:
+        with file.open("rb", buffering=0) as content:
+            while content.read(1 << 20):
+                pass
 
 
 def _head(path: Path, folder: Path) -> Path:

@@ -286,3 +286,8 @@ def test_a_remap_that_matches_nothing_is_refused_and_the_real_subjects_are_shown
     write_lines(tmp_path / "capture.jsonl", CAPTURE)
     assert play("capture.jsonl", "--remap", "order.>=test.>").returncode == 2
     assert "test.new" in play("capture.jsonl", "--remap", "orders.>=test.>").stderr
+
+
+def test_a_record_start_that_matches_nothing_is_pointed_out(play, tmp_path):
+    write_lines(tmp_path / "a.txt", [b"one", b"two"])
+    assert "--record-start matches none" in play("a.txt", "--record-start", r"^\[").stderr

@@ -25,9 +25,9 @@ def reference(value, path):
 @given(st.lists(VALUES, max_size=6), st.lists(KEYS, min_size=1, max_size=2).map(".".join))
 def test_agrees_with_a_plain_lookup(values, path):
     payloads = [json.dumps(value).encode() for value in values]
-    assert Field(path).raw(payloads) == [reference(value, path) for value in values]
+    assert list(Field(path).raw(payloads)) == [reference(value, path) for value in values]
 
 
 def test_a_key_with_dots_wins_and_odd_records_cost_only_themselves():
     payloads = [b'{"a":{"b":1.10}}', b"oops", b'{"a":{"b":2},"a.b":"x"}', b'{"a":', b'{"a":3}']
-    assert Field("a.b").raw(payloads) == [b"1.10", b"", b'"x"', b"", b""]
+    assert list(Field("a.b").raw(payloads)) == [b"1.10", b"", b'"x"', b"", b""]

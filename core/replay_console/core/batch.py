@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
-from replay_console.core.views import Views, sizes
+from replay_console.core.views import buffers, thinned
 
 UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.quirks
 
@@ -53,6 +53,7 @@ _COLUMNS: dict[str, Any] = {
     "resumes": None,
     "slots": 0,
 }
+_UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
 _NUMBER = attrgetter("number")
 
 
@@ -86,23 +87,33 @@ class Batch:
     bookmark: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
     checkpoint_first: bool = False  # the bookmark must be on disk before anything later is sent
     disk_bytes: int = 0  # how much of the archive it accounts for
-    _measured: tuple[Sequence[bytes] | None, int] = field(default=(None, 0), repr=False, compare=False)
+    _measured: tuple[Sequence[bytes] | None, list[int], int] = field(default=_UNMEASURED, compare=False)
 
     def __len__(self) -> int:
         return len(self.payloads)
 
     @property
+    def sizes(self) -> list[int]:
+        return self._measure()[1]
+
+    @property
     def size(self) -> int:
-        """The bytes of its payloads. Counted once, unless `payloads` is replaced."""
-        if self._measured[0] is not self.payloads:
-            self._measured = (self.payloads, sum(sizes(self.payloads)))
-        return self._measured[1]
+        """The bytes of all its payloads."""
+        return self._measure()[2]
+
+    def _measure(self) -> tuple[object, list[int], int]:
+        """Only once, unless `payloads` is replaced."""
+        payloads = self.payloads
+        if self._measured[0] is not payloads:
+            sizes = list(map(len, buffers(payloads)))
+            self._measured = (payloads, sizes, sum(sizes))
+        return self._measured
 
     def number(self, index: int) -> int:
         return index if self.numbers is None else self.numbers[index]
 
     def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
-        changed = replace(self, _measured=(None, 0))
+        changed = replace(self, _measured=_UNMEASURED)
         for name in _COLUMNS:
             if (column := getattr(self, name)) is not None:
                 setattr(changed, name, change(column))
@@ -118,23 +129,16 @@ class Batch:
             return self[indexes[0] : indexes[0] + 1] if indexes else self[:0]
         picker = itemgetter(*indexes)
         return self._with_columns(
-            lambda column: list(picker(list(column) if isinstance(column, Views) else column))
+            lambda rows: list(picker(rows if isinstance(rows, list | range) else list(rows)))
         )
 
     def without(self, errors: Mapping[int, str], *, unread: bool = False) -> Batch:
         """Move these rows to `failures`. `unread` ones still have the form that they had in the file."""
         if not errors:
             return self
-        doomed = sorted(errors, reverse=True)
-
-        def thinned(column: Sequence[Any]) -> list[Any]:
-            rest = list(column)
-            for index in doomed:
-                del rest[index]
-            return rest
-
-        rest = self._with_columns(thinned)
-        failed = (self.failure(index, errors[index], unread=unread) for index in reversed(doomed))
+        doomed = sorted(errors)
+        rest = self._with_columns(partial(thinned, gaps=doomed))
+        failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
 

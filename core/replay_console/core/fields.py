@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Raw, defstruct, json
 
-from replay_console.core.views import buffers
+from replay_console.core.views import Views, buffers
 
 _ABSENT = Raw(b"")
 _INDEX = re.compile(r"[0-9]{1,9}")
@@ -23,13 +23,13 @@ class Field:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def raw(self, payloads: Sequence[bytes]) -> list[bytes]:
+    def raw(self, payloads: Sequence[bytes]) -> Sequence[bytes]:
         """The field as each record spells it, quotes included; empty where it is missing."""
-        return self.joined(payloads).split(b"\0") if payloads else []
+        return Views(_find(self.name, buffers(payloads)))
 
     def joined(self, payloads: Sequence[bytes]) -> bytes:
         """The same with NUL between the values, since JSON never holds one."""
-        return b"\0".join(_find(self.name, buffers(payloads)))
+        return b"\0".join(buffers(self.raw(payloads)))
 
 
 def _find(path: str, documents: Sequence[Any]) -> list[Raw]:

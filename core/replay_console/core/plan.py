@@ -14,7 +14,7 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
 from replay_console.core.job.checks import check, is_given
 from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job, OutputSpec, options
 from replay_console.core.pacing.pace import pace_of
 from replay_console.core.routing.route import Route
 from replay_console.core.run.verdict import is_summary
@@ -27,6 +27,12 @@ from replay_console.core.workers import Workers
 _NEED_TIME = ("sort", "from_", "to", "max_gap")
 _NEED_FILES = ("loop", "repeat", "checkpoint", "follow")
 _WRITTEN = ("checkpoint", "dead_letters", "summary")
+# Larger blocks are faster, but no control is obeyed while one is worked on.
+_LARGE_BLOCK = 1024 * 1024
+
+
+def _is_light(spec: OutputSpec) -> bool:
+    return spec.type == "nats" and not (spec.where or spec.map)
 
 
 class Plan:
@@ -47,6 +53,8 @@ class Plan:
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
         self.laps = None if job.loop else job.repeat or 1
         self._check_against_files()
+        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not (job.where or job.map):
+            self.timeline.block_size = _LARGE_BLOCK
 
     def batches(
         self, cursor: Cursor | None = None, target: Target | None = None, until: Callable[[], bool] = bool

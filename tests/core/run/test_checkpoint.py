@@ -101,7 +101,7 @@ def test_stopping_again_and_again_changes_neither_messages_nor_counts(job, serve
 def test_a_checkpoint_that_no_longer_fits_is_refused(job, subscriber, change, reason):
     write_lines(Path(job.path, "a.jsonl"), records(3))
     write_lines(Path(job.path, "b.jsonl"), records(40_000, 3))
-    stop_after(job, 30_000 if "grown" in reason else 4)
+    stop_after(job, 4)
     sent = len(subscriber.payloads())
     change(Path(job.path))
     with pytest.raises(JobError, match=reason):

@@ -34,6 +34,10 @@ class TextReader(Reader):
             found = (block.records(self.max_record_size) for block in blocks)
         else:
             found = _Entries(self._record_start, self.max_record_size).read(stream, start)
+        if self._record_start is not None and not start.offset:
+            head = stream.peek().decode(errors="replace").split("\n")[:-1]
+            if len(head) > 1 and not any(map(self._record_start.search, head)):
+                yield Records(notes=[f"--record-start matches none of the first {len(head):,} lines"])
         for records in found:
             if not all(map(bytes.strip, records.payloads)):
                 records = without_blanks(records)

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_MOST_BYTES = 2 * 1024 * 1024
+_MOST_BYTES = 4 * 1024 * 1024
 
 
 class Feed(Generic[T]):
@@ -58,6 +58,8 @@ class Feed(Generic[T]):
             then()
 
     def _run(self) -> None:
+        # Freeing one large buffer teaches glibc to reuse freed blocks, and not map new pages for each.
+        bytes(4 * _MOST_BYTES)
         finished = None
         while not self._is_closed:
             with self._changed:

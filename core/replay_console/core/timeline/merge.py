@@ -27,6 +27,9 @@ def in_sequence(files: Iterable[tuple[bool, Generator[Batch]]]) -> Iterator[Batc
     held: list[Batch] = []
     size = 0
     for is_small, batches in files:
+        if held and not is_small:
+            yield _together(held)
+            held, size = [], 0
         with closing(batches):
             for batch in batches:
                 held.append(batch)

@@ -150,7 +150,7 @@ class _Reading:
     def _advised(self, error: str) -> str:
         """Where nothing has parsed so far, add what the file looks like. Only once."""
         head, self._head = self._head, b""
-        advice = head and self._reader.formats.advice(self._format, head)
+        advice = head and "--encoding" not in error and self._reader.formats.advice(self._format, head)
         return f"{error}; {advice}" if advice else error
 
     def _stamp(self, batch: Batch, records: Records) -> None:
@@ -162,7 +162,7 @@ class _Reading:
         else:
             return
         times: list[int] = stamps  # type: ignore[assignment]
-        if None in stamps:
+        if not all(stamps) and None in stamps:  # the first test is the quicker
             last = self._time
             times = [last := last if stamp is None else stamp for stamp in stamps]
             batch.quirks = [UNSTAMPED if stamp is None else 0 for stamp in stamps]

@@ -11,6 +11,7 @@ from replay_console.core.timeline.spellings import TO_SHAPE
 from replay_console.core.timeline.stamp_parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
 from replay_console.core.timeline.zones import HOUR
 from replay_console.core.units import SECOND
+from replay_console.core.views import buffers
 
 _ZERO = ord("0")
 _LEAST_FOR_A_SHAPE = 16  # stamps, on average; with fewer, arrays cost more than they save
@@ -74,7 +75,7 @@ def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
 
 def _as_lines(texts: Sequence[bytes]) -> tuple[bytes, bytes]:
     """The texts, and their shapes."""
-    joined = b"\n".join(texts) + b"\n"
+    joined = b"\n".join(buffers(texts)) + b"\n"
     return joined, joined.translate(TO_SHAPE)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
@@ -46,7 +47,7 @@ class StampParser:
         found = self.reading(text, near)
         return None if found is None else found[0]
 
-    def parse_all(self, texts: list[bytes], previous: int | None = None) -> list[int | None]:
+    def parse_all(self, texts: Sequence[bytes], previous: int | None = None) -> list[int | None]:
         """Each one near the one before it. None also for a placeholder, such as the year 1 or 9999."""
         self._count += len(texts)
         if len(texts) >= _WORTH_AN_ARRAY and (self._count > _WORTH_AN_IMPORT or "numpy" in sys.modules):
@@ -89,7 +90,7 @@ class StampParser:
             return times[0] if times else None
         return min(times, key=lambda time: abs(time - near))
 
-    def respell_all(self, texts: list[bytes], time: int) -> list[bytes]:
+    def respell_all(self, texts: Sequence[bytes], time: int) -> list[bytes]:
         """`time` in the format, precision and zone of each stamp. A text that is no stamp stays as it is."""
         written: dict[tuple[bytes, bytes], bytes] = {}
 

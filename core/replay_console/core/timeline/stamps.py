@@ -26,7 +26,7 @@ class Stamps:
         bounds = (("from_", job.from_), ("to", job.to))
         self._near = next((parse_moment(at, job, field) for field, at in bounds if at is not None), None)
 
-    def texts(self, payloads: Sequence[bytes]) -> list[bytes]:
+    def texts(self, payloads: Sequence[bytes]) -> Sequence[bytes]:
         """Each record's stamp as it is spelled there; empty where it has none."""
         if self._field is not None:
             return self._field.raw(payloads)
@@ -46,7 +46,7 @@ class Stamps:
         texts = self.texts(payloads)
         return self.parser.parse_all(texts, self._first_time(texts) if previous is None else previous)
 
-    def _first_time(self, texts: list[bytes]) -> int | None:
+    def _first_time(self, texts: Sequence[bytes]) -> int | None:
         """Files without years are placed near one another, so that a set of logs may span New Year."""
         for text in filter(None, texts):
             if (found := self.parser.reading(text)) and is_playable(found[0]):

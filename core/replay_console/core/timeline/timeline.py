@@ -26,6 +26,7 @@ from replay_console.core.workers import Workers
 _PEEK_BYTES = 8 * 1024
 _PEEK_BLOCKS = 256  # how long a first record is waited for, where its time does not matter
 _PEEK_RECORDS = 1000  # how far into a file its first stamp is looked for
+_MOST_PARALLEL_FILES = 4  # each keeps blocks in flight to the workers
 _MERGE_BYTES = 4 * 1024 * 1024  # shared by the blocks of the files that are open together
 
 
@@ -37,6 +38,7 @@ class Timeline:
         self.size = sum(file.size for file in files)
         self.has_pipe = any(map(_is_pipe, files))
         self.has_own_subjects = False
+        self.block_size = BLOCK_SIZE
         self._reader = FileReader(job, workers or Workers(1))
         self._inline_reader = FileReader(job, Workers(1))
         self._sorted: Sorted | None = None
@@ -126,10 +128,10 @@ class Timeline:
             position = cursor.positions.get(file_id)
             if position is None:
                 walk.begin(file_id, position := Position(time=self._starts[file_id]))
-            block_size = min(BLOCK_SIZE, max(_PEEK_BYTES, _MERGE_BYTES // walk.open_files))
-            reader = self._inline_reader if inline or (merging and walk.open_files > 4) else self._reader
-            size = block_size if merging else BLOCK_SIZE
-            yield from reader.batches(self.files[file_id], file_id, position, block_size=size)
+            sharing = walk.open_files if merging else 1
+            block_size = min(self.block_size, max(_PEEK_BYTES, _MERGE_BYTES // sharing))
+            reader = self._inline_reader if inline or sharing > _MOST_PARALLEL_FILES else self._reader
+            yield from reader.batches(self.files[file_id], file_id, position, block_size=block_size)
 
         merging = self.is_timed and len(self.files) > 1
         ahead = chain(sorted(cursor.positions), self.order[cursor.opened :])

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import cast
 
 from replay_console.core.batch import Batch
-from replay_console.core.views import buffers, sizes
+from replay_console.core.views import buffers
 
 HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their own lines
 _MOST_CACHED = 20_000
@@ -43,7 +43,7 @@ class Framer:
 
     def publish_and_ping(self, batch: Batch) -> bytes:
         """One join. Each PUB line begins with the line end that the payload before it needs."""
-        payloads, lengths = buffers(batch.payloads), sizes(batch.payloads)
+        payloads, lengths = buffers(batch.payloads), batch.sizes
         if batch.headers is not None and any(batch.headers):
             return self._with_headers(batch, batch.headers) + b"PING\r\n"
         if batch.subjects is None:
@@ -90,7 +90,7 @@ def oversized(
     if batch.size + HEADER_FRAME + reserve + sum(map(len, headers or ())) <= limit:
         return {}
     errors = {}
-    for index, length in enumerate(sizes(batch.payloads)):
+    for index, length in enumerate(batch.sizes):
         lines = headers[index] if headers else b""
         size = length + (len(lines) + HEADER_FRAME + reserve if lines else 0)
         if size > limit:

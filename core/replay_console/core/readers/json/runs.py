@@ -61,7 +61,7 @@ class RunCutter:
                     return self._take_sifted()
                 self._reach, stop = _NEAREST, min(cut, at + fault)
                 continue
-            values = Views(raws, list(map(len, raws)))
+            values = Views(raws)
             if values and self._is_sound(span, values, in_array):
                 line = scanner.line
                 scanner.advance(at + len(span))
@@ -93,7 +93,7 @@ class RunCutter:
         return values, _lines(scanner.data[at : at + length], values, line, scanner.line)
 
     def _is_sound(self, span: bytes, values: Views, in_array: bool) -> bool:
-        if not_utf8(span) or (len(span) > self._limit and max(values.sizes) > self._limit):
+        if not_utf8(span) or (len(span) > self._limit and max(map(len, values.buffers)) > self._limit):
             return False
         return in_array or set(map(itemgetter(0), values)) == {ord("{")}
 

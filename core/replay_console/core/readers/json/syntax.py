@@ -1,7 +1,9 @@
 """Checks JSON without building its values, and says in plain words what is wrong."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
+from operator import length_hint
 
 import msgspec
 
@@ -43,26 +45,23 @@ def valid_lines(block: bytes) -> Views | None:
         values = _check_lines(block)
     except REJECTED:
         return None
-    # That call also takes two values on a line, or one over two, so prove that the values are the lines.
-    end = b"\r\n" if block.endswith(b"\r\n") else b"\n"
-    sizes = list(map(len, values))
-    if sum(sizes) + len(values) * len(end) != len(block) or b"\n" in b"".join(values):
-        return None
-    return Views(values, sizes) if block.startswith(end.join(values)) else None
+    # That call also takes two values on a line, or one over two, so prove that the values are the lines:
+    # JSON holds no NUL, so with NUL for LF the block equals their join only if each LF is between two.
+    end = b"\r\0" if block.endswith(b"\r\n") else b"\0"
+    are_lines = end.join([*values, b""]) == block.replace(b"\n", b"\0")
+    return Views(values) if are_lines else None
 
 
 def rejected(values: Sequence[bytes]) -> list[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
-    checked: list[object] = []
-    indexes = []
+    indexes: list[int] = []
     unchecked = iter(values)
-    while len(checked) < len(values):
+    while True:
         try:
-            checked.extend(map(check, unchecked))
+            deque(map(check, unchecked), maxlen=0)
+            return indexes
         except REJECTED:
-            indexes.append(len(checked))
-            checked.append(None)
-    return indexes
+            indexes.append(len(values) - length_hint(unchecked) - 1)
 
 
 def malformed_at(error: Exception) -> int | None:
