@@ -112,6 +112,15 @@ class Batch:
     def number(self, index: int) -> int:
         return index if self.numbers is None else self.numbers[index]
 
+    def header_fields(self, index: int) -> list[tuple[str, str]]:
+        lines = (
+            self.headers[index].decode(errors="surrogateescape").split("\r\n")[:-1] if self.headers else ()
+        )
+        return [(name, value.removeprefix(" ")) for name, _, value in (line.partition(":") for line in lines)]
+
+    def time(self, index: int) -> int | None:
+        return None if self.times is None or self.times[index] == NO_TIME else self.times[index]
+
     def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
         changed = replace(self, _measured=_UNMEASURED)
         for name in _COLUMNS:
@@ -162,7 +171,7 @@ class Batch:
             headers=b"" if subject is None or self.headers is None else self.headers[index],
             number=self.number(index),
             slot=index if self.slots is None else self.slots[index],
-            time=None if self.times is None or self.times[index] == NO_TIME else self.times[index],
+            time=self.time(index),
         )
 
     def cut(self, start: int, stop: int) -> Batch:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from msgspec import Struct, structs
 
 from replay_console.core.batch import Batch
-from replay_console.core.cursor import NO_TIME
 from replay_console.core.events import Failure, FileReport, Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job
 from replay_console.core.pacing.schedule import Schedule
@@ -64,14 +63,13 @@ def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) 
         found.failures += routed.failures
         for row, slot in enumerate(routed.slots or ()):
             own = routed.subjects and routed.subjects[row]
-            lines = routed.headers[row].decode(errors="replace").split("\r\n")[:-1] if routed.headers else []
             message = PreviewMessage(
                 output=spec.name,
                 subject=(own.decode() if own else spec.subject or DEFAULT_SUBJECT) if spec.is_nats else None,
-                headers=[(name, value.strip()) for name, _, value in (line.partition(":") for line in lines)],
+                headers=routed.header_fields(row),
                 payload=routed.payloads[row],
                 due=dues[slot],
-                time=routed.times[row] if routed.times and routed.times[row] != NO_TIME else None,
+                time=routed.time(row),
                 file=routed.origins[row].name,
                 line=routed.lines[row],
             )

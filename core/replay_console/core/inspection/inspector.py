@@ -17,8 +17,8 @@ from replay_console.core.inspection.likely_stamps import log_patterns, timestamp
 from replay_console.core.inspection.report import FileSummary, Report
 from replay_console.core.job.checks import check
 from replay_console.core.job.model import Job
+from replay_console.core.stamps.finder import Stamps
 from replay_console.core.timeline.reading import FileReader
-from replay_console.core.timeline.stamps import Stamps
 from replay_console.core.units import counted, format_time
 from replay_console.core.workers import Workers
 

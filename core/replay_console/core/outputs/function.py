@@ -8,7 +8,6 @@ from functools import partial
 from msgspec import Struct
 
 from replay_console.core.batch import Batch
-from replay_console.core.cursor import NO_TIME
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
@@ -63,14 +62,11 @@ class FunctionOutput(BlockingOutput):
 
 def _message(batch: Batch, index: int) -> Message:
     subject = batch.subjects[index] if batch.subjects else None
-    stamp = batch.times[index] if batch.times else NO_TIME
-    lines = batch.headers[index].decode(errors="surrogateescape").split("\r\n")[:-1] if batch.headers else ()
-    fields = (line.partition(":") for line in lines)
     return Message(
         batch.payloads[index],
         None if subject is None else subject.decode(errors="surrogateescape"),
-        [(name, value.removeprefix(" ")) for name, _, value in fields],
-        None if stamp == NO_TIME else stamp,
+        batch.header_fields(index),
+        batch.time(index),
         batch.origins[index].name,
         batch.lines[index],
     )

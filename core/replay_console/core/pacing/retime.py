@@ -10,7 +10,7 @@ import msgspec
 from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.stamps import Stamps
+from replay_console.core.stamps.finder import Stamps
 
 _SCALAR = re.compile(rb'"(?:[^"\\]+|\\.)*+"|-?\d[\d.eE+-]*')
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode

@@ -16,7 +16,7 @@ from replay_console.core.errors import DestinationError, JobError, OutputClosed,
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
-from replay_console.core.outputs.file import file_path, refuse_existing
+from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.outputs.nats.connection import Unavailable, connect
 from replay_console.core.outputs.nats.settings import ConnectionSettings
 from replay_console.core.outputs.nats.wire import abandon

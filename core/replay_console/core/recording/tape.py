@@ -7,8 +7,8 @@ from io import FileIO
 from pathlib import Path
 
 from replay_console.core.outputs.blocking import WorkThread, explaining
-from replay_console.core.outputs.compression import codec_of
-from replay_console.core.outputs.sink import Sink
+from replay_console.core.outputs.files.compression import codec_of
+from replay_console.core.outputs.files.sink import Sink
 from replay_console.core.recording.format import Messages, encode_gap, encode_messages
 
 _WRITE_EVERY = 0.1  # seconds, which is what a kill can lose

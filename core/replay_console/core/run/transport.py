@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from replay_console.core.batch import Batch
-from replay_console.core.cursor import NO_TIME, Cursor
+from replay_console.core.cursor import Cursor
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import Pacer
@@ -146,7 +146,7 @@ class Transport:
         self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.is_live)
         if item:
             if self._is_seeking:
-                self.record, self.time = item.number(0), _time_of(item, 0)
+                self.record, self.time = item.number(0), item.time(0)
             self._was_starved = self._is_seeking = False
         return True
 
@@ -164,7 +164,7 @@ class Transport:
             self.bytes_read += piece.disk_bytes
         if piece:
             self._steps = max(self._steps - 1, 0)
-            self.record, self.time = piece.number(len(piece) - 1) + 1, _time_of(piece, -1)
+            self.record, self.time = piece.number(len(piece) - 1) + 1, piece.time(-1)
 
     def _laps(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextLap]:
         """Runs on the feed's thread."""
@@ -179,10 +179,6 @@ class Transport:
             yield NextLap(lap)
             cursor, target = Cursor(take=cursor.take, lap=lap), None
         yield NextLap(None)
-
-
-def _time_of(batch: Batch, index: int) -> int | None:
-    return batch.times[index] if batch.times and batch.times[index] != NO_TIME else None
 
 
 def _weigh(item: Batch | NextLap) -> int:

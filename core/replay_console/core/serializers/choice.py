@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from replay_console.core.outputs.compression import codec_of
+from replay_console.core.outputs.files.compression import codec_of
 from replay_console.core.plugins import load_plugin, plugin_names
 from replay_console.core.serializers.base import Serializer
 

@@ -30,7 +30,7 @@ class FileReader:
         self.workers = workers
         self.stamps = None
         if job.has_timestamp:
-            from replay_console.core.timeline.stamps import Stamps
+            from replay_console.core.stamps.finder import Stamps
 
             self.stamps = Stamps(job)
 

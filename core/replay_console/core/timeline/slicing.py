@@ -37,7 +37,7 @@ def read_moment(value: Moment, job: Job, field: str | None, default: int, near: 
     """A time with no date or no year is taken to be `near`."""
     if value is None:
         return default
-    from replay_console.core.timeline.stamps import parse_moment
+    from replay_console.core.stamps.finder import parse_moment
 
     return parse_moment(value, job, field, near=near)
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from replay_console.core.errors import JobError
 from replay_console.core.readers.table.java_dates import strptime_format
-from replay_console.core.timeline.layouts import Epoch
-from replay_console.core.timeline.stamp_parser import StampParser
+from replay_console.core.stamps.layouts import Epoch
+from replay_console.core.stamps.parser import StampParser
 from replay_console.core.units import SECOND, format_time
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ]((?!24)\d\d:\d\d:\d\d)(\.(?:\d{3}){1,3})?(Z?)", re.ASCII)

@@ -10,9 +10,9 @@ from functools import lru_cache
 import msgspec
 
 from replay_console.core.errors import JobError
-from replay_console.core.timeline.layouts import LAST_SECOND, Layout, digits_of
-from replay_console.core.timeline.spellings import TO_SHAPE, Spellings
-from replay_console.core.timeline.zones import Zone
+from replay_console.core.stamps.layouts import LAST_SECOND, Layout, digits_of
+from replay_console.core.stamps.spellings import TO_SHAPE, Spellings
+from replay_console.core.stamps.zones import Zone
 from replay_console.core.units import SECOND
 
 LONGEST_STAMP = 100  # bytes
@@ -51,7 +51,7 @@ class StampParser:
         """Each one near the one before it. None also for a placeholder, such as the year 1 or 9999."""
         self._count += len(texts)
         if len(texts) >= _WORTH_AN_ARRAY and (self._count > _WORTH_AN_IMPORT or "numpy" in sys.modules):
-            from replay_console.core.timeline.stamp_arrays import Declined, read_block
+            from replay_console.core.stamps.arrays import Declined, read_block
 
             with suppress(Declined):
                 return read_block(self, texts, previous)

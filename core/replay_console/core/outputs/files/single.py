@@ -15,8 +15,8 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import Abandoned, explaining
-from replay_console.core.outputs.file import FileOutput, refuse_existing
-from replay_console.core.outputs.sink import Sink
+from replay_console.core.outputs.files.base import FileOutput, refuse_existing
+from replay_console.core.outputs.files.sink import Sink
 from replay_console.core.serializers.base import Revision
 
 _BLOCK = 1024 * 1024

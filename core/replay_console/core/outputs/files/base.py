@@ -1,7 +1,6 @@
-"""File outputs, and where they may write."""
+"""What the file outputs share: where they may write."""
 
 import os
-import re
 from pathlib import Path
 
 from replay_console.core.archive.paths import matching_paths, would_read
@@ -10,22 +9,11 @@ from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput
-from replay_console.core.outputs.compression import codec_of
+from replay_console.core.outputs.files.compression import codec_of
 from replay_console.core.serializers.choice import serializer_for
 
 
 class FileOutput(BlockingOutput):
-    """Makes one file for each record if the path has a placeholder, and otherwise one for all."""
-
-    def __new__(cls, spec: OutputSpec, context: OutputContext) -> "FileOutput":
-        if re.search(r"\{.*\}", spec.path or ""):
-            from replay_console.core.outputs.record_files import RecordFiles
-
-            return super().__new__(RecordFiles)
-        from replay_console.core.outputs.single_file import SingleFile
-
-        return super().__new__(SingleFile)
-
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
         if not spec.path or spec.path == "-":

@@ -7,8 +7,8 @@ import re
 from functools import cache
 
 from replay_console.core.errors import JobError
-from replay_console.core.timeline.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout
-from replay_console.core.timeline.zones import Zone
+from replay_console.core.stamps.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout
+from replay_console.core.stamps.zones import Zone
 
 TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 

@@ -9,9 +9,9 @@ import pytest
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.stamp_arrays import read_block
-from replay_console.core.timeline.stamp_parser import StampParser
-from replay_console.core.timeline.stamps import Stamps, parse_moment
+from replay_console.core.stamps.arrays import read_block
+from replay_console.core.stamps.finder import Stamps, parse_moment
+from replay_console.core.stamps.parser import StampParser
 
 SECOND = 10**9
 INSTANT = 1_700_000_000 * SECOND  # 2023-11-14T22:13:20Z
@@ -70,7 +70,7 @@ def test_the_hosts_zone_plays_no_part_and_a_small_input_does_not_load_numpy(monk
     script = """
 import sys
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.stamps import Stamps
+from replay_console.core.stamps.finder import Stamps
 values = [b'1700000000', b'"2023-11-14 22:13:20"', b'"2023-11-15T07:13:20+09:00"'] * 100
 print(*set(Stamps(Job(timestamp="t")).read([b'{"t":%b}' % v for v in values], None)), "numpy" in sys.modules)
 """

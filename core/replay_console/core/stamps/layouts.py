@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from replay_console.core.timeline.zones import EPOCH, HOUR, Zone
+from replay_console.core.stamps.zones import EPOCH, HOUR, Zone
 from replay_console.core.units import SECOND
 
 Numbers = Any  # an int, or an array with one for each stamp

@@ -7,7 +7,7 @@ from itertools import repeat
 from replay_console.core.errors import JobError
 from replay_console.core.fields import Field
 from replay_console.core.job.model import Job
-from replay_console.core.timeline.stamp_parser import StampParser, is_playable
+from replay_console.core.stamps.parser import StampParser, is_playable
 from replay_console.core.units import SECOND
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replay_console.core.timeline.layouts import Layout, Numbers
-from replay_console.core.timeline.spellings import TO_SHAPE
-from replay_console.core.timeline.stamp_parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
-from replay_console.core.timeline.zones import HOUR
+from replay_console.core.stamps.layouts import Layout, Numbers
+from replay_console.core.stamps.parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
+from replay_console.core.stamps.spellings import TO_SHAPE
+from replay_console.core.stamps.zones import HOUR
 from replay_console.core.units import SECOND
 from replay_console.core.views import buffers
 

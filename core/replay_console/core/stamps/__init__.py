@@ -1,0 +1,1 @@
+"""Finds the stamps in records, reads them in their many spellings, and writes them back."""
