@@ -76,6 +76,7 @@ class Inputs:
             "plain.jsonl": repeated(_lines, gigabyte),
             "crlf.jsonl": repeated(lambda: _lines(end=b"\r\n"), gigabyte),
             "bad.jsonl": repeated(_with_bad_lines, gigabyte),
+            "four-hosts": lambda path: _four_hosts(path, scaled(500_000)),
             "tiny-files": lambda path: _tiny_files(path, scaled(20_000)),
             "real-nginx.jsonl": repeated(real("nginx-status.jsonl", end=b"\n"), gigabyte),
             "real-flights.json": repeated(real("flights-2k.json", 1, -1, b","), gigabyte // 2, b"[", b"{}]"),
@@ -101,6 +102,12 @@ def _with_bad_lines() -> bytes:
         line[: rng.randrange(1, 150) if rng.random() < 0.01 else None] + b"\n"
         for line in _lines().splitlines()
     )
+
+
+def _four_hosts(folder: Path, count: int) -> None:
+    folder.mkdir(exist_ok=True)
+    for host in range(4):
+        write(folder / f"host{host}.jsonl", events(count, 10, SEED + host))
 
 
 def _tiny_files(folder: Path, count: int) -> None:

@@ -16,11 +16,15 @@ _SLOW_PEER_RECORDS = 100_000  # js-sync gets only the head of an archive, and is
 
 class Case(NamedTuple):
     input: str
-    peers: tuple[str, ...] = ()  # modes of baseline.go; `jq`; or `self`, the same archive with no options
+    peers: tuple[
+        str, ...
+    ] = ()  # modes of baseline.go; `jq`; or `without OPTION`, the same job less that option
     job: dict[str, Any] = {}  # noqa: RUF012
 
 
 _WHERE, _MAP = '.type == "order" and .value > 100', "{id, user, total: (.value * 2)}"
+_TYPES = "id=long,ts=date,value=double,ok=bool"
+_SLOW_MAP = '{id, words: (.note | split(" ") | length)}'  # only jq itself can run it
 CASES = {
     "jsonl": Case("small.jsonl", ("tuned", "plain")),
     "jsonl 1 KB": Case("1KB.jsonl", ("tuned", "plain")),
@@ -39,9 +43,10 @@ CASES = {
     "json 2 GB": Case("2GB.json", ("json",)),
     "json select 2 GB": Case("nested.json", (), {"select": "$.Records[*]"}),
     "csv": Case("small.csv", ("csv",)),
-    "csv 2 workers": Case("small.csv", ("self",), {"workers": 2}),
+    "csv 2 workers": Case("small.csv", ("without workers",), {"workers": 2}),
+    "typed csv 2 workers": Case("small.csv", ("without workers",), {"types": _TYPES, "workers": 2}),
     "xml": Case("small.xml", ("xml",)),
-    "xml 2 workers": Case("small.xml", ("self",), {"workers": 2}),
+    "xml 2 workers": Case("small.xml", ("without workers",), {"workers": 2}),
     "real jsonl": Case("real-nginx.jsonl", ("tuned",)),
     "real json": Case("real-flights.json", ("json",)),
     "real csv": Case("real-weather.csv", ("csv",)),
@@ -49,11 +54,16 @@ CASES = {
     "jetstream": Case("million.jsonl", ("js-async", "js-sync"), {"jetstream": True}),
     "jetstream 1 KB": Case("1KB.jsonl", ("js-async", "js-sync"), {"jetstream": True}),
     "route": Case("small.jsonl", ("route",), {"subject": "events.replay.{type}"}),
-    "timestamped": Case("small.jsonl", ("self",), {"timestamp": "ts"}),
-    "checkpointed": Case("small.jsonl", ("self",), {"checkpoint": "checkpoint.json"}),
+    "timestamped": Case("small.jsonl", ("without timestamp",), {"timestamp": "ts"}),
+    "merged": Case("four-hosts", ("without timestamp",), {"timestamp": "ts"}),
+    "sorted": Case("four-hosts", ("without sort",), {"timestamp": "ts", "sort": True}),
+    "checkpointed": Case("small.jsonl", ("without checkpoint",), {"checkpoint": "checkpoint.json"}),
     "where": Case("million.jsonl", ("jq",), {"where": _WHERE, "out": "out.jsonl"}),
     "map": Case("million.jsonl", ("jq",), {"map": _MAP, "out": "out.jsonl"}),
-    "map 2 workers": Case("million.jsonl", ("jq",), {"map": _MAP, "out": "out.jsonl", "workers": 2}),
+    "unusual map": Case("100MB.jsonl", ("jq",), {"map": _SLOW_MAP, "out": "out.jsonl"}),
+    "map 2 workers": Case(
+        "million.jsonl", ("without workers",), {"map": _MAP, "out": "out.jsonl", "workers": 2}
+    ),
 }
 
 
@@ -88,8 +98,9 @@ def _one_run(rig: Rig, case: Case, path: Path, contender: str) -> Run:
     if contender == "jq":
         program = f"select({case.job['where']})" if "where" in case.job else case.job["map"]
         run = rig.run(["jq", "-c", program, path])
-    elif contender == "self":
-        run = rig.run(rig.line("command", {"path": path, "interval": "0"}))
+    elif contender.startswith("without "):
+        job = {key: value for key, value in case.job.items() if f"without {key}" != contender}
+        run = rig.run(rig.line("command", {"path": path, "interval": "0", **job}))
     elif contender in case.peers:
         played = _head(path, rig.folder) if contender == "js-sync" else path
         run = rig.run([rig.baseline, "-server", rig.server.url, contender, played])
