@@ -185,3 +185,10 @@ def test_it_fits_a_small_screen_in_every_tab(operator):
         operator.qtbot.wait(10)
         least = operator.window.minimumSizeHint()
         assert least.width() <= 1280 and least.height() <= 660
+
+
+def test_a_wrong_interval_is_not_shown_as_flat_out(operator, archive):
+    operator.fill(archive(1)[0], interval="10 parsecs")
+    assert operator.transport.pace.text() == ""
+    operator.fill(interval="20ms")
+    assert operator.transport.pace.text() == "50/s"

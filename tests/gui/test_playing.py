@@ -179,3 +179,27 @@ def test_start_after_a_stop_plays_from_the_beginning(operator, server, archive):
     operator.click(operator.transport.play)
     operator.wait(lambda: operator.banner.startswith("Finished"))
     assert subscriber.payloads() == lines[:1] + lines
+
+
+def test_progress_and_time_left_follow_the_records_own_timing(operator, server, tmp_path):
+    seconds = [0, *[60] * 50, 600]  # most of the bytes come in the first tenth of the time
+    (tmp_path / "burst.jsonl").write_text("".join(f'{{"time":{1_700_000_000 + at}}}\n' for at in seconds))
+    operator.fill(tmp_path / "burst.jsonl", server=server.url, timestamp="time")
+    operator.wait(lambda: operator.console.survey.scale and operator.console.survey.scale.is_timed)
+    operator.console.change_pace("2x")
+    operator.console.seek(0.1)
+    operator.start()
+    player = operator.console.player
+    operator.wait(lambda: player.snapshot.summary.success == 50)
+    assert operator.transport.progress.text().startswith("10%")
+    assert operator.console.survey.scale.by_time(player.snapshot, player.job).seconds_left == 270
+
+
+def test_the_keys_start_nothing_without_files_and_leave_the_notice_in_reach(operator):
+    accepted = []
+    operator.console.notices.tell("Interrupted.", offers={"Resume": lambda: accepted.append(True)})
+    for key in (Qt.Key.Key_Space, Qt.Key.Key_Period, Qt.Key.Key_F6, Qt.Key.Key_Space):
+        operator.press(key)
+        operator.qtbot.wait(20)
+    assert accepted
+    assert operator.transport.status.text() == "Idle"

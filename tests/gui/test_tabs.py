@@ -91,3 +91,21 @@ def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path
     assert QImage(str(tmp_path / "charts.png")).width() == charts.plots.width()
     points = list(csv.DictReader((tmp_path / "charts.csv").read_text().splitlines()))
     assert any(float(point["messages_per_second"]) for point in points)
+
+
+def test_a_file_counts_its_records_while_it_plays(operator, server, archive):
+    operator.fill(archive(50)[0], server=server.url)
+    operator.click(operator.transport.step)
+    operator.wait(lambda: [row[2:] for row in operator.rows("Files")] == [["1", "", "playing"]])
+
+
+def test_the_preview_points_out_records_that_may_be_cut_wrongly(operator, shared_data):
+    notes = operator.tabs.preview.notes
+    operator.fill(shared_data / "earthquakes.json")
+    operator.wait(lambda: notes.text().endswith("set “Select” to $.features[*]"))
+    operator.fill(select="$.features[*]")
+    operator.wait(lambda: len(operator.rows("Preview")) == 100)
+    assert not notes.isVisible()
+
+    operator.fill(shared_data / "kafka", select="")
+    operator.wait(lambda: "“Record start”" in notes.text())

@@ -51,6 +51,7 @@ class Menus(QMenuBar):
         view = self.addMenu("&View")
         for number, title in enumerate(TITLES, 1):
             self._add(view, title, f"Ctrl+{number}", partial(deck.tabs.open, title))
+        self._add(view, "Go to the notice", "F6", deck.banner.focus_offer)
         self._add(view, "Dismiss the notice", "Esc", console.notices.dismiss)
         view.addSeparator()
         looks = QActionGroup(self)

@@ -29,6 +29,10 @@ class Banner(QFrame):
         self.hide()
         notices.changed.connect(self._show)
 
+    def focus_offer(self) -> None:
+        if self.offers:
+            next(iter(self.offers.values())).setFocus(Qt.FocusReason.TabFocusReason)
+
     def _show(self) -> None:
         notice = self._notices.current
         for old in self.offers.values():

@@ -23,6 +23,9 @@ REDRAW_MS = 500  # painting is the window's main cost, and it competes with the 
 HEADROOM = 1.03  # so that the top line is not clipped
 LEAST_SPAN = 10  # seconds
 
+# The clean-up only concerns named views. These have no name, and it warns about them.
+pg.setConfigOption("exitCleanup", False)
+
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str, spell: Callable[[float], str]) -> None:

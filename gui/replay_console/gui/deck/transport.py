@@ -101,9 +101,11 @@ class Transport(QFrame):
         pace = self._console.pace
         is_timed = pace.speed is not None or self._console.job.has_timestamp
         self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
-        if paces.spell(pace) != self._shown_pace:
-            self._shown_pace = paces.spell(pace)
-            self.pace.show_text(self._shown_pace)
+        problem = None if self._console.player.is_active else self._console.draft.problem
+        text = "" if problem and problem.field in ("interval", "rate", "speed") else paces.spell(pace)
+        if text != self._shown_pace:
+            self._shown_pace = text
+            self.pace.show_text(text)
 
     def _change_pace(self) -> None:
         if (text := self.pace.text()) != self._shown_pace:
@@ -111,13 +113,14 @@ class Transport(QFrame):
             self._console.change_pace(text)
 
     def _show_position(self) -> None:
-        console = self._console
-        if console.cue is not None and console.survey.scale:
-            self.position.setText(console.survey.scale.label(console.cue))
+        cue, player, scale = self._console.cue, self._console.player, self._console.survey.scale
+        if cue is not None and scale:
+            self.position.setText(scale.label(cue))
             self.progress.setText("Start plays from here")
         else:
-            self.position.setText(wording.position(console.player.snapshot))
-            self.progress.setText(wording.progress(console.player.snapshot))
+            now = scale.by_time(player.snapshot, player.job) if scale else player.snapshot
+            self.position.setText(wording.position(now))
+            self.progress.setText(wording.progress(now))
 
 
 def _places(job: Job) -> list[str]:

@@ -74,13 +74,13 @@ class Console:
     def play_or_pause(self) -> None:
         if self.player.is_active:
             self.player.command("resume" if self.player.state == "paused" else "pause")
-        else:
+        elif self.draft.job.paths:
             self.start()
 
     def step(self) -> None:
         if self.player.is_active:
             self.player.command("step")
-        else:
+        elif self.draft.job.paths:
             self.start(step=True)
 
     def seek(self, place: float) -> None:

@@ -4,8 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.outcome import Snapshot
 from replay_console.core.overview import Overview
 from replay_console.core.timeline.slicing import Slice
 from replay_console.core.units import MILLISECOND, SECOND, format_time
@@ -72,6 +75,16 @@ class Scale:
         except JobError:
             return 0, 1
         return self._place(chosen.start), self._place(chosen.end)
+
+    def by_time(self, now: Snapshot, job: Job) -> Snapshot:
+        """Progress and time left at the records' own timing, where the engine's count of bytes misleads."""
+        low, high = self.slice_of(job)
+        is_one_plain_pass = not (job.loop or job.repeat or job.limit or job.max_gap)
+        if not (self.is_timed and is_one_plain_pass and now.speed and now.time is not None and low < high):
+            return now
+        head = high if now.summary.status == "finished" else min(max(self._place(now.time), low), high)
+        seconds_left = (high - head) * self.span / SECOND / now.speed
+        return replace(now, progress=(head - low) / (high - low), seconds_left=seconds_left)
 
     def _spell(self, value: int) -> str:
         if not self.is_timed:

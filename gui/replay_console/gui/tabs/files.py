@@ -20,8 +20,8 @@ class FilesTab(Tab):
         columns = (
             Column("File", lambda file: file[0], keeps_end=True),
             Column("Size", lambda file: "" if file[1] is None else format_size(file[1]), 8, is_number=True),
-            Column("Records", lambda file: self._count(file, "records"), 11, is_number=True),
-            Column("Failed", lambda file: self._count(file, "failed"), 8, is_number=True),
+            Column("Records", self._records, 11, is_number=True),
+            Column("Failed", self._failed, 8, is_number=True),
             Column("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
         )
         super().__init__(Table("Files", columns, theme), [], console.survey.changed, console.player.changed)
@@ -39,9 +39,12 @@ class FilesTab(Tab):
     def _report(self, file: Listed) -> FileReport | None:
         return self._player.files.get(file[0])
 
-    def _count(self, file: Listed, name: str) -> str:
-        report = self._report(file)
-        return f"{getattr(report, name):,}" if report and report.state != "playing" else ""
+    def _records(self, file: Listed) -> str:
+        return f"{report.records:,}" if (report := self._report(file)) else ""
+
+    def _failed(self, file: Listed) -> str:
+        report = self._report(file)  # it counts failures only once the file has ended
+        return f"{report.failed:,}" if report and report.state != "playing" else ""
 
     def _state(self, file: Listed) -> str:
         state = report.state if (report := self._report(file)) else "waiting"

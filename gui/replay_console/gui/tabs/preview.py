@@ -35,12 +35,20 @@ class PreviewTab(Tab):
             self.notes.hide()
             return
         notes = [note.text for note in preview.notes[:2]]
+        job, hints = self._draft.job, self._survey.hints
+        if len(preview.messages) == 1 and not job.select and hints.get("select"):
+            notes.append(
+                f"All of it is one message. To send its records, set --select to {hints['select'][0]}"
+            )
+        if not job.record_start and hints.get("record_start"):
+            notes.append(
+                "Some records seem to span lines. To keep them whole, open the list of --record-start"
+            )
         if failures := preview.failures:
             notes.append(f"{counted(len(failures), 'record')} among these would fail, first {failures[0]}")
         self.table.show_rows(preview.messages, "No message would be sent.")
-        self.pace.setText(
-            f"First {counted(len(preview.messages), 'message')}, {preview.pace}  " * bool(preview.messages)
-        )
+        count = len(preview.messages)
+        self.pace.setText(f"{counted(count, 'message')} shown, {preview.pace}  " if count else "")
         self.notes.say(wording.in_form_terms("\n".join(notes)), "warning")
         self.notes.setVisible(bool(notes))
 
