@@ -11,7 +11,7 @@ from replay_console.gui.tabs.tab import Tab
 
 _COLUMNS = (
     Column(
-        "Due", lambda message: f"+{format_duration(message.due)}", 8, is_number=True, color=lambda _: "muted"
+        "Due", lambda message: f"+{format_duration(message.due)}", 11, is_number=True, color=lambda _: "muted"
     ),
     Column("Subject", lambda message: message.subject or message.output, 18, color=lambda _: "accent"),
     Column("Message", lambda message: wording.readable(message.payload), is_code=True),
