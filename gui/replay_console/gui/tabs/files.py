@@ -34,7 +34,8 @@ class FilesTab(Tab):
             late = [name for name in self._player.files if name not in self._names]
             self._rows += [(name, None) for name in late]
             self._names.update(late)
-        self.table.show_rows(self._rows, "No file matches.")
+        is_looking = not (self._survey.is_listed or self._survey.problem)
+        self.table.show_rows(self._rows, "Looking…" if is_looking else "No file matches.")
 
     def _report(self, file: Listed) -> FileReport | None:
         return self._player.files.get(file[0])
