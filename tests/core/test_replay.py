@@ -324,3 +324,9 @@ def test_a_slice_that_holds_nothing_says_where_the_archive_starts(job):
     events = []
     play(job(timed(0, 1), timestamp="t", from_="2030-01-01"), on_event=events.append)
     assert "2023-11-14T22:13:20Z" in str(events[-1])
+
+
+def test_with_an_index_the_time_left_follows_the_records_own_timing(job):
+    with Replay(job(timed(0, 1, 2, 600), timestamp="t", speed=10), clock=StillClock()) as replay:
+        replay.build_index()
+        assert wait_until(lambda: replay.snapshot().seconds_left) == 60

@@ -46,6 +46,8 @@ def parse_size(text: str | int, field: str | None = None) -> int:
 
 def format_duration(nanoseconds: float) -> str:
     seconds = round(nanoseconds / SECOND)
+    if seconds >= 100 * 3600:
+        return f"{seconds / 86400:,.0f} days"
     if seconds >= 3600:
         return f"{seconds // 3600}h{seconds // 60 % 60:02}m"
     if seconds >= 60:

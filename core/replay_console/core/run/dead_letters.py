@@ -91,7 +91,10 @@ class DeadLetters:
         try:
             yield
         except OSError as error:
-            self._file = None
+            file, self._file = self._file, None
+            with suppress(OSError):  # it fails again over what is buffered
+                if file is not None:
+                    file.close()
             raise DestinationError(f"cannot write dead letters to {self._path}: {error.strerror}") from error
 
 

@@ -54,13 +54,14 @@ class Gauges:
         now, readings = self._reading(summary), list(self._readings.copy())
         if state == "playing" and now.is_paused:
             state = "paused"
+        seconds_left = transport.time_left or _seconds_left(readings, now, transport.bytes_left)
         return Snapshot(
             state=state,
             summary=summary,
             flow=_flow(readings, now),
             connection=connection,
             progress=transport.progress,
-            seconds_left=_seconds_left(readings, now, transport.bytes_left) if state == "playing" else None,
+            seconds_left=seconds_left if state == "playing" else None,
             lap=transport.lap + 1,
             record=transport.record,
             time=transport.time,

@@ -15,7 +15,7 @@ from replay_console.core.pacing.pacer import Pacer
 from replay_console.core.plan import Plan
 from replay_console.core.run.feed import Feed
 from replay_console.core.timeline.slicing import Target
-from replay_console.core.units import parse_duration
+from replay_console.core.units import SECOND, parse_duration
 
 
 def new_take() -> str:
@@ -68,6 +68,15 @@ class Transport:
         """On disk, in this pass."""
         share = self.progress
         return None if not share else self._passed * (1 - share) / share
+
+    @property
+    def time_left(self) -> float | None:
+        """In seconds, where the records' own timing tells it."""
+        job, timeline, speed = self._plan.job, self._plan.timeline, self.pacer.pace.speed
+        if speed is None or self.time is None or job.limit or job.max_gap:
+            return None
+        last = timeline.last_stamp
+        return None if last is None else max(min(last, timeline.slice.end) - self.time, 0) / SECOND / speed
 
     def begin(self) -> None:
         """Start reading ahead."""

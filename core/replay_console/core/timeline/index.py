@@ -51,6 +51,10 @@ class Index(Struct):
     def records(self) -> int:
         return sum(file.records for file in self.files)
 
+    @property
+    def latest(self) -> int:
+        return max((file.stops[-1].latest for file in self.files if file.stops), default=NO_TIME)
+
     def build(self, files: Iterable[tuple[int, Iterable[Batch]]], size: int) -> Iterator[None]:
         """Take each file's start and batches. Yields after every batch, so that it can be given up."""
         seen = 0

@@ -164,6 +164,11 @@ class Timeline:
         for file_id, file in enumerate(self.files):
             yield reader.batches(file, file_id, Position(time=self._starts[file_id]), block_size=BLOCK_SIZE)
 
+    @property
+    def last_stamp(self) -> int | None:
+        """Known once there is an index."""
+        return None if self._index is None else self._index.latest
+
     def cached_index(self) -> Index | None:
         if self._index is None and not self.is_live:
             self._index = IndexCache(self.job, self.files, self._starts).load()
