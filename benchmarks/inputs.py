@@ -1,6 +1,7 @@
 """The archives that the benchmarks play. Each is made once and kept."""
 
 import json
+import multiprocessing
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -25,7 +26,11 @@ class Inputs:
             if name.startswith("real-") and not PUBLIC_DATA.is_dir():
                 return None
             aside = path.with_name(f"partial-{name}")
-            self._makers()[name](aside)
+            # Elsewhere, since a process's peak memory is inherited by those that it starts.
+            maker = multiprocessing.get_context("fork").Process(target=self._makers()[name], args=(aside,))
+            maker.start()
+            maker.join()
+            assert maker.exitcode == 0
             aside.rename(path)
         return path
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -129,8 +130,8 @@ def _warm(path: Path) -> None:
 
 
 def _head(path: Path, folder: Path) -> Path:
-    with path.open("rb") as lines:
-        (folder / "head.jsonl").write_bytes(b"".join(lines.readline() for _ in range(_SLOW_PEER_RECORDS)))
+    with path.open("rb") as lines, (folder / "head.jsonl").open("wb") as head:
+        head.writelines(islice(lines, _SLOW_PEER_RECORDS))
     return folder / "head.jsonl"
 
 

@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
-from replay_console.core.views import buffers, thinned
+from replay_console.core.views import Lines, buffers, thinned
 
 UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.quirks
 
@@ -105,7 +105,7 @@ class Batch:
         """Only once, unless `payloads` is replaced."""
         payloads = self.payloads
         if self._measured[0] is not payloads:
-            sizes = list(map(len, buffers(payloads)))
+            sizes = payloads.sizes if isinstance(payloads, Lines) else list(map(len, buffers(payloads)))
             self._measured = (payloads, sizes, sum(sizes))
         return self._measured
 

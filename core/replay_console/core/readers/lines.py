@@ -10,10 +10,9 @@ from replay_console.core.archive.encoding import not_utf8, refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.readers.base import BEGINNING, Records, too_long
-from replay_console.core.views import Views
 
-QuickCut = Callable[[bytes], Views | None]
-"""A format's own way to cut a block that it finds flawless into its lines."""
+QuickCut = Callable[[bytes], Sequence[bytes] | None]
+"""A format's own way to cut a block into its lines, if none is blank and it can."""
 
 _TELLING = 256 * 1024  # bytes with no LF, after which a CR counts as a line end
 
@@ -34,7 +33,7 @@ class LineBlock(Struct):
             errors |= {index: cause for index, cause in enumerate(map(not_utf8, self.lines)) if cause}
         numbers = range(self.first_line, self.first_line + len(self.lines))
         records = Records(payloads=self.lines, lines=numbers, errors=errors, end=self.end)
-        return records if isinstance(self.lines, Views) or all(self.lines) else without_blanks(records)
+        return records if not isinstance(self.lines, list) or all(self.lines) else without_blanks(records)
 
 
 def without_blanks(records: Records) -> Records:

@@ -3,11 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Sequence
+from io import BytesIO
 from operator import length_hint
 
 import msgspec
 
-from replay_console.core.views import Views
+from replay_console.core.views import Lines, Views
 
 check = msgspec.json.Decoder(msgspec.Raw).decode
 _check_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
@@ -25,7 +26,8 @@ _WORDS = {
 def fault_in(value: bytes) -> str | None:
     """Why `value` is not one JSON value, else None. The encoding is not checked."""
     try:
-        check(_SURROGATE.sub(lambda _: rb"\u00", value))  # JSON allows half a pair; msgspec does not
+        # JSON allows half a surrogate pair; msgspec does not.
+        check(_SURROGATE.sub(lambda _: rb"\u00", value) if b"\\" in value else value)
     except RecursionError:
         return "the JSON is nested too deeply"
     except msgspec.DecodeError as error:
@@ -49,11 +51,36 @@ def valid_lines(block: bytes) -> Views | None:
     # JSON holds no NUL, so with NUL for LF the block equals their join only if each LF is between two.
     end = b"\r\0" if block.endswith(b"\r\n") else b"\0"
     are_lines = end.join([*values, b""]) == block.replace(b"\n", b"\0")
-    return Views(values) if are_lines else None
+    return Views(values, block) if are_lines else None
+
+
+class Sifted(Lines):
+    rejected: list[int]
+
+
+def sifted_lines(block: bytes) -> Sifted | None:
+    """The lines of a block that has bad ones, each checked alone. None if any is blank or padded."""
+    sizes: list[int] = []
+    bad = []
+    lines = BytesIO(block)
+    while (start := lines.tell()) < len(block):
+        try:
+            sizes.extend(map(len, map(check, lines)))
+        except REJECTED:
+            line = block[block.rfind(b"\n", start, lines.tell() - 1) + 1 or start : lines.tell() - 1]
+            if not line or line != line.strip(b"\0\r") or line.isspace():
+                return None
+            bad.append(len(sizes))
+            sizes.append(len(line))
+    sifted = Sifted(block, sizes)
+    sifted.rejected = bad
+    return sifted if sum(sizes) + len(sizes) == len(block) else None
 
 
 def rejected(values: Sequence[bytes]) -> list[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
+    if isinstance(values, Sifted):
+        return values.rejected
     indexes: list[int] = []
     unchecked = iter(values)
     while True:
