@@ -47,7 +47,7 @@ class Inputs:
             def make(path: Path) -> None:
                 block = body()
                 with path.open("wb") as file:
-                    file.writelines([head, *[block] * max(scaled(size) // len(block), 1), tail])
+                    file.writelines([head, *[block] * max(round(scaled(size) / len(block)), 1), tail])
 
             return make
 

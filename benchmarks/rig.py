@@ -86,7 +86,7 @@ class Rig:
             return json.loads(next(line for line in lines if line.startswith(b"{")))
 
     def subscription(self, subject: str) -> socket.socket:
-        connection = socket.create_connection(("127.0.0.1", self.server.port))
+        connection = socket.create_connection(("127.0.0.1", self.server.port), timeout=60)
         connection.sendall(f'CONNECT {{"verbose":false}}\r\nSUB {subject} 1\r\nPING\r\n'.encode())
         while b"PONG" not in connection.recv(65536):
             pass

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -105,6 +106,11 @@ class Server:
         self.process = subprocess.Popen([SERVER, "-c", self._config, "-l", self.log])
         wait_until(lambda: "Server is ready" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
+
+    def freeze(self):
+        """Returns once every thread of the server has stopped."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
 
     def kill(self):
         for client in self._clients:

@@ -1,6 +1,6 @@
 import gzip
 import json
-import signal
+import pickle
 from pathlib import Path
 
 import pytest
@@ -136,7 +136,7 @@ def test_losing_the_last_output_holds_the_checkpoint_even_if_it_was_not_required
     job = replace(job, ports=Ports([OutputSpec(required=False)]), retry_for="0")
     replay = Replay(job)
     replay.start(paused=True)
-    server.process.send_signal(signal.SIGSTOP)
+    server.freeze()
     replay.resume()
     wait_until(lambda: replay.snapshot().record == 3)
     server.kill()
@@ -174,3 +174,10 @@ def test_resuming_after_fail_fast_repeats_nothing(job, subscriber, shape):
     assert play(replace(job, fail_fast=True, **shape)).exit_code == 1
     summary = play(replace(job, **shape))
     assert (summary.failed, len(subscriber.payloads(summary.success))) == (1, summary.success)
+
+
+def test_the_same_job_resumes_however_its_values_are_spelled(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(4))
+    stop_after(replace(job, window=2), 1)
+    assert play(pickle.loads(pickle.dumps(replace(job, window="2")))).success == 2
+    assert len(subscriber.payloads(2)) == 2

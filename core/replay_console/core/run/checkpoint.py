@@ -13,7 +13,7 @@ from msgspec import Struct
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, options
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
 from replay_console.core.outcome import Summary
 from replay_console.core.plan import Plan
 from replay_console.core.run.dead_letters import Kept
@@ -142,9 +142,12 @@ def _selection(plan: Plan) -> dict[str, Any]:
     job = plan.job
     time_selects = len(plan.timeline.files) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
     names = READING_OPTIONS + _SELECTING_OPTIONS + (STAMP_OPTIONS if time_selects and not job.follow else ())
-    given = msgspec.to_builtins(job)
-    keys = (options()[name].key if name in options() else name for name in names)
-    selection = {key: given[key] for key in keys if key in given}
+    blank = Job()
+    selection: dict[str, Any] = {
+        name.rstrip("_"): value if isinstance(value, Struct | list) else str(value)  # 3 and "3" are the same
+        for name in names
+        if (value := getattr(job, name)) != getattr(blank, name)
+    }
     for spec in plan.specs:
         for name in ("type", "subject", "header", "where", "map", "format"):
             if value := getattr(spec, name):

@@ -1,5 +1,4 @@
 import json
-import signal
 from pathlib import Path
 
 from replay_console.core import Job, Replay, play
@@ -98,7 +97,7 @@ def test_a_frozen_server_holds_the_reader_back(server, archive):
     path, _ = archive(4000, pad=10_000)
     replay = Replay(Job(path=path, server=server.url, interval="0", retry_for="1ms"))
     replay.start(paused=True)
-    server.process.send_signal(signal.SIGSTOP)
+    server.freeze()
     replay.resume()
     wait_until(lambda: replay.snapshot().connection == "reconnecting")
     assert replay.snapshot().bytes_read < Path(path).stat().st_size / 4

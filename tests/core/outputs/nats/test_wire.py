@@ -1,7 +1,6 @@
 """These fail when the internals of nats-py that wire.py relies on change."""
 
 import asyncio
-import signal
 
 from replay_console.core.outputs.nats.connection import connect
 from replay_console.core.outputs.nats.settings import ConnectionSettings
@@ -55,7 +54,7 @@ def test_a_wire_reports_a_server_that_was_lost_before_it_took_over(server):
 
 def test_a_client_of_a_frozen_server_is_abandoned_at_once(server):
     async def steps(client):
-        server.process.send_signal(signal.SIGSTOP)
+        server.freeze()
         await client.publish("a", b"x" * 1_000_000)
         abandon(client)
         assert client.is_closed
