@@ -19,7 +19,7 @@ our_modules = [
     for path in root.rglob("*.py")
 ]
 UNUSED_MODULES = [
-    "hypothesis", "mypy", "pytest", "setuptools", "tkinter", "PIL", "pygments", "sqlite3", "readline",
+    "hypothesis", "mypy", "pytest", "setuptools", "tkinter", "PIL", "pygments", "readline",
     "numpy.f2py", "numpy.fft", "numpy.random", "numpy.polynomial", "numpy.testing", "pydoc_data", "unittest",
     "pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
 ]
