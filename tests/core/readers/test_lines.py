@@ -22,6 +22,12 @@ def test_lines_are_those_of_a_plain_split(data, size):
     assert_same_however_cut_or_resumed(data, "text", size, max_record_size=8, record_start=r"^\[")
 
 
+@given(st.lists(st.sampled_from([b"1\n\n", b"\n2\n", b"3\n", b"\n"]), max_size=8).map(b"".join))
+def test_blank_lines_count_in_line_numbers(data):
+    expected = [(number, line, None) for number, line in enumerate(data.splitlines(), 1) if line]
+    assert rows(blocks_of(data, "jsonl", 100)) == expected
+
+
 def test_a_bad_json_line_fails_alone():
     deep = b"[" * 500 + b"]" * 500
     lines = [b"1 2", b'{"a":', b"1}", b" ", b'"\xff"', b"[" * 10**6, deep, b'"\\ud83d"', bytes(10**6) + b"7"]

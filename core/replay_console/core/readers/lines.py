@@ -33,7 +33,12 @@ class LineBlock(Struct):
             errors |= {index: cause for index, cause in enumerate(map(not_utf8, self.lines)) if cause}
         numbers = range(self.first_line, self.first_line + len(self.lines))
         records = Records(payloads=self.lines, lines=numbers, errors=errors, end=self.end)
-        return records if not isinstance(self.lines, list) or all(self.lines) else without_blanks(records)
+        if not isinstance(self.lines, list) or all(self.lines):
+            return records
+        first = not self.lines[0]
+        if not errors and all(self.lines[first::2]) and not any(self.lines[1 - first :: 2]):  # double-spaced
+            return Records(payloads=self.lines[first::2], lines=numbers[first::2], end=self.end)
+        return without_blanks(records)
 
 
 def without_blanks(records: Records) -> Records:

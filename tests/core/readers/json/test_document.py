@@ -18,10 +18,10 @@ values = st.recursive(
 )
 
 
-def readable(data, size):
+def readable(data, size, **options):
     blocks = []
     with suppress(ArchiveError):
-        blocks.extend(blocks_of(data, "json", size))
+        blocks.extend(blocks_of(data, "json", size, **options))
     return rows(blocks)
 
 
@@ -102,11 +102,27 @@ def test_public_documents_are_accepted(shared_data):
     assert len(read((shared_data / "earthquakes.json").read_bytes(), "json", select="$.features[*]")) == 1707
 
 
-@pytest.mark.parametrize("gap", [b",", b",\n", b" ,\r\n  ", b"\n", b""])
-def test_bad_values_among_many_read_as_they_do_one_by_one(gap):
+BAD = [b'{"n":x}', b'{"n":NaN} ', b'{"n":1}}', b'{"n":"\xff"}', b'{"n":"\\ud83d"}', b'{"n":\n{"n":\n{x}}}']
+TORN = [b'{"n":"cu', b'{"n":"\\', b'{"n":', b"{", b'{"n":{"n":1}', b'{"n":[', b'{"n":[1']
+MISLEADING = [b'{"n":[{"n":1},{"n":2}]}', b'{"n":\n1} ', b' {"n":1}', b"7", b"[8]", b"", b'{"n":1},{"n":2}']
+ODD_VALUES = [*BAD, *TORN, *MISLEADING, b'{"n":"%b"}' % (b"x" * 400)]
+
+
+@pytest.mark.parametrize("gap", [b",", b",\n", b",\r\n\t", b" ,\r\n  ", b",\n\n", b"\n", b""])
+@pytest.mark.parametrize("options", [{}, {"max_record_size": 300}, {"select": "$[1::2]"}], ids=str)
+def test_bad_values_among_many_read_as_they_do_one_by_one(gap, options):
     rng = random.Random(5)
-    odd = [b'{"n":x}', b'{"n":"cu', b'{"n":"\xff"}', b'{"n":[{"n":1},{"n":2}]}', b'{"n":\n1} ', b"7", b"[8]"]
-    for _ in range(40):
+    for _ in range(30):
+        odd, gaps = rng.sample(ODD_VALUES, 3), [gap] * 30 + [gap.replace(b",", b"")]
         items = [rng.choice(odd) if rng.random() < 0.1 else b'{"n":%d}' % n for n in range(60)]
-        data = (b"[\n%b\n]" if b"," in gap else b"%b") % gap.join([*items, *[b'{"n":0}'] * 3])
-        assert readable(data, 1) == readable(data, 300) == readable(data, 10_000)
+        body = b"".join(item + rng.choice(gaps) for item in items) + gap.join([b'{"n":0}'] * 3)
+        data = b"[\n%b\n]" % body if b"," in gap else body
+        one_by_one = readable(data, 1, **options)
+        assert readable(data, 300, **options) == one_by_one == readable(data, 10_000, **options)
+
+
+def test_a_comma_is_still_due_after_an_unselected_value_that_is_not_utf8():
+    data = b'[{"n":0},{"n":1},{"n":"\xff"}{"n":3},{"n":4},{"n":5},{"n":6}]'
+    one_by_one = readable(data, 1, select="$[1::2]")
+    assert [error for _, _, error in one_by_one] == [None, "not valid JSON: no comma comes before it", None]
+    assert readable(data, 10_000, select="$[1::2]") == one_by_one

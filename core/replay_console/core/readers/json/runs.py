@@ -6,106 +6,131 @@ A wrong cut leaves a string or a bracket open, so a run that decodes was cut rig
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import compress, count
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from replay_console.core.archive.encoding import not_utf8
-from replay_console.core.readers.json.scanner import Scanner
-from replay_console.core.readers.json.sieve import Stretch, sift
-from replay_console.core.readers.json.syntax import REJECTED, malformed_at
+from replay_console.core.readers.json.scanner import Scanner, damaged_object
+from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
 from replay_console.core.views import Views
 
 _GUESSES = 3
-_NEAREST, _FURTHEST = 4096, 1 << 20  # bytes; runs are short after a failure, since they are decoded twice
-_UNSIFTED = 16 << 20  # bytes that pass before a sieve that did not fit is tried again
+_FURTHEST = 1 << 20  # bytes in one run
+_STRIDE = 8 * 1024  # bytes in one call among bad values, since what precedes each of them is decoded twice
 _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _values = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
-Run = tuple[Sequence[bytes], Sequence[int]]
+
+class Run(NamedTuple):
+    values: Sequence[bytes]
+    lines: Sequence[int]
+    suspects: list[int]  # by index: the values that may be bad
+
+
+class _Joint(NamedTuple):
+    """What led up to one value, and how that opens: a guess at what leads to the others."""
+
+    gap: bytes
+    opening: bytes
+    in_array: bool
 
 
 class RunCutter:
     def __init__(self, scanner: Scanner, limit: int) -> None:
         self._scanner = scanner
-        self._limit = limit
-        self._reach = _FURTHEST
+        self._reach = min(limit, _FURTHEST)  # so no value of a run is too long
         self._not_before = 0  # an offset; guesses failed up to there
-        self._sifted: dict[int, Stretch] = {}
-        self._sifted_gap = b""
-        self._sifted_until = 0
+        self._damaged_until = 0
 
     def take(self, *, in_array: bool) -> Run | None:
-        """The sound values from here on that have arrived, and their lines. Outside arrays, only objects."""
+        """The values from here on that have arrived. Outside arrays, only objects."""
         scanner = self._scanner
-        if scanner.offset in self._sifted and in_array == self._sifted_gap.startswith(b","):
-            return self._take_sifted()
-        data, at = scanner.data, scanner.at
-        if scanner.offset < self._not_before or not (joint := _joint(data, at, in_array)):
+        data, at, offset = scanner.data, scanner.at, scanner.offset
+        if offset < self._not_before or not (joint := _joint(data, at, in_array)):
             return None
-        gap, opening = joint
         stop = min(at + self._reach, len(data))
-        self._reach = min(2 * self._reach, _FURTHEST)
-        for _ in range(_GUESSES):
-            cuts = (data.rfind(gap + start, at, stop) for start in (opening, opening[:1]))
-            if (cut := next((cut for cut in cuts if cut >= 0), None)) is None:
+        if offset >= self._damaged_until:
+            values, span, is_before_damage = _sound_values(data, at, stop, joint)
+            if not is_before_damage:
+                self._not_before = offset if values else offset + stop - at
+                return self._run(values, span, []) if values else None
+            self._damaged_until = offset + stop - at
+        return self._take_damaged(stop, joint)
+
+    def _take_damaged(self, stop: int, joint: _Joint) -> Run | None:
+        """Goes on past each bad object whose end is plain. The others are left to the scanner."""
+        data, gap, lead = self._scanner.data, joint.gap, joint.gap + joint.opening
+        start = end = at = self._scanner.at
+        values: list[Any] = []
+        suspects, is_even = [], gap.count(b"\n") == 1
+        while True:
+            ahead = data.find(lead, at + _STRIDE, stop)
+            sound, span, is_before_damage = _sound_values(
+                data, at, stop if ahead < 0 else ahead + len(lead), joint
+            )
+            if sound:
+                values += sound
+                is_even = is_even and gap.join(sound) == span
+                end = at + len(span)
+                if not data.startswith(gap, end):
+                    break
+                at = end + len(gap)
+                if not is_before_damage:
+                    continue
+            if not (damaged := damaged_object(data, at, stop)):
                 break
-            span = data[at:cut].rstrip(b" \t\r\n")
-            try:
-                raws: list[Any] = _elements(b"[%b]" % span) if in_array else _values(span)
-            except REJECTED as error:
-                fault = malformed_at(error) or len(data)
-                if fault < len(span) and self._sift(span, gap, opening):
-                    return self._take_sifted()
-                self._reach, stop = _NEAREST, min(cut, at + fault)
-                continue
-            values = Views(raws)
-            if values and self._is_sound(span, values, in_array):
-                line = scanner.line
-                scanner.advance(at + len(span))
-                return values, _lines(span, values, line, scanner.line)
-            if values and self._sift(span, gap, opening):
-                return self._take_sifted()
-            break
-        self._not_before = scanner.offset + stop - at
-        return None
+            suspects.append(len(values))
+            values.append(data[at : damaged[0]].rstrip(SPACE))
+            end = at + len(values[-1])
+            if damaged[1] is None and not data.startswith(gap, end):
+                break
+            at = damaged[1] or end + len(gap)
+        return self._run(values, data[start:end], suspects, is_even) if values else None
 
-    def _sift(self, span: bytes, gap: bytes, opening: bytes) -> bool:
-        offset = self._scanner.offset
-        if not opening or offset < self._sifted_until:
-            return False
-        sifted = sift(span, offset, gap, opening, self._limit)
-        self._sifted, self._sifted_gap = sifted or {}, gap
-        self._sifted_until = offset + (len(span) if sifted else _UNSIFTED)
-        return bool(sifted)
-
-    def _take_sifted(self) -> Run | None:
-        scanner = self._scanner
-        values, length = self._sifted[scanner.offset]
-        if not values:
-            return None
-        at, line, step = scanner.at, scanner.line, self._sifted_gap.count(b"\n")
-        scanner.advance(at + length)
-        if step and scanner.line - line == step * (len(values) - 1):
-            return values, range(line, scanner.line + 1, step)
-        return values, _lines(scanner.data[at : at + length], values, line, scanner.line)
-
-    def _is_sound(self, span: bytes, values: Views, in_array: bool) -> bool:
-        if not_utf8(span) or (len(span) > self._limit and max(map(len, values.buffers)) > self._limit):
-            return False
-        return in_array or set(map(itemgetter(0), values)) == {ord("{")}
+    def _run(self, buffers: list[Any], span: bytes, suspects: list[int], is_even: bool = False) -> Run:
+        """`is_even`: a line ends between each two values."""
+        scanner, line, values = self._scanner, self._scanner.line, Views(buffers)
+        scanner.advance(scanner.at + len(span))
+        if not_utf8(span):
+            suspects = sorted({*suspects, *compress(count(), map(not_utf8, values))})
+        if is_even and scanner.line - line == len(values) - 1:
+            return Run(values, range(line, scanner.line + 1), suspects)
+        return Run(values, _lines(span, values, line, scanner.line), suspects)
 
 
-def _joint(data: bytes, at: int, in_array: bool) -> tuple[bytes, bytes] | None:
-    """What led up to the value here, and how that opens: a guess at what leads to the others."""
+def _joint(data: bytes, at: int, in_array: bool) -> _Joint | None:
     before = data[max(at - 80, 0) : at]
     gap = before[len(before.rstrip().removesuffix(b",")) :]
     opening = _OPENING.match(data, at)
     if opening is None or gap.startswith(b",") != in_array or not (in_array or data[at] == ord("{")):
         return None
-    return gap, opening[0]
+    return _Joint(gap, opening[0], in_array)
+
+
+def _sound_values(data: bytes, at: int, stop: int, joint: _Joint) -> tuple[list[Any], bytes, bool]:
+    """Those from `at` on that a joint follows before `stop`; their span; and whether damage cut it short."""
+    gap, opening, in_array = joint
+    is_before_damage = False
+    for _ in range(_GUESSES):
+        cut = data.rfind(gap + opening, at + 1, stop)
+        if cut < 0 and (cut := data.rfind(gap + opening[:1], at + 1, stop)) < 0:
+            break
+        span = data[at:cut].rstrip(SPACE)
+        try:
+            values = _elements(b"[%b]" % span) if in_array else _values(span)
+        except REJECTED as error:
+            fault = malformed_at(error) or len(data)
+            is_before_damage |= fault < len(span)
+            stop = min(cut, at + fault)
+            continue
+        if in_array or set(map(itemgetter(0), Views(values))) == {ord("{")}:
+            return values, span, is_before_damage
+        break
+    return [], b"", is_before_damage
 
 
 def _lines(span: bytes, values: Sequence[bytes], line: int, last_line: int) -> Sequence[int]:

@@ -6,14 +6,14 @@ from typing import NamedTuple, TypeVar
 
 from replay_console.core.archive.encoding import refuse_wide_text
 from replay_console.core.archive.stream import Stream
-from replay_console.core.readers.base import BEGINNING
-from replay_console.core.readers.json.syntax import REJECTED, check, first_value_end, malformed_at
+from replay_console.core.readers.base import BEGINNING, count_of
+from replay_console.core.readers.json.syntax import REJECTED, SPACE, check, first_value_end, malformed_at
 
 T = TypeVar("T")
 Reading = Generator[None, None, T]
 """Work that yields each time before it reads a block."""
 
-_SPACE = re.compile(rb"[ \t\r\n\0]*")
+_BLANK = re.compile(rb"[ \t\r\n\0]*")
 # A line end closes a string, so that a lost quote spoils one line only.
 _STRING_BODY = rb'[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+'
 _IN_STRING = re.compile(_STRING_BODY)
@@ -43,14 +43,13 @@ class Scanner:
         return self._stream.offset - len(self.data) + self.at
 
     def advance(self, to: int) -> None:
-        passed = self.data[self.at : to]
-        self.line += len(passed) - len(passed.replace(b"\n", b""))  # uses memchr, which count does not
+        self.line += count_of(b"\n", self.data[self.at : to])
         self.at = to
 
     def next_byte(self) -> Reading[bytes]:
         """Go past white space, and tell what comes: b"" at the end."""
         while True:
-            self.advance(_end(_SPACE, self.data, self.at))
+            self.advance(_end(_BLANK, self.data, self.at))
             if self.at < len(self.data) or self._ended:
                 return self.data[self.at : self.at + 1]
             yield from self._read_on()
@@ -62,7 +61,7 @@ class Scanner:
             return self._take(self.at + length)
         extent = _Extent(first)
         scanned, stride, beginning = 0, 256, None
-        next_record = self._record_start() if first in b"{" else None
+        next_record = _record_start(self.data, self.at) if first in b"{" else None
         while True:
             stop = min(self.at + scanned + stride, len(self.data))
             scanned = extent.scan(self.data, self.at + scanned, stop) - self.at
@@ -89,14 +88,9 @@ class Scanner:
         return value if beginning is None else value._replace(data=beginning, is_whole=False)
 
     def _take(self, end: int) -> Value:
-        data = self.data[self.at : end].rstrip(b" \t\r\n")
+        data = self.data[self.at : end].rstrip(SPACE)
         self.advance(self.at + len(data))
         return Value(data) if len(data) <= self._limit else Value(data[:BEGINNING], is_whole=False)
-
-    def _record_start(self) -> bytes | None:
-        """If the object here starts a line: how the line of the next one would start."""
-        indentation = self.data[max(self.at - _LOOK_BACK, 0) : self.at].rpartition(b"\n")[2]
-        return None if indentation.strip() else b"\n%b{" % indentation
 
     def _broken_off(self, next_record: bytes, scanned: int, is_last: bool) -> int:
         """Where an object that lost its end gives way to the next: 0 if too soon to tell, -1 if it did not.
@@ -108,16 +102,7 @@ class Scanner:
             return 0
         if (second := self.data.find(next_record, first + 1, end)) < 0:
             return first if is_last else 0
-        if (
-            self.data[self.at : first].rstrip().endswith(b"[")
-            and self.data[first:second].rstrip()[-1:] == b","
-        ):
-            return -1
-        try:
-            check(self.data[self.at : second + len(next_record)])
-        except REJECTED as error:
-            return -1 if malformed_at(error) is None else first
-        return -1
+        return first if _gives_way(self.data[self.at : first], self.data[first:second], next_record) else -1
 
     def _read_on(self) -> Reading[None]:
         yield
@@ -129,6 +114,50 @@ class Scanner:
                 refuse_wide_text(block)
             dropped = max(self.at - _LOOK_BACK, 0)
             self.data, self.at = self.data[dropped:] + block, self.at - dropped
+
+
+def damaged_object(data: bytes, at: int, stop: int) -> tuple[int, int | None] | None:
+    """A short cut to where `Scanner.value` would end the object at `at`, if that is plain before `stop`.
+
+    If it breaks off, this also tells where the next one starts.
+    """
+    if not data.startswith(b"{", at):
+        return None
+    next_record = _record_start(data, at)
+    first = data.find(next_record, at, stop) if next_record else -1
+    until = stop if first < 0 else first
+    if data.find(b"}", at, until) >= 0 or data.find(b"]", at, until) >= 0:
+        extent = _Extent(data[at])
+        end = extent.scan(data, at, until)
+        if extent.is_closed:
+            return end, None
+    if first < 0 or not next_record or (second := data.find(next_record, first + 1, stop)) < 0:
+        return None
+    following = data[first:second]
+    try:
+        check(following.rstrip(SPACE).removesuffix(b","))  # so it closes no bracket but its own
+    except REJECTED:
+        return None
+    return (
+        (first, first + len(next_record) - 1) if _gives_way(data[at:first], following, next_record) else None
+    )
+
+
+def _record_start(data: bytes, at: int) -> bytes | None:
+    """If the object at `at` starts a line: how the line of the next one would start."""
+    indentation = data[max(at - _LOOK_BACK, 0) : at].rpartition(b"\n")[2]
+    return None if indentation.strip() else b"\n%b{" % indentation
+
+
+def _gives_way(unclosed: bytes, following: bytes, next_record: bytes) -> bool:
+    """Whether what looks like the next two records cannot be part of an object that is not closed."""
+    if unclosed.rstrip().endswith(b"[") and following.rstrip().endswith(b","):
+        return False
+    try:
+        check(unclosed + following + next_record)
+    except REJECTED as error:
+        return malformed_at(error) is not None
+    return False
 
 
 class _Extent:

@@ -13,6 +13,7 @@ from replay_console.core.views import Lines, Views
 check = msgspec.json.Decoder(msgspec.Raw).decode
 _check_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 REJECTED = (msgspec.DecodeError, RecursionError)
+SPACE = b" \t\r\n"
 
 _MALFORMED = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")

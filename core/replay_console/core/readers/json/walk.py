@@ -11,11 +11,12 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import Records, too_long
-from replay_console.core.readers.json.runs import RunCutter
+from replay_console.core.readers.json.runs import Run, RunCutter
 from replay_console.core.readers.json.scanner import Reading, Scanner, Value
 from replay_console.core.readers.json.syntax import fault_in
 
 _CLOSERS = {b"[": "]", b"{": "}"}
+_WORTH_A_BATCH = 1000  # records; shorter runs are joined
 
 
 class Step(NamedTuple):
@@ -59,7 +60,7 @@ class Walk:
 
     def _hand_over(self) -> list[Records]:
         taken, self._taken, self._singles = self._taken, [], None
-        if len(taken) < 4:
+        if len(taken) < 4 + sum(len(records.payloads) for records in taken) // _WORTH_A_BATCH:
             return taken
         payloads: list[bytes] = []
         errors: dict[int, str] = {}
@@ -140,15 +141,13 @@ class Walk:
     def _take_run(self, array: _Container | None, indexes: range) -> bool:
         if (run := self._runs.take(in_array=array is not None)) is None:
             return False
-        values, lines = run
+        count, passed = len(run.values), array.count if array else 0
+        ahead = indexes[max(-((indexes.start - passed) // indexes.step), 0) :]
+        wanted = range(ahead.start - passed, min(ahead.stop - passed, count), ahead.step)
+        errors = _faults(run, wanted)
         if array is not None:
-            ahead = indexes[max(-((indexes.start - array.count) // indexes.step), 0) :]
-            rows = (
-                slice(ahead.start - array.count, ahead.stop - array.count, ahead.step) if ahead else slice(0)
-            )
-            array.count, array.needs_comma = array.count + len(values), True
-            values, lines = values[rows], lines[rows]
-        self._taken.append(Records(payloads=values, lines=lines, end=self._mark()))
+            array.count, array.needs_comma = passed + count, count - 1 not in errors
+        self._taken.append(_wanted(run, wanted, errors, self._mark()))
         self._singles = None
         return True
 
@@ -198,3 +197,28 @@ class Walk:
     def _cut_short(self) -> ArchiveError:
         closer = self._inside[-1].closer
         return ArchiveError(f"the file is cut short: its closing {closer} is missing", self._scanner.line)
+
+
+def _faults(run: Run, wanted: range) -> dict[int, str]:
+    """By index. A value that is not wanted fails only if it is broken, as in `Walk._pass_over`."""
+    faults = {
+        at: (not_utf8(run.values[at]) if at in wanted else None) or fault_in(run.values[at])
+        for at in run.suspects
+    }
+    return {at: fault for at, fault in faults.items() if fault}
+
+
+def _wanted(run: Run, wanted: range, errors: dict[int, str], end: Mark) -> Records:
+    """Those values, and the bad ones among the others."""
+    if len(wanted) == len(run.values):
+        return Records(payloads=run.values, lines=run.lines, errors=errors, end=end)
+    if not errors:
+        cut = slice(wanted.start, wanted.stop, wanted.step) if wanted else slice(0)
+        return Records(payloads=run.values[cut], lines=run.lines[cut], end=end)
+    rows = sorted({*wanted, *errors})
+    return Records(
+        payloads=[run.values[at] for at in rows],
+        lines=[run.lines[at] for at in rows],
+        errors={row: errors[at] for row, at in enumerate(rows) if at in errors},
+        end=end,
+    )

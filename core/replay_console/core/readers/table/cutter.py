@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
+from replay_console.core.readers.base import count_of
 from replay_console.core.readers.table.dialect import WHOLE_LINE, Dialect
 from replay_console.core.units import format_size
 
@@ -25,6 +26,7 @@ _TEXT_AFTER_QUOTE = re.compile(rb'%b%b[^"]' % (_CELLS, _QUOTED))
 _PADDING = re.compile(rb'(?<![^\r\n]) +(?=")')
 
 _LINE_END = re.compile(rb"\r\n?|\n")
+_NEXT_LINE = re.compile(rb"[\r\n]*+[^\r\n]*+")
 _QUOTED_CELL = re.compile(_QUOTED)
 _PAIRED_QUOTES = re.compile(rb'[^"]*+(?>"[^"\r\n]*+"[^"]*+)*+')
 _LOOK_AHEAD = 64 * 1024
@@ -98,14 +100,14 @@ class RowCutter:
 
     def _step(self) -> Iterator[RowBlock]:
         stop = self._whole_lines(self._at + self._limit + 1)
-        many = self._whole_lines(self._at + min(self._stride, self._limit + 1))
-        if (sound := self._sound_rows(many) or self._sound_row(stop)) is not None:
-            self._pieces.append(Piece(self._data[self._at : sound], self._line))
-            self._advance(sound)
-        elif stop > self._at and (fault := _TEXT_AFTER_QUOTE.match(self._mask(), self._at, stop)):
-            spans_lines = b"\n" in fault[0]
+        has_quotes = self._has_quotes(self._at, stop)
+        if has_quotes and (fault := _TEXT_AFTER_QUOTE.match(self._mask(), self._at, stop)):
+            spans_lines = self._mask().find(b"\n", self._at, fault.end()) >= 0
             cause = "a quote is not closed" if spans_lines else "text follows a closing quote"
             yield from self._cut_out(f'{cause}; inside quotes, a quote is written ""', spans_lines)
+        elif (sound := self._sound_rows() or self._sound_row(stop)) is not None:
+            self._pieces.append(Piece(self._data[self._at : sound], self._line))
+            self._advance(sound)
         elif self._settled() - self._at > self._limit:
             size = format_size(self._limit)
             cause = f"the row is over {size} (--max-record-size), or a quote in it is not closed"
@@ -128,9 +130,9 @@ class RowCutter:
 
     def _advance(self, stop: int) -> None:
         passed = self._data[self._at : stop]
-        self._line += passed.count(b"\n")
+        self._line += count_of(b"\n", passed)
         if b"\r" in passed:
-            self._line += passed.count(b"\r") - passed.count(b"\r\n")
+            self._line += count_of(b"\r", passed) - passed.count(b"\r\n")
         self._at = stop
 
     def _settled(self) -> int:
@@ -145,13 +147,14 @@ class RowCutter:
         last = max(self._data.rfind(b"\n", self._at, bound), self._at - 1)
         return max(self._data.rfind(b"\r", last + 1, bound), last) + 1
 
-    def _sound_rows(self, stop: int) -> int | None:
-        """Where the sound rows before `stop` end, if there are any."""
+    def _sound_rows(self) -> int | None:
+        """Where the sound rows within a stride end, if there are any."""
+        stop = self._whole_lines(self._at + min(self._stride, self._limit + 1))
         if self._has_quotes(self._at, stop):
             masked = self._mask()
             start = max(self._at, masked.rfind(b"\n", self._at, masked.find(b'"', self._at)) + 1)
-            if _reach(_UP_TO_TROUBLE, masked, start, stop) < stop:
-                stop = _reach(_WHOLE_ROWS, masked, start, stop)
+            if (trouble := _reach(_UP_TO_TROUBLE, masked, start, stop)) < stop:
+                stop = _reach(_WHOLE_ROWS, masked, start, trouble)
         return self._row_end(stop)
 
     def _sound_row(self, stop: int) -> int | None:
@@ -211,10 +214,10 @@ class RowCutter:
     def _row_follows(self) -> Generator[RowBlock, None, bool]:
         """Whether the next line that is not empty is a whole row by itself."""
         while True:
-            sight = self._data[self._at : self._at + _LOOK_AHEAD]
-            line, *rest = _LINE_END.split(sight.lstrip(b"\r\n"), maxsplit=1)
-            if rest or self._ended or len(sight) == _LOOK_AHEAD:
-                bare = _QUOTED_CELL.sub(b"", line)
+            horizon = self._at + _LOOK_AHEAD
+            end = _reach(_NEXT_LINE, self._data, self._at, horizon)
+            if end < len(self._data) or self._ended or end == horizon:
+                bare = _QUOTED_CELL.sub(b"", self._data[self._at : end].lstrip(b"\r\n"))
                 return b'"' not in bare and bare.count(self._delimiter) + 1 == self._width
             yield from self._read_on(None)
 
