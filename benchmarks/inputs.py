@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from benchmarks.generate import events, write
+from benchmarks.generate import element, events, write
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 SEED = 7
@@ -54,6 +54,16 @@ class Inputs:
         def real(name: str, start: int = 0, stop: int | None = None, end: bytes = b"") -> Callable[[], bytes]:
             return lambda: (PUBLIC_DATA / name).read_bytes().strip()[start:stop] + end
 
+        def array(lines: Callable[[], bytes], end: bytes = b",\n") -> Callable[[Path], None]:
+            return repeated(lambda: lines().replace(b"\n", end), gigabyte, b"[", b"{}]")
+
+        def table(rows: Callable[[], bytes], end: bytes = b"\n") -> Callable[[Path], None]:
+            header = ",".join(next(events(1, 10, SEED))).encode() + end
+            return repeated(lambda: rows().replace(b"\n", end), gigabyte // 3, header)
+
+        def document(elements: Callable[[], bytes]) -> Callable[[Path], None]:
+            return repeated(elements, gigabyte // 5, b"<events>", b"</events>")
+
         weather = b"date,precipitation,temp_max,temp_min,wind,weather\n"
         gigabyte = 10**9
         return {
@@ -80,7 +90,21 @@ class Inputs:
             ),
             "plain.jsonl": repeated(_lines, gigabyte),
             "crlf.jsonl": repeated(lambda: _lines(end=b"\r\n"), gigabyte),
-            "bad.jsonl": repeated(_with_bad_lines, gigabyte),
+            "bad.jsonl": repeated(lambda: _spoiled(_lines(), _cut_short), gigabyte),
+            "spaced.jsonl": repeated(lambda: _lines(end=b"\n\n"), gigabyte),
+            "plain.json": array(_lines),
+            "crlf.json": array(_lines, b",\r\n"),
+            "bad.json": array(lambda: _spoiled(_lines(), _cut_short)),
+            "plain.csv": table(_rows),
+            "crlf.csv": table(_rows, b"\r\n"),
+            "trailing.csv": table(_rows, b",\n"),
+            "bad.csv": table(lambda: _spoiled(_rows(), lambda line, _: line + b",extra")),
+            "unclosed.csv": table(lambda: _spoiled(_rows(), lambda line, _: line.replace(b",u", b',"u'))),
+            "plain.xml": document(_elements),
+            "crlf.xml": document(lambda: _elements().replace(b"\n", b"\r\n")),
+            "bad.xml": document(lambda: _spoiled(_elements(), lambda line, _: line.replace(b"r-", b"r&"))),
+            "crlf.log": repeated(lambda: _rows().replace(b",", b" ").replace(b"\n", b"\r\n"), gigabyte // 2),
+            "plain.log": repeated(lambda: _rows().replace(b",", b" "), gigabyte // 2),
             "four-hosts": lambda path: _four_hosts(path, scaled(500_000)),
             "tiny-files": lambda path: _tiny_files(path, scaled(20_000)),
             "real-nginx.jsonl": repeated(real("nginx-status.jsonl", end=b"\n"), gigabyte),
@@ -101,12 +125,24 @@ def _lines(change: Callable[[dict[str, object]], object] = dict, end: bytes = b"
     return _joined(map(change, events(_DISTINCT, 10, SEED)), end)
 
 
-def _with_bad_lines() -> bytes:
+def _rows() -> bytes:
+    return "".join(",".join(map(str, one.values())) + "\n" for one in events(_DISTINCT, 10, SEED)).encode()
+
+
+def _elements() -> bytes:
+    return "".join(map(element, events(_DISTINCT, 10, SEED))).encode()
+
+
+def _spoiled(lines: bytes, spoil: Callable[[bytes, random.Random], bytes]) -> bytes:
+    """One line in a hundred."""
     rng = random.Random(SEED)
     return b"".join(
-        line[: rng.randrange(1, 150) if rng.random() < 0.01 else None] + b"\n"
-        for line in _lines().splitlines()
+        (spoil(line, rng) if rng.random() < 0.01 else line) + b"\n" for line in lines.splitlines()
     )
+
+
+def _cut_short(line: bytes, rng: random.Random) -> bytes:
+    return line[: rng.randrange(1, 150)]
 
 
 def _four_hosts(folder: Path, count: int) -> None:

@@ -17,9 +17,8 @@ _SLOW_PEER_RECORDS = 100_000  # js-sync gets only the head of an archive, and is
 
 class Case(NamedTuple):
     input: str
-    peers: tuple[
-        str, ...
-    ] = ()  # modes of baseline.go; `jq`; or `without OPTION`, the same job less that option
+    # Modes of baseline.go, or `jq`; or the same job, either `without OPTION` or `on INPUT`.
+    peers: tuple[str, ...] = ()
     job: dict[str, Any] = {}  # noqa: RUF012
 
 
@@ -31,10 +30,10 @@ CASES = {
     "jsonl 1 KB": Case("1KB.jsonl", ("tuned", "plain")),
     "jsonl 50 B": Case("50B.jsonl", ("tuned",)),
     "jsonl 100 KB": Case("100KB.jsonl", ("tuned",)),
-    "jsonl clean": Case("plain.jsonl", ("tuned",)),
     "jsonl non-ASCII": Case("non-ascii.jsonl", ("tuned",)),
-    "jsonl CRLF": Case("crlf.jsonl", ("tuned",)),
-    "jsonl 1% bad": Case("bad.jsonl", ("tuned",)),
+    "jsonl CRLF": Case("crlf.jsonl", ("tuned", "on plain.jsonl")),
+    "jsonl 1% bad": Case("bad.jsonl", ("tuned", "on plain.jsonl")),
+    "jsonl blank lines": Case("spaced.jsonl", ("tuned", "on plain.jsonl")),
     "jsonl 100 MB": Case("100MB.jsonl", ("tuned",)),
     "jsonl 2 GB": Case("2GB.jsonl", ("tuned",)),
     "ten lines": Case("ten.jsonl"),
@@ -42,12 +41,21 @@ CASES = {
     "gzip": Case("small.jsonl.gz", ("gzip",)),
     "json 100 MB": Case("100MB.json", ("json",)),
     "json 2 GB": Case("2GB.json", ("json",)),
+    "json CRLF": Case("crlf.json", ("on plain.json",)),
+    "json 1% bad": Case("bad.json", ("on plain.json",)),
     "json select 2 GB": Case("nested.json", (), {"select": "$.Records[*]"}),
     "csv": Case("small.csv", ("csv",)),
+    "csv CRLF": Case("crlf.csv", ("on plain.csv",)),
+    "csv trailing commas": Case("trailing.csv", ("on plain.csv",)),
+    "csv 1% bad": Case("bad.csv", ("on plain.csv",)),
+    "csv 1% unclosed": Case("unclosed.csv", ("on plain.csv",)),
     "csv 2 workers": Case("small.csv", ("without workers",), {"workers": 2}),
     "typed csv 2 workers": Case("small.csv", ("without workers",), {"types": _TYPES, "workers": 2}),
     "xml": Case("small.xml", ("xml",)),
+    "xml CRLF": Case("crlf.xml", ("on plain.xml",)),
+    "xml 1% bad": Case("bad.xml", ("on plain.xml",)),
     "xml 2 workers": Case("small.xml", ("without workers",), {"workers": 2}),
+    "text CRLF": Case("crlf.log", ("on plain.log",)),
     "real jsonl": Case("real-nginx.jsonl", ("tuned",)),
     "real json": Case("real-flights.json", ("json",)),
     "real csv": Case("real-weather.csv", ("csv",)),
@@ -79,10 +87,12 @@ def measure(rig: Rig, inputs: Inputs, name: str, interfaces: list[str], runs: in
         for contender, so_far in results.items():
             for left_over in ("checkpoint.json", "out.jsonl"):
                 (rig.folder / left_over).unlink(missing_ok=True)
-            _warm(path)
+            played = inputs.get(contender[3:]) or path if contender.startswith("on ") else path
+            _warm(played)
             with rig.stream() if case.job.get("jetstream") else nullcontext():
-                so_far.append(_one_run(rig, case, path, contender))
-    counts = {run.received for contender in results.keys() - {"js-sync"} for run in results[contender]}
+                so_far.append(_one_run(rig, case, played, contender))
+    alike = [contender for contender in results if not contender.startswith(("js-sync", "on "))]
+    counts = {run.received for contender in alike for run in results[contender]}
     assert len(counts) == 1, f"{name}: the contenders delivered different counts: {counts}"
 
     def rate(contender: str) -> float:
@@ -99,7 +109,7 @@ def _one_run(rig: Rig, case: Case, path: Path, contender: str) -> Run:
     if contender == "jq":
         program = f"select({case.job['where']})" if "where" in case.job else case.job["map"]
         run = rig.run(["jq", "-c", program, path])
-    elif contender.startswith("without "):
+    elif contender.startswith(("without ", "on ")):
         job = {key: value for key, value in case.job.items() if f"without {key}" != contender}
         run = rig.run(rig.line("command", {"path": path, "interval": "0", **job}))
     elif contender in case.peers:
