@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from replay_console.cli.keys import Keys, keyboard
+from replay_console.core.job.destinations import output_specs
 from replay_console.core.outcome import Snapshot
 from replay_console.core.replay import Replay
 from replay_console.core.units import SECOND, format_duration, format_size, format_time
@@ -20,7 +21,7 @@ _LONG_WAIT_SECONDS = 1.0
 def watch(replay: Replay) -> None:
     """Returns when the run ends."""
     job = replay.job
-    prints_records = job.out == "-" or any(spec.type == "console" for spec in job.ports.outputs)
+    prints_records = any(spec.type == "console" for spec in output_specs(job))
     keys = Keys(replay)
     if sys.stdin.isatty() and (replay.snapshot().rate or replay.snapshot().speed):
         replay.build_index()

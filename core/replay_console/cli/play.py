@@ -57,10 +57,11 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     from replay_console.core.job.files import load_job
     from replay_console.core.replay import Replay
 
-    job = override(Job(path=list(paths)), **given(options))
+    typed = given(options) | ({"path": list(paths)} if paths else {})
+    job = override(Job(), **typed)
     try:
         if job_file is not None:
-            job = override(load_job(job_file), **given(options), **{"path": list(paths)} if paths else {})
+            job = override(load_job(job_file), **typed)
         report = Report(job)
         replay = Replay(job, on_event=report.tell)
         replay.initialize()
@@ -75,7 +76,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
 
 def _write_refusal(job: Job, error: JobError) -> None:
     """A script must not take an earlier run's summary for this one's. Any other file is left alone."""
-    from replay_console.core.run.verdict import is_summary, write_summary
+    from replay_console.core.summary_file import is_summary, write_summary
 
     if job.summary == "-" or (job.summary and is_summary(Path(job.summary))):
         write_summary(Summary(status="failed", error=hide_secrets(str(error)), exit_code=2), job.summary)

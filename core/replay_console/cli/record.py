@@ -8,13 +8,13 @@ import click
 
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import say
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job, connection_defaults
 from replay_console.core.units import SECOND, counted, format_duration, format_size
 
 if TYPE_CHECKING:
     from replay_console.core.recording.recorder import Recorder, Recording
 
-_CONNECTION = [name for name, one in options().items() if one.about.group == "connection" and name != "local"]
+_CONNECTION = [name for name in connection_defaults() if name != "local"]
 _EPILOG = """\b
 Exit codes:
   0         nothing was dropped

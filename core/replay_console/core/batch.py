@@ -151,6 +151,10 @@ class Batch:
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
 
+    def for_one_output(self) -> Batch:
+        """Each message in its slot, and nothing failed or filtered by that output yet."""
+        return replace(self, slots=range(len(self)), failures=[], filtered=[])
+
     def failure(self, index: int, error: str, *, unread: bool = False) -> Failure:
         origin, payload = self.origins[index], self.payloads[index]
         subject = None if self.subjects is None or unread else self.subjects[index]

@@ -1,7 +1,7 @@
 """Picks one field out of many JSON records, and parses nothing else of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from operator import attrgetter
@@ -9,14 +9,12 @@ from typing import Any
 
 from msgspec import Raw, defstruct, json
 
+from replay_console.core.raw_json import elements_of, members_of, needs_escape
 from replay_console.core.views import Views, buffers
 
 _ABSENT = Raw(b"")
 _INDEX = re.compile(r"[0-9]{1,9}")
-_ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
 _FIRST = attrgetter("key0")
-_ELEMENTS = json.Decoder(list[Raw]).decode
-_MEMBERS = json.Decoder(dict[str, Raw]).decode
 
 
 class Field:
@@ -24,7 +22,7 @@ class Field:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._is_one_key = "." not in name and not _ESCAPED_IN_JSON.search(name)
+        self._is_one_key = "." not in name and not needs_escape(name)
 
     def raw(self, payloads: Sequence[bytes]) -> Sequence[bytes]:
         """The field as each record spells it, quotes included; empty where it is missing."""
@@ -54,19 +52,19 @@ def _children(keys: tuple[str, ...], documents: Sequence[Any]) -> list[list[Raw]
     """A column for each key."""
     index = int(keys[-1]) if _INDEX.fullmatch(keys[-1]) else None
     if index is not None and documents and bytes(documents[0]).startswith(b"["):
-        arrays = _decoded(map(_ELEMENTS, documents), len(documents), [])
+        arrays = _decoded(elements_of, documents, [])
         if all(arrays):
             elements = [array[index] if index < len(array) else _ABSENT for array in arrays]
             return [*([_ABSENT] * len(arrays) for _ in keys[1:]), elements]
-    if _ESCAPED_IN_JSON.search(keys[0]):  # msgspec cannot name a struct's field so
-        objects = _decoded(map(_MEMBERS, documents), len(documents), {})
+    if needs_escape(keys[0]):  # msgspec cannot name a struct's field so
+        objects = _decoded(members_of, documents, {})
         columns = [[members.get(key, _ABSENT) for members in objects] for key in keys]
     else:
         decode = _picker(keys).decode
-        picked = _decoded(map(decode, documents), len(documents), decode(b"{}"))
+        picked = _decoded(decode, documents, decode(b"{}"))
         columns = [list(map(attrgetter(f"key{at}"), picked)) for at in range(len(keys))]
     if index is not None and not all(columns[-1]):
-        rows = zip(_decoded(map(_ELEMENTS, documents), len(documents), []), columns[-1], strict=True)
+        rows = zip(_decoded(elements_of, documents, []), columns[-1], strict=True)
         columns[-1] = [array[index] if index < len(array) else member for array, member in rows]
     return columns
 
@@ -78,10 +76,11 @@ def _picker(keys: tuple[str, ...]) -> json.Decoder[Any]:
     return json.Decoder(struct)
 
 
-def _decoded(rest: Iterator[Any], count: int, blank: Any) -> list[Any]:
+def _decoded(decode: Callable[[Any], Any], documents: Sequence[Any], blank: Any) -> list[Any]:
     """`extend` keeps what came before an error, so an odd record costs only itself."""
     results: list[Any] = []
-    while len(results) < count:
+    rest = map(decode, documents)
+    while len(results) < len(documents):
         try:
             results.extend(rest)
         except (ValueError, RecursionError):

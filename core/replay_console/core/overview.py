@@ -27,7 +27,7 @@ def overview(job: Job, buckets: int = 200) -> Overview:
         return Overview(index.records, density=[-(-index.records // buckets)] * buckets)
     stops = [stop for file in index.files for stop in file.stops]
     start = min(times + [stop.earliest for stop in stops if stop.earliest != NO_TIME])
-    end = max(stop.latest for stop in stops)
+    end = index.latest
     density = [0] * buckets
     for time in times:
         density[(time - start) * buckets // (end - start + 1)] += index.stride

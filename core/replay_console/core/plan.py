@@ -12,13 +12,13 @@ from replay_console.core.archive.paths import find_files, would_read
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
-from replay_console.core.job.checks import check, is_given
+from replay_console.core.job.checks import check
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job, OutputSpec, options
 from replay_console.core.pacing.pace import pace_of
 from replay_console.core.routing.route import Route
-from replay_console.core.run.verdict import is_summary
 from replay_console.core.shaping.shaper import Shaper
+from replay_console.core.summary_file import is_summary
 from replay_console.core.timeline.slicing import Target
 from replay_console.core.timeline.timeline import Timeline
 from replay_console.core.units import parse_duration
@@ -47,6 +47,7 @@ class Plan:
         self.workers = Workers(job.workers)
         self.timeline = Timeline(job, find_files(job), self.workers)
         self.specs = output_specs(job, has_function=function is not None)
+        self.shaper = Shaper(job)
         self.routes = [Route(spec, job) for spec in self.specs]
         only_files = all(spec.type in ("file", "console") for spec in self.specs)
         self.pace = pace_of(job, is_timed=self.timeline.is_timed, only_files=only_files)
@@ -57,11 +58,14 @@ class Plan:
             self.timeline.block_size = _LARGE_BLOCK
 
     def batches(
-        self, cursor: Cursor | None = None, target: Target | None = None, until: Callable[[], bool] = bool
+        self,
+        cursor: Cursor | None = None,
+        target: Target | None = None,
+        until: Callable[[], bool] = lambda: False,
     ) -> Generator[Batch]:
         """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
         with closing(self.timeline.batches(cursor, target)) as records:
-            yield from Shaper(self.job).apply(takewhile(lambda _: not until(), records), self.workers)
+            yield from self.shaper.apply(takewhile(lambda _: not until(), records), self.workers)
 
     def close(self) -> None:
         self.timeline.close()
@@ -70,14 +74,14 @@ class Plan:
     def _check_against_files(self) -> None:
         job = self.job
         for name in _NEED_TIME:
-            if is_given(job, name) and not self.timeline.is_timed:
+            if job.is_given(name) and not self.timeline.is_timed:
                 raise JobError(f"{options()[name].flag} needs --timestamp or --timestamp-pattern", name)
-        if Shaper(job).needs_time and not self.timeline.is_timed:
+        if self.shaper.needs_time and not self.timeline.is_timed:
             raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
         if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
             raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
         for name in _NEED_FILES:
-            if is_given(job, name) and self.timeline.has_pipe:
+            if job.is_given(name) and self.timeline.has_pipe:
                 raise JobError(
                     f"{options()[name].flag} needs files, since a pipe can be read only once", name
                 )

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import closing
-from dataclasses import replace
 
 from msgspec import Struct, structs
 
@@ -59,7 +58,7 @@ def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) 
         batch = Batch.join([retimer.rewrite(batch[row : row + 1], now + due) for row, due in enumerate(dues)])
     messages = []
     for spec, route in zip(plan.specs, plan.routes, strict=True) if batch else ():
-        routed = route.prepare(replace(batch, slots=range(len(batch)), failures=[], filtered=[]))
+        routed = route.prepare(batch.for_one_output())
         found.failures += routed.failures
         for row, slot in enumerate(routed.slots or ()):
             own = routed.subjects and routed.subjects[row]

@@ -19,7 +19,7 @@ from replay_console.core.pacing.clock import Clock, precise_event_loop
 from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.plan import Plan
 from replay_console.core.run.engine import Engine
-from replay_console.core.run.verdict import write_summary
+from replay_console.core.summary_file import write_summary
 from replay_console.core.timeline.slicing import Target, read_moment
 
 if TYPE_CHECKING:

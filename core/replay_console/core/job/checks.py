@@ -1,14 +1,11 @@
 """Finds what is wrong with a job without touching the disk or the network."""
 
 import math
-import os
 from collections import Counter
-
-import msgspec
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.files import from_document
+from replay_console.core.job.files import well_typed
 from replay_console.core.job.model import Job, options
 from replay_console.core.plugins import plugin_names
 from replay_console.core.units import parse_duration, parse_size
@@ -37,7 +34,7 @@ def check(job: Job) -> Job:
     from replay_console.core.timeline.slicing import Slice
     from replay_console.core.workers import Workers
 
-    job = _well_typed(job)
+    job = well_typed(job)
     _check_values(job)
     _check_combinations(job)
     reader = FileReader(job, Workers(1))
@@ -50,17 +47,6 @@ def check(job: Job) -> Job:
     if not any(job.paths):
         raise JobError("the job names no file to play", "path")
     return job
-
-
-def is_given(job: Job, name: str) -> bool:
-    return bool(getattr(job, name) != options()[name].default)
-
-
-def _well_typed(job: Job) -> Job:
-    try:
-        return from_document(msgspec.to_builtins(job, enc_hook=os.fspath))
-    except TypeError as error:
-        raise JobError(str(error)) from None
 
 
 def _check_values(job: Job) -> None:
@@ -87,10 +73,10 @@ def _check_values(job: Job) -> None:
 def _check_combinations(job: Job) -> None:
     flags = {name: option.flag for name, option in options().items()}
     for one, other in _EXCLUSIVE:
-        if is_given(job, one) and is_given(job, other):
+        if job.is_given(one) and job.is_given(other):
             raise JobError(f"{flags[one]} and {flags[other]} cannot be used together", one)
     for one, other in _NEEDS:
-        if is_given(job, one) and not is_given(job, other):
+        if job.is_given(one) and not job.is_given(other):
             raise JobError(f"{flags[one]} needs {flags[other]}", one)
     if job.retime and not job.has_timestamp:
         raise JobError("--retime needs --timestamp or --timestamp-pattern, to find the stamp", "retime")

@@ -5,7 +5,6 @@ import shlex
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.checks import is_given
 from replay_console.core.job.files import without_secrets
 from replay_console.core.job.model import Job, OutputSpec, Ports, options
 
@@ -23,7 +22,7 @@ def command_line(job: Job, job_file: str | None = None) -> str:
         value = getattr(job, name)
         if option.type is bool:
             words += [option.flag] * value
-        elif is_given(job, name):
+        elif job.is_given(name):
             for one in value if option.type is list else [value]:
                 words += [option.flag, str(one).removesuffix(".0") if option.type is float else str(one)]
     return shlex.join(words)

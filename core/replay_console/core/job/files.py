@@ -42,8 +42,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
 def save_job(job: Job, path: str | os.PathLike[str]) -> None:
     """Write the job, less any password or token. Raises JobError."""
     folder = Path(path).absolute().parent
-    job = from_document(msgspec.to_builtins(job, enc_hook=os.fspath))
-    job = _with_paths(without_secrets(job), lambda name, _: _seen_from(folder, name))
+    job = _with_paths(without_secrets(well_typed(job)), lambda name, _: _seen_from(folder, name))
     document = {"version": VERSION, **msgspec.to_builtins(job)}
     try:
         write_atomically(Path(path), msgspec.json.format(msgspec.json.encode(document)) + b"\n")
@@ -57,6 +56,14 @@ def without_secrets(job: Job) -> Job:
         return job
     server, user, _ = split_login(job.server)
     return replace(job, server=server, user=job.user or user)
+
+
+def well_typed(job: Job) -> Job:
+    """With path objects turned into text. Raises JobError."""
+    try:
+        return from_document(msgspec.to_builtins(job, enc_hook=os.fspath))
+    except TypeError as error:
+        raise JobError(str(error)) from None
 
 
 def from_document(document: Any) -> Job:

@@ -1,5 +1,6 @@
 """The job. Each option is declared here once; the job file, the command and the window are views of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -208,9 +209,19 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     def has_timestamp(self) -> bool:
         return self.timestamp is not None or self.timestamp_pattern is not None
 
+    def is_given(self, name: str) -> bool:
+        return bool(getattr(self, name) != getattr(_BLANK, name))
+
+    def given(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of the fields that differ from their defaults."""
+        return {name: getattr(self, name) for name in filter(self.is_given, names)}
+
     def __repr__(self) -> str:
         given = msgspec.to_builtins(self, enc_hook=str)
         return f"Job({given | {'server': split_login(self.server)[0]} if self.server else given})"
+
+
+_BLANK = Job()
 
 
 @dataclass(frozen=True)
@@ -231,11 +242,14 @@ class Option:
 @cache
 def options() -> dict[str, Option]:
     hints = get_type_hints(Job, include_extras=True)
-    blank = Job()
     found = {}
     for name, key in zip(Job.__struct_fields__, Job.__struct_encode_fields__, strict=True):
         if get_origin(hints[name]) is Annotated:
             hint, about = get_args(hints[name])
             kind = list if get_origin(hint) is list else (*get_args(hint), hint)[0]
-            found[name] = Option(name, key, kind, getattr(blank, name), about)
+            found[name] = Option(name, key, kind, getattr(_BLANK, name), about)
     return found
+
+
+def connection_defaults() -> dict[str, Any]:
+    return {name: option.default for name, option in options().items() if option.about.group == "connection"}

@@ -10,11 +10,10 @@ import msgspec
 from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.raw_json import elements_of, members_of
 from replay_console.core.stamps.finder import Stamps
 
 _SCALAR = re.compile(rb'"(?:[^"\\]+|\\.)*+"|-?\d[\d.eE+-]*')
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class Retimer:
@@ -32,8 +31,8 @@ class Retimer:
     def _message(self, payload: bytes, now: int) -> bytes:
         """Shaping has put the records in an array, under a key, or both."""
         with suppress(msgspec.DecodeError, KeyError, RecursionError):
-            inner = payload if self._wrap is None else bytes(_members(payload)[self._wrap])
-            records = list(map(bytes, _elements(inner))) if self._is_windowed else [inner]
+            inner = payload if self._wrap is None else bytes(members_of(payload)[self._wrap])
+            records = list(map(bytes, elements_of(inner))) if self._is_windowed else [inner]
             if self._stamps.pattern is None:
                 rewritten = self._records(records, now)
             else:

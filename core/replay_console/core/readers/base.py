@@ -59,9 +59,8 @@ class Reader(ABC):
 
     def refuse(self, *names: str, reading: str) -> None:
         """Raises JobError if the job gives one of these options, which would otherwise be ignored."""
-        for option in map(options().__getitem__, names):
-            if getattr(self.job, option.name) != option.default:
-                raise UnfitOption(f"{option.flag} does not apply to {reading}; see --format", option.name)
+        for name in self.job.given(names):
+            raise UnfitOption(f"{options()[name].flag} does not apply to {reading}; see --format", name)
 
     @abstractmethod
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:

@@ -11,19 +11,17 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
+from replay_console.core.raw_json import STRING, check, longest_line_holding
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import is_dump, telling_head
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.recording.format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.units import format_size, format_time
 
-_STRING = rb'\s*"(?:[^"\\]|\\.)*"\s*'
-_MEMBER = rb"%b:(?:%b|[\w\s]+)," % (_STRING, _STRING)
+_MEMBER = rb"%b:(?:%b|[\w\s]+)," % (STRING, STRING)
 _CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))
-_MOST_ESCAPING = 6  # a control character takes six bytes in a JSON string
 
 _decode_line = msgspec.json.Decoder(Line).decode
-_check_json = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class _Dumped(Struct, rename="pascal"):
@@ -38,7 +36,7 @@ class CaptureReader(Reader):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.refuse("select", "record_start", *TABLE_OPTIONS, reading="a capture")
-        self._longest_line = _MOST_ESCAPING * self.max_record_size + 65536
+        self._longest_line = longest_line_holding(self.max_record_size)
         self._first_reply: str | None = None
 
     @classmethod
@@ -141,7 +139,7 @@ def _too_large(limit: int) -> str:
 
 def _is_plain(payload: bytes) -> bool:
     try:
-        _check_json(payload)
+        check(payload)
         payload.decode()  # checking does not look inside strings
     except (ValueError, RecursionError):
         return True

@@ -15,15 +15,15 @@ from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
 from replay_console.core.plugins import load_plugin
+from replay_console.core.raw_json import STRING, longest_line_holding
 from replay_console.core.readers.base import Reader, Records, UnfitOption
 from replay_console.core.readers.json.syntax import fault_in
 from replay_console.core.readers.lines import line_blocks, without_blanks
 
 _START = re.compile(
-    rb'\s*\{\s*"file"\s*:\s*%b\s*,\s*"line"\s*:\s*\d+\s*,\s*"error"\s*:\s*%b\s*,\s*"format"\s*:\s*%b\s*,'
-    rb'\s*"(?:text|base64|prologue)"' % ((rb'"(?:[^"\\]|\\.)*"',) * 3)
+    rb'\s*\{\s*"file"\s*:%b,\s*"line"\s*:\s*\d+\s*,\s*"error"\s*:%b,\s*"format"\s*:%b,'
+    rb'\s*"(?:text|base64|prologue)"' % (STRING, STRING, STRING)
 )
-_GROWTH = 6  # the most that escaping makes of a byte
 
 
 class _Letter(Struct):
@@ -55,7 +55,7 @@ class DeadLetterReader(Reader):
         return _START.match(head) is not None
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
-        limit = _GROWTH * self.max_record_size + 64 * 1024
+        limit = longest_line_holding(self.max_record_size)
         for block in line_blocks(stream, start, limit):
             letters = without_blanks(block.records(limit))
             for index, (letter, line) in enumerate(zip(letters.payloads, letters.lines, strict=True)):

@@ -2,18 +2,14 @@
 
 import re
 
-import msgspec
-
 from replay_console.core.archive.stream import Stream
+from replay_console.core.raw_json import STRING, members_of
 
 _KEYS = {"Subject", "Reply", "Header", "Data"}
-_STRING = rb'\s*"(?:[^"\\]|\\.)*"\s*'
-_AS_WRITTEN = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (_STRING, _STRING))
+_AS_WRITTEN = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (STRING, STRING))
 _FIRST_KEY = re.compile(rb'\s*\{\s*"(?:Subject|Reply|Header|Data|Sub)"')
 _HEAD = 4096
 _LARGEST_REORDERED = 2 * 1024 * 1024  # holds a message of a server's default max_payload
-
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def telling_head(stream: Stream) -> tuple[bytes, bool]:
@@ -26,6 +22,6 @@ def is_dump(head: bytes) -> bool:
     if not _FIRST_KEY.match(head):
         return False
     try:
-        return _members(head).keys() - {"Sub"} == _KEYS
+        return members_of(head).keys() - {"Sub"} == _KEYS
     except (ValueError, RecursionError):  # too large to see whole, or damaged
         return bool(_AS_WRITTEN.match(head))

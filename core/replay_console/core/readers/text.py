@@ -65,11 +65,8 @@ class _Entries:
                     yield self._join(block, end)
                     end = block.end
                 else:
-                    yield (
-                        self._release(end)
-                        if is_idle and monotonic() - active_at > QUIET_SECONDS
-                        else Records()
-                    )
+                    is_quiet = is_idle and monotonic() - active_at > QUIET_SECONDS
+                    yield self._release(end) if is_quiet else Records()
                 if not is_idle:
                     offset, active_at = stream.offset, monotonic()
         except ArchiveError:
@@ -86,10 +83,8 @@ class _Entries:
         if not starts:
             return Records()
         records = self._release(_mark_before(block, starts[-1], start))
-        payloads = list(records.payloads)
-        numbers = [*records.lines, *(block.first_line + at for at in starts[:-1])]
+        payloads, numbers = list(records.payloads), list(records.lines)
         if block.overlong or len(block.data) > self._limit or not_utf8(block.data):
-            numbers = list(records.lines)
             for first, stop in pairwise(starts):
                 self._hold(block, first, stop)
                 entry = self._release(start)
@@ -98,6 +93,7 @@ class _Entries:
                 numbers += entry.lines
         else:
             payloads += [b"\n".join(lines[at:stop]).strip(b"\n") for at, stop in pairwise(starts)]
+            numbers += [block.first_line + at for at in starts[:-1]]
         records.payloads, records.lines = payloads, numbers
         self._hold(block, starts[-1], len(lines))
         return records

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from nats.aio.client import Client
 
 from replay_console.core.outputs.nats.connection import Unavailable
+from replay_console.core.outputs.nats.streams import sequence_place
 from replay_console.core.recording.format import Messages
 from replay_console.core.recording.listener import Listener
 
@@ -38,9 +39,8 @@ class Consumer(Listener):
             self._obey(reply, block)
 
     def _take_stored(self, messages: Messages) -> None:
-        # $JS.ACK.[domain.account.]stream.consumer.deliveries.number.count.time.pending
         tokens = [reply.split(b".") for reply in messages.replies]
-        at = 5 if len(tokens[0]) == 9 else 7
+        at = sequence_place(tokens[0])
         numbers, times = [int(one[at]) for one in tokens], [int(one[at + 2]) for one in tokens]
         self._delivered += len(tokens)
         if int(tokens[-1][at + 1]) == self._delivered:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import signal
 import threading
 import time
@@ -19,16 +18,16 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.outputs.nats.connection import Unavailable, connect
 from replay_console.core.outputs.nats.settings import ConnectionSettings
+from replay_console.core.outputs.nats.streams import check_stream_name
 from replay_console.core.outputs.nats.wire import abandon
 from replay_console.core.recording.format import encode_header
 from replay_console.core.recording.sources import LiveSource, Source
 from replay_console.core.recording.stream_source import StreamSource
 from replay_console.core.recording.tape import Tape
+from replay_console.core.routing.subjects import fault_of
 from replay_console.core.units import SECOND, counted, parse_duration
 
 _DRAIN_SECONDS, _WRITE_SECONDS, _RETRY_SECONDS = 3.0, 1.5, 0.2
-_TOKEN = r"(?:\*|(?!>(?:\.|$))[^\s.]+)"
-_SUBSCRIPTION = re.compile(rf"(?:{_TOKEN}\.)*(?:{_TOKEN}|>)")
 
 
 class Recording(Struct, frozen=True, kw_only=True):
@@ -241,12 +240,11 @@ class Recorder:
 def _check(subject: str | None, stream: str | None, limit: int | None, to_end: bool) -> None:
     if subject is None and stream is None:
         raise JobError("name a subject to record, or a stream with --stream", "subject")
-    if subject is not None and not (_SUBSCRIPTION.fullmatch(subject) and subject.isprintable()):
+    if subject is not None and fault_of(subject, wildcards=True):
         raise JobError(
             f"{subject!r} is not a subject; write it like orders.new, orders.* or orders.>", "subject"
         )
-    if stream is not None and not (re.fullmatch(r"[^\s.*>/\\]+", stream) and stream.isprintable()):
-        raise JobError(f"{stream!r} is not a stream's name", "stream")
+    check_stream_name(stream, "stream")
     if limit is not None and limit < 0:
         raise JobError(f"--limit must be at least 0, not {limit}", "limit")
     if to_end and stream is None:

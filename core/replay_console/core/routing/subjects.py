@@ -31,7 +31,7 @@ def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
 def widest(patterns: Iterable[str]) -> list[str]:
     """Those that no other covers, since a stream refuses subjects that overlap."""
     distinct = sorted(set(patterns))
-    wild = {one: _matcher(one) for one in distinct if not _WILDCARDS.keys().isdisjoint(one.split("."))}
+    wild = {one: matcher(one) for one in distinct if not _WILDCARDS.keys().isdisjoint(one.split("."))}
 
     def covers(wide: str, narrow: str) -> bool:
         return wide != narrow and bool(wild[wide].fullmatch(narrow)) and (">" in wide or ">" not in narrow)
@@ -39,7 +39,8 @@ def widest(patterns: Iterable[str]) -> list[str]:
     return [one for one in distinct if not any(covers(wide, one) for wide in wild)]
 
 
-def _matcher(pattern: str) -> re.Pattern[str]:
+def matcher(pattern: str) -> re.Pattern[str]:
+    """Fully matches the subjects that a subscription takes, with a group for each wildcard."""
     return re.compile(r"\.".join(_WILDCARDS.get(token, re.escape(token)) for token in pattern.split(".")))
 
 
@@ -104,4 +105,4 @@ def _rule(text: str) -> tuple[re.Pattern[str], str]:
             pieces.append(f"{{{group[0]}}}")
         else:
             raise JobError(f"--remap {text}: each {token} on the right needs one on the left", "remap")
-    return _matcher(source), ".".join(pieces)
+    return matcher(source), ".".join(pieces)

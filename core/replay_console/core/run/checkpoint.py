@@ -3,7 +3,8 @@
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from msgspec import Struct
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
 from replay_console.core.outcome import Summary
 from replay_console.core.plan import Plan
 from replay_console.core.run.dead_letters import Kept
-from replay_console.core.storing import write_atomically
+from replay_console.core.storing import encodable, write_atomically
 
 VERSION = 1
 _SELECTING_OPTIONS = (
@@ -35,6 +36,7 @@ _SELECTING_OPTIONS = (
     "remap",
 )
 _SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
+_Digest = Callable[[Path | None, int], str]
 
 
 class Fingerprint(Struct, array_like=True):
@@ -76,11 +78,12 @@ class CheckpointFile:
         self._writing = threading.Lock()
         self._selection = _selection(plan)
         files = [] if plan.job.follow else plan.timeline.files
+        digest = cache(_digest)  # members share a file, and a resume asks for the same digests twice
         self.saved = _load(self._path)
         if self.saved is not None:
             self._check_selection(self.saved)
-            self._check_files(self.saved, files, plan.timeline.order)
-        self._files = _fingerprints(files)
+            self._check_files(self.saved, files, plan.timeline.order, digest)
+        self._files = _fingerprints(files, digest)
 
     def save(self, **progress: Any) -> None:
         checkpoint = Checkpoint(selection=self._selection, files=self._files, **progress)
@@ -95,21 +98,20 @@ class CheckpointFile:
             if (was := saved.selection.get(key)) != (now := self._selection.get(key)):
                 raise self._misfit(f"it was made with {key} = {was!r}, and this job has {now!r}")
 
-    def _check_files(self, saved: Checkpoint, files: Sequence[ArchiveFile], order: Sequence[int]) -> None:
+    def _check_files(
+        self, saved: Checkpoint, files: Sequence[ArchiveFile], order: Sequence[int], digest: _Digest
+    ) -> None:
         """A file may be renamed or moved, and one that is not finished may grow."""
         if len(saved.files) != len(files):
-            odd = sorted({file.name for file in saved.files} ^ {_printable(file.name) for file in files})
+            odd = sorted({file.name for file in saved.files} ^ {encodable(file.name) for file in files})
             raise self._misfit(
                 f"it knows {len(saved.files)} files and the job now has {len(files)}: see {odd[0]}"
             )
         begun = set(order[: saved.cursor.opened])
-        digests: dict[tuple[Path | None, int], str] = {}
         for file_id, (known, file) in enumerate(zip(saved.files, files, strict=True)):
             is_finished = saved.is_finished or (file_id in begun and file_id not in saved.cursor.positions)
-            if (file.path, known.size) not in digests:
-                digests[file.path, known.size] = _digest(file, known.size)
             has_grown = _size_on_disk(file) > known.size
-            if (digests[file.path, known.size], file.member) != (known.digest, known.member):
+            if (digest(file.path, known.size), file.member) != (known.digest, known.member):
                 raise self._misfit(f"{file.name} has changed since it was made")
             if has_grown and is_finished:
                 raise self._misfit(
@@ -142,46 +144,37 @@ def _selection(plan: Plan) -> dict[str, Any]:
     job = plan.job
     time_selects = len(plan.timeline.files) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
     names = READING_OPTIONS + _SELECTING_OPTIONS + (STAMP_OPTIONS if time_selects and not job.follow else ())
-    blank = Job()
     selection: dict[str, Any] = {
         name.rstrip("_"): value if isinstance(value, Struct | list) else str(value)  # 3 and "3" are the same
-        for name in names
-        if (value := getattr(job, name)) != getattr(blank, name)
+        for name, value in job.given(names).items()
     }
     for spec in plan.specs:
         for name in ("type", "subject", "header", "where", "map", "format"):
             if value := getattr(spec, name):
                 selection[f"{name} of output {spec.name}"] = value
     if job.shard is not None and not job.follow:  # a record's share depends on its file's name
-        keys_in_order = "\0".join(_printable(file.key) for file in plan.timeline.files)
+        keys_in_order = "\0".join(encodable(file.key) for file in plan.timeline.files)
         selection["file names"] = hashlib.sha256(keys_in_order.encode()).hexdigest()[:16]
     return dict(msgspec.json.decode(msgspec.json.encode(selection)))
 
 
-def _fingerprints(files: Sequence[ArchiveFile]) -> list[Fingerprint]:
-    on_disk = {file.path: file for file in files}  # members share the file that holds them
-    sizes = {path: _size_on_disk(file) for path, file in on_disk.items()}
-    digests = {path: _digest(file, sizes[path]) for path, file in on_disk.items()}
+def _fingerprints(files: Sequence[ArchiveFile], digest: _Digest) -> list[Fingerprint]:
     return [
-        Fingerprint(_printable(file.name), file.member, sizes[file.path], digests[file.path])
+        Fingerprint(encodable(file.name), file.member, size := _size_on_disk(file), digest(file.path, size))
         for file in files
     ]
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()
 
 
 def _size_on_disk(file: ArchiveFile) -> int:
     return file.size if file.member is None or file.path is None else file.path.stat().st_size
 
 
-def _digest(file: ArchiveFile, size: int) -> str:
+def _digest(path: Path | None, size: int) -> str:
     """Samples spread from the first byte to the last, so that whatever shifts an offset changes one."""
-    assert file.path is not None
+    assert path is not None
     digest = hashlib.sha256()
     try:
-        with file.path.open("rb", buffering=0) as content:
+        with path.open("rb", buffering=0) as content:
             if size <= _SAMPLES * _SAMPLE_BYTES:
                 digest.update(content.read(size))
             else:

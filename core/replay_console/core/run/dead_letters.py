@@ -9,17 +9,19 @@ from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Failure
 from replay_console.core.job.model import Job
+from replay_console.core.storing import crc_of, encodable
 
 
 def dead_letter(failure: Failure) -> bytes:
     letter: dict[str, object] = {
-        "file": failure.file.encode(errors="backslashreplace").decode(),
+        "file": encodable(failure.file),
         "line": failure.line,
-        "error": failure.error.encode(errors="backslashreplace").decode(),
+        "error": encodable(failure.error),
         "format": failure.format,
     }
     try:
@@ -53,7 +55,7 @@ class DeadLetters:
         self.kept = None if self._path is None else Kept(self._path.name)
         if self._path is None or not self._path.is_file() or not self._path.stat().st_size:
             return
-        if resumed is not None and _kept_in(self._path, resumed.length) == resumed:
+        if resumed is not None and _starts_with(self._path, resumed):
             self.kept = resumed
         elif not job.overwrite:
             raise JobError(
@@ -74,7 +76,8 @@ class DeadLetters:
             with self._writing():
                 self._file.write(letters)
                 self._file.flush()
-            self.kept = _extended(self.kept, letters)
+            name, length, checksum = astuple(self.kept)
+            self.kept = Kept(name, length + len(letters), zlib.crc32(letters, checksum))
 
     def sync(self) -> None:
         if self._file is not None and self._path is not None and self._path.is_file():
@@ -98,13 +101,8 @@ class DeadLetters:
             raise DestinationError(f"cannot write dead letters to {self._path}: {error.strerror}") from error
 
 
-def _extended(kept: Kept, letters: bytes) -> Kept:
-    return Kept(kept.name, kept.length + len(letters), zlib.crc32(letters, kept.checksum))
-
-
-def _kept_in(path: Path, length: int) -> Kept:
-    kept = Kept(path.name)
-    with suppress(OSError), path.open("rb") as file:
-        while letters := file.read(min(length - kept.length, 1 << 20)):
-            kept = _extended(kept, letters)
-    return kept
+def _starts_with(path: Path, kept: Kept) -> bool:
+    try:
+        return (path.name, crc_of(path, kept.length)) == (kept.name, kept.checksum)
+    except OSError:
+        return False

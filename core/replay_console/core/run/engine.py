@@ -5,7 +5,6 @@ import signal
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from copy import copy
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -105,11 +104,9 @@ class Engine:
         if self.error is None and self._signal is None:
             self._state = "playing"
             on_open()
-            chores: list[Callable[[], Awaitable[None]]] = [partial(self._gauges.watch, self._tell)] + (
-                [self._keeper.keep] if self._keeper else []
-            )
-            for chore in chores:
-                closers.callback(asyncio.create_task(self._attempt(chore)).cancel)
+            closers.callback(asyncio.create_task(self._attempt(self._gauges.watch, self._tell)).cancel)
+            if self._keeper is not None:
+                closers.callback(asyncio.create_task(self._attempt(self._keeper.keep)).cancel)
             await self._attempt(self._play)
             self._state = "draining"
             await self._dispatcher.drain()
@@ -119,7 +116,7 @@ class Engine:
         closers.callback(self.transport.close)
         self.transport.begin()
         if job.local and not job.dry_run and any(spec.is_nats for spec in self.plan.specs):
-            await self._start_local_server(closers)
+            self._start_local_server(closers)
         for note in await asyncio.to_thread(opening_notes, self.plan, self.lanes, self._saved):
             self._tell(note)
         # Servers first: if one is out of reach, no file has been made that the next try would trip over.
@@ -137,7 +134,7 @@ class Engine:
             self._ledger.keep_place(lambda: self._start)
             await self._keeper.save()
 
-    async def _start_local_server(self, closers: AsyncExitStack) -> None:
+    def _start_local_server(self, closers: AsyncExitStack) -> None:
         from replay_console.core.local_server import LocalServer
 
         server = LocalServer()

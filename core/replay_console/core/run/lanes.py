@@ -50,7 +50,7 @@ class Lane:
         """This output's messages for a paced piece, and in `failures` those that it cannot take."""
         if piece.subjects is not None and self.output.spec.is_nats:
             require_named_server(self.output.context.job)
-        batch = self.route.prepare(replace(piece, slots=range(len(piece)), failures=[], filtered=[]))
+        batch = self.route.prepare(piece.for_one_output())
         return batch.without(self.output.screen(batch)) if batch else batch
 
 

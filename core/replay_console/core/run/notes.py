@@ -14,7 +14,6 @@ from replay_console.core.plan import Plan
 from replay_console.core.run.checkpoint import Checkpoint
 from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.lanes import Lane
-from replay_console.core.shaping.shaper import Shaper
 from replay_console.core.units import SECOND, counted, format_duration, format_size, format_time
 from replay_console.core.workers import Workers
 
@@ -105,7 +104,7 @@ def _guess(plan: Plan, played: int) -> _Guess:
     wanted = max(whole - max(job.skip, played), 0)
     wanted = wanted if job.limit is None else min(wanted, job.limit)
     if plan.pace.rate is not None:
-        messages = sum(map(len, Shaper(job).apply(iter(blocks), Workers(1)))) * wanted / (len(sample) or 1)
+        messages = sum(map(len, plan.shaper.apply(iter(blocks), Workers(1)))) * wanted / (len(sample) or 1)
         return _Guess(max(messages - 1, 0) * SECOND / float(plan.pace.rate), False)
 
     times = [time for time in sample.times or () if time != NO_TIME]

@@ -4,18 +4,17 @@ import msgspec
 from msgspec import Raw
 
 from replay_console.core.batch import Batch
+from replay_console.core.raw_json import elements_of, members_of
 
 Value = bytes | Raw
 
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_elements = msgspec.json.Decoder(list[Raw]).decode
 _string = msgspec.json.Decoder(str).decode
 
 
 def parts(value: Value) -> dict[str, Raw] | list[Raw] | None:
     """An object's members or an array's elements; None for any other value."""
     first = bytes(value).lstrip()[:1]
-    return _members(value) if first == b"{" else _elements(value) if first == b"[" else None
+    return members_of(value) if first == b"{" else elements_of(value) if first == b"[" else None
 
 
 def as_text(value: Value) -> str | None:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
 from replay_console.core.events import Event, Failure, Note
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job, connection_defaults
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.outcome import Snapshot
 
@@ -82,8 +82,7 @@ def aimed_at(url: str | None, job: Job) -> Job:
         return job
     for name in [name for name in os.environ if name.startswith("NATS_")]:
         del os.environ[name]
-    blank = {name: option.default for name, option in options().items() if option.about.group == "connection"}
-    return replace(job, **blank | {"server": url})
+    return replace(job, **connection_defaults() | {"server": url})
 
 
 def _report(snapshot: Snapshot, events: deque[Event]) -> Report:

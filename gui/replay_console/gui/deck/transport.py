@@ -9,8 +9,9 @@ from replay_console.gui.deck.timeline import Timeline
 from replay_console.gui.form.editors import Suggesting
 from replay_console.gui.model import paces, wording
 from replay_console.gui.model.console import Console
+from replay_console.gui.model.draft import PACES
 from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import ElidedLabel, Label, button, column, icon, row
+from replay_console.gui.parts.widgets import STRETCH, ElidedLabel, Label, button, column, icon, row
 
 
 class Transport(QFrame):
@@ -44,7 +45,7 @@ class Transport(QFrame):
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         whereabouts = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
         controls = row(self.play, self.step, self.stop, self.pace, destination, whereabouts, gap=6)
-        controls.addLayout(column(None, self.status, None, gap=0))
+        controls.addLayout(column(STRETCH, self.status, STRETCH, gap=0))
         controls.setStretchFactor(destination, 6)
         controls.setStretchFactor(whereabouts, 5)
         self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
@@ -102,7 +103,7 @@ class Transport(QFrame):
         is_timed = pace.speed is not None or self._console.job.has_timestamp
         self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
         problem = None if self._console.player.is_active else self._console.draft.problem
-        text = "" if problem and problem.field in ("interval", "rate", "speed") else paces.spell(pace)
+        text = "" if problem and problem.field in PACES else paces.spell(pace)
         if text != self._shown_pace:
             self._shown_pace = text
             self.pace.show_text(text)

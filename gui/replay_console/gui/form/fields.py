@@ -7,7 +7,6 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.checks import is_given
 from replay_console.core.job.model import Option
 from replay_console.core.plugins import plugin_names
 from replay_console.gui.children.looks import HINTED
@@ -76,7 +75,7 @@ class OptionField(Field):
 
     @property
     def is_given(self) -> bool:
-        return is_given(self._draft.job, self.option.name) or self.option.name in self._draft.typos
+        return self._draft.job.is_given(self.option.name) or self.option.name in self._draft.typos
 
     def _show_value(self) -> None:
         value = getattr(self._draft.job, self.option.name)

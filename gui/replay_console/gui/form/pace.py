@@ -30,14 +30,15 @@ class PaceSection(Section):
         draft.loaded.connect(lambda: self._show(draft.pace_choice or "interval"))
 
     def _choose(self, choice: PaceChoice) -> None:
-        for name in ("timestamp", "timestamp_pattern"):
-            if (
-                choice == "speed"
-                and (likely := self._survey.hints.get(name))
-                and not self._draft.job.has_timestamp
-            ):
-                self._draft.set(**{name: likely[0]})
+        if choice == "speed" and not self._draft.job.has_timestamp:
+            self._take_likely_stamp()
         self._draft.choose_pace(choice)
+
+    def _take_likely_stamp(self) -> None:
+        for name in ("timestamp", "timestamp_pattern"):
+            if likely := self._survey.hints.get(name):
+                self._draft.set(**{name: likely[0]})
+                return
 
     def _show(self, choice: PaceChoice) -> None:
         if choice != self._choice:

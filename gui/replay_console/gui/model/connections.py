@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from replay_console.core.errors import DestinationError, JobError, ReplayError
-from replay_console.core.job.checks import is_given
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job, connection_defaults
 from replay_console.core.job.secrets import Secrets, hide_secrets
 from replay_console.core.outputs.nats.settings import ConnectionSettings
 from replay_console.core.units import counted
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from nats.aio.client import Client
 
     from replay_console.core.outputs.nats.connection import ErrorHandler
-
-_OPTIONS = [name for name, option in options().items() if option.about.group == "connection"]
 
 
 class Connections:
@@ -91,8 +88,7 @@ class Connections:
         self._testing.start(self._test(self._draft.job))
 
     def use(self, name: str) -> None:
-        blank = {option: options()[option].default for option in _OPTIONS}
-        self._draft.set(**blank | self._habits.connections[name])
+        self._draft.set(**connection_defaults() | self._habits.connections[name])
         self._draft.set_secrets(Secrets())
         self._recall_secrets()
 
@@ -182,4 +178,4 @@ class Connections:
 
 
 def connection_of(job: Job) -> dict[str, object]:
-    return {name: getattr(job, name) for name in _OPTIONS if is_given(job, name)}
+    return job.given(connection_defaults())

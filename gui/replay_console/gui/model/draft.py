@@ -1,7 +1,7 @@
 """The job as it stands in the form: what was typed, and what is wrong with it."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from replay_console.core.job.secrets import Secrets, split_login
 from replay_console.gui.model.signal import Signal
 
 PaceChoice = Literal["interval", "rate", "speed"]
+PACES: tuple[PaceChoice, ...] = get_args(PaceChoice)
 EMPTY_TEXT = '""'  # a blank field means the default, so an empty cell marker needs a spelling
 
 
@@ -72,8 +73,7 @@ class Draft:
         self.set(path=list(dict.fromkeys(self.job.paths + paths)))
 
     def choose_pace(self, choice: PaceChoice) -> None:
-        paces = ("interval", "rate", "speed")
-        self.typos = {name: error for name, error in self.typos.items() if name not in paces}
+        self.typos = {name: error for name, error in self.typos.items() if name not in PACES}
         start = {"interval": DEFAULT_INTERVAL, "rate": 100.0, "speed": 1.0}[choice]
         self.set(**{choice: getattr(self.job, choice) or start})
 

@@ -62,15 +62,14 @@ class MonitorTab(Tab):
         else:
             self.state.say(f"{monitor.seen:,} seen")
         if not is_held:
-            waiting = f"Nothing has arrived on {', '.join(monitor.subjects)} yet."
-            empty = (
-                wording.sentence(monitor.error)
-                if monitor.error
-                else waiting
-                if monitor.is_on
-                else "Not listening."
-            )
-            self.table.show_rows(list(reversed(monitor.arrivals)), empty)
+            self.table.show_rows(list(reversed(monitor.arrivals)), self._why_empty())
+
+    def _why_empty(self) -> str:
+        if self._monitor.error:
+            return wording.sentence(self._monitor.error)
+        if self._monitor.is_on:
+            return f"Nothing has arrived on {', '.join(self._monitor.subjects)} yet."
+        return "Not listening."
 
     def _listen_if_seen(self) -> None:
         """Nothing subscribes to a server before the user asks to see it."""

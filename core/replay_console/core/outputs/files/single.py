@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
@@ -18,8 +17,7 @@ from replay_console.core.outputs.blocking import Abandoned, explaining
 from replay_console.core.outputs.files.base import FileOutput, refuse_existing
 from replay_console.core.outputs.files.sink import Sink
 from replay_console.core.serializers.base import Revision
-
-_BLOCK = 1024 * 1024
+from replay_console.core.storing import crc_of
 
 
 class SingleFile(FileOutput):
@@ -89,7 +87,7 @@ class SingleFile(FileOutput):
 
     def _resume(self) -> None:
         try:
-            if _crc_of(self.path, self._length) == self._crc:
+            if crc_of(self.path, self._length) == self._crc:
                 self._sink = Sink(FileIO(self.path, "r+"), self.codec, length=self._length, crc=self._crc)
             elif (undo := self._serializer.revision()) is not None:
                 self._revise(undo)
@@ -119,12 +117,3 @@ class SingleFile(FileOutput):
         finally:
             aside.unlink(missing_ok=True)
         self._sink = Sink(FileIO(path, "r+"), self.codec, length=revised.length, crc=revised.crc)
-
-
-def _crc_of(path: Path, length: int) -> int | None:
-    """Of the file's first `length` bytes; None if it is shorter."""
-    crc = 0
-    with path.open("rb") as file:
-        while length and (block := file.read(min(length, _BLOCK))):
-            crc, length = zlib.crc32(block, crc), length - len(block)
-    return None if length else crc

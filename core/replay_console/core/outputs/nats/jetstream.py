@@ -1,6 +1,5 @@
 """JetStream, each record once and in order: every message carries an id, and every answer is checked."""
 
-import re
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from nats.aio.client import Client
 
 from replay_console.core.batch import Batch
-from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
@@ -21,7 +20,7 @@ from replay_console.core.outputs.nats.history import History
 from replay_console.core.outputs.nats.inbound import Message
 from replay_console.core.outputs.nats.link import LinkedOutput
 from replay_console.core.outputs.nats.replies import Replies
-from replay_console.core.outputs.nats.streams import StreamApi
+from replay_console.core.outputs.nats.streams import StreamApi, check_stream_name
 from replay_console.core.outputs.nats.tail import Stored
 from replay_console.core.outputs.nats.targets import Targets, find_targets, refresh
 from replay_console.core.outputs.nats.window import Window
@@ -37,9 +36,7 @@ class JetStreamOutput(LinkedOutput):
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
-        name = spec.create_stream
-        if name is not None and not (re.fullmatch(r"[^\s.*>/\\]{1,255}", name) and name.isprintable()):
-            raise JobError(f"{name!r} is no stream name: leave out spaces and . * > / \\", "create_stream")
+        check_stream_name(spec.create_stream, "create_stream")
         self._history = History(context.saved)
         self._window = Window(self._history, self.progressed)
         self._replies = Replies(self.settings.inbox_prefix)

@@ -1,5 +1,7 @@
 """Asks JetStream about its streams, and creates them."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -7,7 +9,7 @@ from msgspec import Struct
 from nats import errors
 from nats.aio.client import Client
 
-from replay_console.core.errors import DestinationError
+from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.outputs.nats.connection import Unavailable
 from replay_console.core.outputs.nats.settings import ConnectionSettings
 
@@ -134,3 +136,13 @@ async def list_streams(client: Client, settings: ConnectionSettings) -> dict[str
     api = StreamApi(client, settings)
     streams = [await api.find(name) for name in await api.names()]
     return {stream.config.name: stream.config.subjects for stream in streams if stream}
+
+
+def check_stream_name(name: str | None, field: str) -> None:
+    if name is not None and not (re.fullmatch(r"[^\s.*>/\\]{1,255}", name) and name.isprintable()):
+        raise JobError(f"{name!r} is no stream name: leave out spaces and . * > / \\", field)
+
+
+def sequence_place(tokens: Sequence[bytes]) -> int:
+    """In $JS.ACK.[domain.account.]stream.consumer.deliveries.SEQUENCE.count.time.pending, cut at its dots."""
+    return 5 if len(tokens) == 9 else 7

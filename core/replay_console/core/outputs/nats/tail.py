@@ -11,7 +11,7 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.outputs.nats.connection import Unavailable, connect
 from replay_console.core.outputs.nats.inbound import Inbound, Message
 from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.streams import Stream, StreamApi
+from replay_console.core.outputs.nats.streams import Stream, StreamApi, sequence_place
 from replay_console.core.outputs.nats.wire import Wire, abandon
 from replay_console.core.units import SECOND
 
@@ -113,7 +113,7 @@ class _Reader(Inbound):
             self._turned.set()
             return
         tokens = message.reply.split(b".")
-        self._sequence = int(tokens[5 if len(tokens) == 9 else 7])  # the longer form adds domain and account
+        self._sequence = int(tokens[sequence_place(tokens)])
         self.seen += self._sequence <= self._last
         if ours := self._our_id.search(message.headers):
             self._stored[ours[1]] = Stored(self._name, self._sequence)

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from replay_console.core.errors import DestinationError
 from replay_console.core.outputs.nats.streams import Forbidden, Stream, StreamApi
+from replay_console.core.routing.subjects import matcher
 from replay_console.core.units import SECOND
 
 _DEFAULT_WINDOW = 120.0
-_WILDCARDS = {"*": r"[^.]+", ">": ".+"}
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,7 @@ class Targets:
     def coverage(self) -> re.Pattern[bytes]:
         """Fully matches the subjects that some stream takes."""
         subjects = [subject for one in self.streams for subject in one.config.subjects] or [">"]
-        tokens = ([_WILDCARDS.get(token, re.escape(token)) for token in one.split(".")] for one in subjects)
-        return re.compile("|".join(map(r"\.".join, tokens)).encode())
+        return re.compile("|".join(matcher(subject).pattern for subject in subjects).encode())
 
 
 async def find_targets(api: StreamApi, subjects: list[str], create: str | None) -> Targets:

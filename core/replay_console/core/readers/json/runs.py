@@ -10,9 +10,8 @@ from itertools import compress, count
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import msgspec
-
 from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.raw_json import elements_of, values_of
 from replay_console.core.readers.json.scanner import Scanner, damaged_object
 from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
 from replay_console.core.views import Views
@@ -21,8 +20,6 @@ _GUESSES = 3
 _FURTHEST = 1 << 20  # bytes in one run
 _STRIDE = 8 * 1024  # bytes in one call among bad values, since what precedes each of them is decoded twice
 _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
-_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_values = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
 
 class Run(NamedTuple):
@@ -121,7 +118,7 @@ def _sound_values(data: bytes, at: int, stop: int, joint: _Joint) -> tuple[list[
             break
         span = data[at:cut].rstrip(SPACE)
         try:
-            values = _elements(b"[%b]" % span) if in_array else _values(span)
+            values = elements_of(b"[%b]" % span) if in_array else values_of(span)
         except REJECTED as error:
             fault = malformed_at(error) or len(data)
             is_before_damage |= fault < len(span)

@@ -8,10 +8,9 @@ from operator import length_hint
 
 import msgspec
 
+from replay_console.core.raw_json import check, values_of
 from replay_console.core.views import Lines, Views
 
-check = msgspec.json.Decoder(msgspec.Raw).decode
-_check_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 REJECTED = (msgspec.DecodeError, RecursionError)
 SPACE = b" \t\r\n"
 
@@ -45,7 +44,7 @@ def valid_lines(block: bytes) -> Views | None:
     if block.startswith((b"\n", b"\r\n"), block.find(b"\n") + 1):  # where blank lines part the records
         return None
     try:
-        values = _check_lines(block)
+        values = values_of(block)
     except REJECTED:
         return None
     # That call also takes two values on a line, or one over two, so prove that the values are the lines:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from replay_console.core.raw_json import needs_escape
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.table.columns import Column, Columns, distinct_keys
 from replay_console.core.readers.table.cutter import Piece, RowBlock
@@ -19,7 +20,6 @@ from replay_console.core.readers.table.rows import Row, Rows, where
 from replay_console.core.readers.table.shortcut import Shortcut, take_shortcut
 from replay_console.core.units import counted
 
-_NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f]')
 _MOST_STRUCT_FIELDS = 2000
 _encode = msgspec.json.Encoder().encode
 
@@ -141,7 +141,7 @@ def _encoded(rows: Iterable[Sequence[Any]], keys: tuple[str, ...] | None) -> lis
 @lru_cache(maxsize=64)
 def _record_type(keys: tuple[str, ...]) -> type[Struct] | None:
     """A struct is built and encoded far faster than a dict, but it cannot have every set of keys."""
-    if len(keys) > _MOST_STRUCT_FIELDS or _NEEDS_ESCAPE.search("".join(keys)):
+    if len(keys) > _MOST_STRUCT_FIELDS or needs_escape("".join(keys)):
         return None
     names = {f"cell_{index}": key for index, key in enumerate(keys)}
     return msgspec.defstruct("Record", names, rename=names, gc=False)

@@ -1,0 +1,31 @@
+"""Writes a run's summary, and tells one from any other file."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from replay_console.core.outcome import Summary
+
+
+def write_summary(summary: Summary, path: str | None) -> None:
+    if path is None:
+        return
+    line = msgspec.json.format(msgspec.json.encode(summary), indent=0).decode()
+    try:
+        if path == "-":
+            print(line, flush=True)
+        else:
+            Path(path).write_text(line + "\n", encoding="utf-8")
+    except OSError as error:
+        summary.error = summary.error or f"cannot write the summary to {path}: {error.strerror}"
+        summary.exit_code = summary.exit_code or 1
+
+
+def is_summary(path: Path) -> bool:
+    """Whether a summary may replace what is there."""
+    try:
+        with path.open("rb") as file:
+            return re.match(rb'{"status": "[a-z-]+", "total": \d+, "success"', file.read(100)) is not None
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
