@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from platformdirs import user_config_path
 from PySide6.QtWidgets import QApplication, QInputDialog
 
 LOGIN = {"user": "ops", "pass": "s3cret"}
@@ -84,3 +85,22 @@ def test_with_no_keyring_the_password_lasts_while_the_window_does(operator, secu
     operator.wait(lambda: "no keyring" in operator.banner)
     assert operator.console.connections.names == ["staging"]
     assert verdict(operator).startswith("Connected")
+
+
+def test_two_windows_keep_each_other_s_connections(new_operator):
+    first, second, idle = new_operator(), new_operator(), new_operator()
+    for operator, name in ((first, "staging"), (second, "test")):
+        operator.fill(server=f"nats://127.0.0.1:{len(name)}")
+        save_connection(operator, name)
+    for operator in (first, second, idle):
+        operator.leave()
+    assert new_operator().console.connections.names == ["staging", "test"]
+
+
+def test_damaged_settings_are_named_and_never_overwritten(new_operator):
+    folder = user_config_path("replay-console", ensure_exists=True)
+    (folder / "window.json").write_text(typo := '{"connections": {"staging": {"server": "a"},}}')
+    operator = new_operator()
+    assert "trailing comma" in operator.banner and "window.damaged.json" in operator.banner
+    operator.leave()
+    assert (folder / "window.damaged.json").read_text() == typo

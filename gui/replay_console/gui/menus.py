@@ -88,5 +88,6 @@ class Menus(QMenuBar):
             self._console.notices.tell(f"Copied: {command}")
 
     def _choose_appearance(self, choice: str) -> None:
-        self._console.habits.appearance = choice
+        with self._console.habits.changing():
+            self._console.habits.appearance = choice
         self._theme.choose(choice)

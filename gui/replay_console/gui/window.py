@@ -58,8 +58,8 @@ class Window(QMainWindow):
             return
         layout = {name: split.saveState() for name, split in self._splitters.items()}
         layout["window"] = self.saveGeometry()
-        self.console.habits.layout = {name: bytes(state.data()) for name, state in layout.items()}
-        self.console.habits.save_if_possible()
+        with self.console.habits.changing():
+            self.console.habits.layout = {name: bytes(state.data()) for name, state in layout.items()}
         self.closed.set()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

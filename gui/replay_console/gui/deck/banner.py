@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.parts.widgets import Label, button, icon, row, set_tone
@@ -13,8 +13,8 @@ MOST_LETTERS = 500  # the log has the whole
 
 
 class Banner(QFrame):
-    def __init__(self, notices: Notices) -> None:
-        super().__init__()
+    def __init__(self, notices: Notices, parent: QWidget) -> None:
+        super().__init__(parent)
         self.setProperty("look", "banner")
         self._notices = notices
         self.text = Label(wrap=True)
@@ -26,8 +26,7 @@ class Banner(QFrame):
         layout = row(self.text, self._buttons, dismiss, margins=(12, 5, 6, 5))
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self.hide()
-        notices.changed.connect(self._show)
+        notices.changed.watch(self._show)
 
     def focus_offer(self) -> None:
         if self.offers:

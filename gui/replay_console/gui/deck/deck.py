@@ -19,7 +19,7 @@ class Deck(QWidget):
         super().__init__()
         self._console = console
         self.transport = Transport(console, theme)
-        self.banner = Banner(console.notices)
+        self.banner = Banner(console.notices, self)
         self.welcome = Welcome(console)
         self.tiles = Tiles(console.player)
         self.charts = Charts(console.player, theme, console.notices)

@@ -94,19 +94,19 @@ class Connections:
 
     def save(self, name: str) -> None:
         self._draft.take_login_from_url()
-        self._habits.connections[name] = connection_of(self._draft.job)
-        with self._notices.on_failure("Cannot save the connection"):
-            self._habits.save()
+        with self._notices.on_failure("Cannot save the connection"), self._habits.changing(must_last=True):
+            self._habits.connections[name] = connection_of(self._draft.job)
         self.keep_secrets()
         self.changed.emit()
 
     def forget(self, name: str) -> None:
-        account = vault.account_of(Job(**self._habits.connections.pop(name)))
-        in_use = {vault.account_of(Job(**values)) for values in self._habits.connections.values()}
-        if account in self._habits.keyring_accounts and account not in in_use:
-            self._habits.keyring_accounts.remove(account)
-            self._keeping.start(self._forget(account))
-        self._habits.save_if_possible()
+        account = vault.account_of(Job(**self._habits.connections[name]))
+        with self._habits.changing():
+            self._habits.connections.pop(name, None)
+            in_use = {vault.account_of(Job(**values)) for values in self._habits.connections.values()}
+            if account in self._habits.keyring_accounts and account not in in_use:
+                self._habits.keyring_accounts.remove(account)
+                self._keeping.start(self._forget(account))
         self.changed.emit()
 
     def keep_secrets(self) -> None:
@@ -169,8 +169,8 @@ class Connections:
                 f"The password or token lasts only until the window closes: {error}.", "warning"
             )
         else:
-            self._habits.keyring_accounts = sorted({account, *self._habits.keyring_accounts})
-            self._habits.save_if_possible()
+            with self._habits.changing():
+                self._habits.keyring_accounts = sorted({account, *self._habits.keyring_accounts})
 
     async def _forget(self, account: str) -> None:
         with self._notices.on_failure("Cannot remove the saved password or token"):

@@ -24,8 +24,10 @@ from replay_console.gui.model.traces import Traces
 
 class Console:
     def __init__(self) -> None:
-        self.habits = Habits.load()
         self.notices = Notices()
+        self.habits = Habits()
+        with self.notices.on_failure("Cannot read the window's settings"):
+            self.habits.read()
         self.draft = Draft()
         self.server = PrivateServer()
         self.connections = Connections(self.draft, self.server, self.habits, self.notices)

@@ -1,12 +1,15 @@
 """What the window remembers between runs. No secret is in it."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 from platformdirs import user_config_path
 
+from replay_console.core.errors import ReplayError
 from replay_console.core.storing import write_atomically
 
 MOST_RECENT_JOBS = 8
@@ -19,25 +22,32 @@ class Habits(msgspec.Struct):
     appearance: str = "system"
     layout: dict[str, bytes] = {}
 
-    @classmethod
-    def load(cls) -> "Habits":
+    def read(self) -> None:
+        """Raises OSError, or ReplayError for a damaged file, which is moved so that no save replaces it."""
         try:
-            return msgspec.json.decode(_path().read_bytes(), type=cls)
-        except (OSError, msgspec.DecodeError):
-            return cls()
+            stored = msgspec.json.decode(_path().read_bytes(), type=Habits)
+        except FileNotFoundError:
+            return
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            kept = _path().replace(_path().with_suffix(".damaged.json"))
+            raise ReplayError(f"{error}; the file is kept as {kept}") from None
+        for name, value in asdict(stored).items():
+            setattr(self, name, value)
 
-    def save(self) -> None:
-        """Raises OSError."""
-        _path().parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(_path(), msgspec.json.format(msgspec.json.encode(self)))
-
-    def save_if_possible(self) -> None:
-        with suppress(OSError):
-            self.save()
+    @contextmanager
+    def changing(self, *, must_last: bool = False) -> Iterator[None]:
+        """Saves the change on top of what other windows have saved. With `must_last`, raises OSError."""
+        with suppress(OSError, ReplayError):
+            self.read()
+        yield
+        with nullcontext() if must_last else suppress(OSError):
+            _path().parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(_path(), msgspec.json.format(msgspec.json.encode(self)))
 
     def note_job(self, file: Path) -> None:
-        self.recent_jobs = list(dict.fromkeys([str(file.absolute()), *self.recent_jobs]))[:MOST_RECENT_JOBS]
-        self.save_if_possible()
+        with self.changing():
+            names = dict.fromkeys([str(file.absolute()), *self.recent_jobs])
+            self.recent_jobs = list(names)[:MOST_RECENT_JOBS]
 
 
 def _path() -> Path:
