@@ -153,7 +153,9 @@ class RowCutter:
         if self._has_quotes(self._at, stop):
             masked = self._mask()
             start = max(self._at, masked.rfind(b"\n", self._at, masked.find(b'"', self._at)) + 1)
-            if (trouble := _reach(_UP_TO_TROUBLE, masked, start, stop)) < stop:
+            if start > self._at and self._pieces and self._pieces[-1].error:
+                stop = start  # that quote is likely trouble too, and the next step looks at it anyway
+            elif (trouble := _reach(_UP_TO_TROUBLE, masked, start, stop)) < stop:
                 stop = _reach(_WHOLE_ROWS, masked, start, trouble)
         return self._row_end(stop)
 

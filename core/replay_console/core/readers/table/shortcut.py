@@ -29,10 +29,11 @@ class Shortcut(NamedTuple):
 
 
 def take_shortcut(piece: Piece, dialect: Dialect, columns: Columns) -> Shortcut:
+    if not _suits(piece, dialect, columns):
+        return Shortcut([], (), [piece])
     delimiter = dialect.delimiter.encode()
     width = len(columns.keys) if columns.keys else piece.data.partition(b"\n")[0].count(delimiter) + 1
-    data = _as_json_text(piece.data, delimiter) if width > 1 and _suits(piece, dialect, columns) else None
-    if data is None:
+    if width < 2 or (data := _as_json_text(piece.data, delimiter)) is None:
         return Shortcut([], (), [piece])
 
     # A row is usual if it has the right count of delimiters, and nothing else that JSON must escape.
