@@ -1,6 +1,6 @@
 """Start, pause, step and stop, the live pace, where it all goes, and how far it has come."""
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame
 
 from replay_console.core.job.destinations import output_specs
@@ -41,13 +41,14 @@ class Transport(QFrame):
         self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
         for label in (self.position, self.progress):
             label.align_right()
+        self.position.elision = Qt.TextElideMode.ElideLeft  # the date goes before the hour does
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         whereabouts = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
         controls = row(self.play, self.step, self.stop, self.pace, destination, whereabouts, gap=6)
         controls.addLayout(column(STRETCH, self.status, STRETCH, gap=0))
-        controls.setStretchFactor(destination, 6)
-        controls.setStretchFactor(whereabouts, 5)
+        controls.setStretchFactor(destination, 1)
+        controls.setStretchFactor(whereabouts, 1)
         self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
 
         theme.changed.connect(self._show_controls)

@@ -48,12 +48,13 @@ class ElidedLabel(Label):
     def __init__(self, text: str = "", look: str = "") -> None:
         super().__init__(text, look)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.elision = Qt.TextElideMode.ElideMiddle
 
     def align_right(self) -> None:
         self.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        text = self.fontMetrics().elidedText(self.text(), self.elision, self.width())
         QPainter(self).drawText(self.rect(), self.alignment(), text)
 
 
