@@ -151,7 +151,7 @@ def seek(rig: Rig, inputs: Inputs, interface: str) -> str | None:
     if interface != "api":
         return None
     from replay_console.core import Job, Replay
-    from replay_console.core.overview import overview
+    from replay_console.core.inspection.overview import overview
 
     job = Job(path=str(_archive(inputs, "small.jsonl")), timestamp="ts", interval="1h", server=rig.server.url)
     whole, delays = overview(job), []

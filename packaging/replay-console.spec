@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
-from replay_console.core.local_server import find_server
+from replay_console.core.nats.local_server import find_server
 
 here = Path(SPECPATH)
 roots = [here.parent / name for name in ("core", "gui", "resources")]

@@ -10,8 +10,8 @@ import pytest
 
 from replay_console.core import DestinationError, Job, JobError, OutputSpec, Ports, Replay, play
 from replay_console.core.events import Failure, Note
-from replay_console.core.preview import preview
-from replay_console.core.units import SECOND
+from replay_console.core.inspection.preview import preview
+from replay_console.core.system.units import SECOND
 from tests.support.archives import numbers, records, timed, write_lines
 from tests.support.clock import START, JumpingClock, StillClock
 from tests.support.nats import free_port, wait_until

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMessageBox
 
-from replay_console.gui.model.traces import Traces
+from replay_console.gui.model.run_files import Traces
 from replay_console.resources import resource
 from tests.support.nats import Client, free_port
 from tests.support.streams import stream_payloads

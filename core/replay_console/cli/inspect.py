@@ -11,7 +11,7 @@ import msgspec
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import say
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
-from replay_console.core.units import counted, format_size
+from replay_console.core.system.units import counted, format_size
 
 if TYPE_CHECKING:
     from replay_console.core.inspection import Report

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from replay_console.core.errors import JobError
 from replay_console.core.replay import Replay
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 _RIGHT, _LEFT, _ESCAPE = "\x1b[C", "\x1b[D", "\x1b"
 _JUMP_SECONDS = 10  # of playing, at the present pace

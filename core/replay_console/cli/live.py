@@ -12,7 +12,7 @@ from replay_console.cli.keys import Keys, keyboard
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.outcome import Snapshot
 from replay_console.core.replay import Replay
-from replay_console.core.units import SECOND, format_duration, format_size, format_time
+from replay_console.core.system.units import SECOND, format_duration, format_size, format_time
 
 _REDRAW_SECONDS = 0.1
 _LONG_WAIT_SECONDS = 1.0

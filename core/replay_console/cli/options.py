@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from replay_console.core.job.model import Option, options
-from replay_console.core.plugins import plugin_names
+from replay_console.core.system.plugins import plugin_names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

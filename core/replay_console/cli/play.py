@@ -76,7 +76,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
 
 def _write_refusal(job: Job, error: JobError) -> None:
     """A script must not take an earlier run's summary for this one's. Any other file is left alone."""
-    from replay_console.core.summary_file import is_summary, write_summary
+    from replay_console.core.run.summary_file import is_summary, write_summary
 
     if job.summary == "-" or (job.summary and is_summary(Path(job.summary))):
         write_summary(Summary(status="failed", error=hide_secrets(str(error)), exit_code=2), job.summary)

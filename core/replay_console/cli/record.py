@@ -9,7 +9,7 @@ import click
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import say
 from replay_console.core.job.model import Job, connection_defaults
-from replay_console.core.units import SECOND, counted, format_duration, format_size
+from replay_console.core.system.units import SECOND, counted, format_duration, format_size
 
 if TYPE_CHECKING:
     from replay_console.core.recording.recorder import Recorder, Recording

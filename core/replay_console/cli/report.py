@@ -4,7 +4,7 @@ from replay_console.cli.terminal import say
 from replay_console.core.events import Event, FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.outcome import Summary
-from replay_console.core.units import SECOND, counted, format_duration, format_size
+from replay_console.core.system.units import SECOND, counted, format_duration, format_size
 
 _MOST_PROBLEMS = 50
 _NOTABLY_LATE = 0.1  # seconds

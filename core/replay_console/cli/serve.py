@@ -30,7 +30,7 @@ def command(port: int, store: Path | None) -> None:
     """
     from platformdirs import user_data_path
 
-    from replay_console.core.local_server import LocalServer
+    from replay_console.core.nats.local_server import LocalServer
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = LocalServer(port, store or user_data_path("replay-console") / "streams")

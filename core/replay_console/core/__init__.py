@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from replay_console.core.job.model import OutputSpec as OutputSpec
     from replay_console.core.job.model import Ports as Ports
     from replay_console.core.job.secrets import Secrets as Secrets
-    from replay_console.core.local_server import LocalServer as LocalServer
+    from replay_console.core.nats.local_server import LocalServer as LocalServer
     from replay_console.core.outcome import Summary as Summary
     from replay_console.core.outputs.function import Message as Message
     from replay_console.core.recording.recorder import Recorder as Recorder
@@ -31,7 +31,7 @@ _HOMES = {
     "OutputSpec": "job.model",
     "Ports": "job.model",
     "Secrets": "job.secrets",
-    "LocalServer": "local_server",
+    "LocalServer": "nats.local_server",
     "Summary": "outcome",
     "Message": "outputs.function",
     "Recorder": "recording.recorder",

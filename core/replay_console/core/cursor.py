@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 NO_TIME = -(2**62)  # the time of records that come before any stamp
 
@@ -28,7 +28,7 @@ class Position(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How far a run is played."""
 
-    take: str = ""  # makes message ids unique; new for each run and each seek
+    run_id: str = field(default="", name="take")  # makes message ids unique; new for each run and each seek
     lap: int = 0  # the pass, from 0
     number: int = 0  # records of the timeline behind us
     in_slice: int = 0  # those of them inside the time slice

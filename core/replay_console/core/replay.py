@@ -17,9 +17,9 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.outcome import DataFlow, Health, Meta, Snapshot, Summary
 from replay_console.core.pacing.clock import Clock, precise_event_loop
 from replay_console.core.pacing.pace import Pace, exactly
-from replay_console.core.plan import Plan
 from replay_console.core.run.engine import Engine
-from replay_console.core.summary_file import write_summary
+from replay_console.core.run.plan import Plan
+from replay_console.core.run.summary_file import write_summary
 from replay_console.core.timeline.slicing import Target, read_moment
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Replay:
             if self._loop is not None:
                 raise ReplayError("a Replay runs once; make a new one")
             if self.job.metrics_port is not None and not self.job.dry_run:
-                from replay_console.core.metrics import serving_metrics
+                from replay_console.core.run.metrics import serving_metrics
 
                 services.enter_context(
                     serving_metrics(self.job.metrics_port, self.snapshot, self.health, self._tell)

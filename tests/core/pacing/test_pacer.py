@@ -8,7 +8,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import STALL, Pacer
 from replay_console.core.pacing.schedule import Schedule
-from replay_console.core.units import MILLISECOND, SECOND
+from replay_console.core.system.units import MILLISECOND, SECOND
 
 ORIGINAL = Pace(speed=Fraction(1))
 

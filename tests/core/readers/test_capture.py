@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from replay_console.core import Job, JobError, play
-from replay_console.core.recording.format import Messages, encode_header, encode_messages
+from replay_console.core.nats.capture_format import Messages, encode_header, encode_messages
 from tests.support.streams import stream_messages
 
 HEADER = encode_header(">", None).decode()

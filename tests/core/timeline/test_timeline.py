@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from replay_console.core import Job
 from replay_console.core.archive.paths import find_files
-from replay_console.core.overview import overview
+from replay_console.core.inspection.overview import overview
+from replay_console.core.system.units import SECOND
 from replay_console.core.timeline import merge, sort, timeline
 from replay_console.core.timeline.slicing import Target
 from replay_console.core.timeline.timeline import Timeline
-from replay_console.core.units import SECOND
 from tests.support.archives import numbers, timed, write_lines
 
 DAY = 1_700_000_000
@@ -117,7 +117,7 @@ def test_resuming_after_any_record_gives_exactly_the_rest(tmp_path, seed):
     for piece in pieces:
         played += lines_of([piece])
         reports += len(piece.reports)
-        rest = list(open_timeline(job).batches(piece.bookmark()))
+        rest = list(open_timeline(job).batches(piece.cursor_after()))
         assert played + lines_of(rest) == reference(files, job)
         if job.limit is None:
             assert reports + sum(len(batch.reports) for batch in rest) == len(files)

@@ -15,12 +15,12 @@ from replay_console.core.events import FileReport
 from replay_console.core.inspection.census import Census, selectors_in_head
 from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
 from replay_console.core.inspection.report import FileSummary, Report
-from replay_console.core.job.checks import check
 from replay_console.core.job.model import Job
+from replay_console.core.run.checks import check
+from replay_console.core.sources.reading import FileReader
 from replay_console.core.stamps.finder import Stamps
-from replay_console.core.timeline.reading import FileReader
-from replay_console.core.units import counted, format_time
-from replay_console.core.workers import Workers
+from replay_console.core.system.units import counted, format_time
+from replay_console.core.system.workers import Workers
 
 _DESCRIBED = 2000  # the first records; after them, one of each block
 _SAMPLED_FILES = 20

@@ -5,7 +5,7 @@ import re
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.stamps.parser import StampParser
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 _LIKELY_EPOCHS = range(946_684_800 * SECOND, 2_208_988_800 * SECOND)  # 2000 to 2040; others are just numbers
 _TIME_NAME = re.compile(r"time|date|stamp|created|(?:^|[._@])(?:ts|t|at)$", re.IGNORECASE)

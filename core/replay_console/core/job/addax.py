@@ -8,10 +8,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.addax_settings import AddaxColumn, AddaxSettings
+from replay_console.core.job.addax_settings import AddaxColumn, AddaxSettings, cell_type
+from replay_console.core.job.java_dates import strptime_format
 from replay_console.core.job.model import Job
-from replay_console.core.readers.table.cell_types import cell_type
-from replay_console.core.readers.table.java_dates import strptime_format
 
 _COMPRESSIONS: dict[str, Any] = {
     "": None,

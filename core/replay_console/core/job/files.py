@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job, OutputSpec, Ports, options
 from replay_console.core.job.secrets import hide_secrets, split_login
-from replay_console.core.storing import write_atomically
+from replay_console.core.system.storing import write_atomically
 
 VERSION = 1
 

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from replay_console.core.job.addax_settings import AddaxSettings
 from replay_console.core.job.secrets import split_login
-from replay_console.core.plugins import Kind
+from replay_console.core.system.plugins import Kind
 
 DEFAULT_SUBJECT = "events.replay"
 DEFAULT_SERVER = "nats://127.0.0.1:4222"

@@ -6,7 +6,7 @@ import selectors
 import sys
 import time
 
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 
 class Clock:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import DEFAULT_INTERVAL, Job
-from replay_console.core.units import SECOND, format_duration, parse_duration
+from replay_console.core.system.units import SECOND, format_duration, parse_duration
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from itertools import accumulate
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.pacing.pace import Pace
-from replay_console.core.units import MILLISECOND, SECOND
+from replay_console.core.system.units import MILLISECOND, SECOND
 
 STALL = 100 * MILLISECOND  # later than this, a replay carries on from now instead of catching up
 

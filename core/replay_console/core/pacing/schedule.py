@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.pacing.pace import Pace
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 
 class Schedule:

@@ -10,7 +10,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job, options
-from replay_console.core.units import format_size, parse_size
+from replay_console.core.system.units import format_size, parse_size
 
 BEGINNING = 1024  # bytes that are kept of a record too large to hold
 TABLE_OPTIONS = ("delimiter", "no_header", "null", "types")

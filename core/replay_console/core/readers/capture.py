@@ -8,15 +8,15 @@ import msgspec
 from msgspec import Struct
 
 from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.raw_json import STRING, check, longest_line_holding
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
-from replay_console.core.raw_json import STRING, check, longest_line_holding
+from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import is_dump, telling_head
 from replay_console.core.readers.lines import LineBlock, line_blocks
-from replay_console.core.recording.format import NAME, VERSION, Header, Line, encode_header
-from replay_console.core.units import format_size, format_time
+from replay_console.core.system.units import format_size, format_time
 
 _MEMBER = rb"%b:(?:%b|[\w\s]+)," % (STRING, STRING)
 _CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))

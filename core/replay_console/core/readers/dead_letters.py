@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.raw_json import STRING, longest_line_holding
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
-from replay_console.core.plugins import load_plugin
-from replay_console.core.raw_json import STRING, longest_line_holding
 from replay_console.core.readers.base import Reader, Records, UnfitOption
 from replay_console.core.readers.json.syntax import fault_in
 from replay_console.core.readers.lines import line_blocks, without_blanks
+from replay_console.core.system.plugins import load_plugin
 
 _START = re.compile(
     rb'\s*\{\s*"file"\s*:%b,\s*"line"\s*:\s*\d+\s*,\s*"error"\s*:%b,\s*"format"\s*:%b,'

@@ -3,7 +3,7 @@
 import re
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.raw_json import STRING, members_of
+from replay_console.core.batch.raw_json import STRING, members_of
 
 _KEYS = {"Subject", "Reply", "Header", "Data"}
 _AS_WRITTEN = re.compile(rb'\s*\{\s*"Subject"\s*:%b,\s*"Reply"\s*:%b,\s*"Header"\s*:' % (STRING, STRING))

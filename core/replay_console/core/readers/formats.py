@@ -7,9 +7,9 @@ from functools import cache
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.job.model import Job
-from replay_console.core.plugins import load_plugin, plugin_names
 from replay_console.core.readers.base import Reader
 from replay_console.core.readers.dumps import telling_head
+from replay_console.core.system.plugins import load_plugin, plugin_names
 
 _WRAPPINGS = frozenset(("gz", "gzip", "bz2", "bzip2", "xz", "zst", "zstd", "old", "bak", ""))
 _EXTENSION = re.compile(r"[a-z][a-z0-9]*|")  # of `log-20260101`, `log`; of `1`, nothing

@@ -15,17 +15,17 @@ from replay_console.core.errors import DestinationError, JobError, OutputClosed,
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
+from replay_console.core.nats.capture_format import encode_header
+from replay_console.core.nats.connection import Unavailable, connect
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.streams import check_stream_name
+from replay_console.core.nats.wire import abandon
 from replay_console.core.outputs.files.base import file_path, refuse_existing
-from replay_console.core.outputs.nats.connection import Unavailable, connect
-from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.streams import check_stream_name
-from replay_console.core.outputs.nats.wire import abandon
-from replay_console.core.recording.format import encode_header
+from replay_console.core.recording.capture_file import Tape
 from replay_console.core.recording.sources import LiveSource, Source
 from replay_console.core.recording.stream_source import StreamSource
-from replay_console.core.recording.tape import Tape
 from replay_console.core.routing.subjects import fault_of
-from replay_console.core.units import SECOND, counted, parse_duration
+from replay_console.core.system.units import SECOND, counted, parse_duration
 
 _DRAIN_SECONDS, _WRITE_SECONDS, _RETRY_SECONDS = 3.0, 1.5, 0.2
 

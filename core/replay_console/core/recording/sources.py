@@ -9,10 +9,10 @@ from nats.aio.client import Client
 
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
-from replay_console.core.outputs.nats.connection import Unavailable
-from replay_console.core.recording.format import Messages
-from replay_console.core.recording.listener import Listener
-from replay_console.core.recording.tape import Tape
+from replay_console.core.nats.capture_format import Messages
+from replay_console.core.nats.connection import Unavailable
+from replay_console.core.nats.subscription import Listener
+from replay_console.core.recording.capture_file import Tape
 
 
 class Source(ABC):

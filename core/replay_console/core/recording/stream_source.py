@@ -12,13 +12,13 @@ from nats.aio.client import Client
 
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
-from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.streams import ApiError, StreamApi
-from replay_console.core.recording.consumer import HEARTBEAT, Consumer
-from replay_console.core.recording.format import Messages
+from replay_console.core.nats.capture_format import Messages
+from replay_console.core.nats.consumer import HEARTBEAT, Consumer
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.streams import ApiError, StreamApi
+from replay_console.core.recording.capture_file import Tape
 from replay_console.core.recording.sources import Source
-from replay_console.core.recording.tape import Tape
-from replay_console.core.units import SECOND, counted
+from replay_console.core.system.units import SECOND, counted
 
 _NO_SUCH_MESSAGE = 10037
 _POLL = 0.1  # seconds

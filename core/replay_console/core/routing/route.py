@@ -7,7 +7,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
 from replay_console.core.routing.headers import HeaderTemplate, disarmed
 from replay_console.core.routing.subjects import OwnSubjects, SubjectTemplate
-from replay_console.core.shaping.rewrite import Rewrite
+from replay_console.core.stages.rewrite import Rewrite
 
 
 class Route:

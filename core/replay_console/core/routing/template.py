@@ -11,8 +11,8 @@ from pathlib import PurePath
 from typing import NamedTuple, cast
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.fields import Field
 from replay_console.core.errors import JobError
-from replay_console.core.fields import Field
 
 _PIECES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
 _HARMLESS = string.ascii_letters + string.digits + "_-"  # no rule escapes these

@@ -16,9 +16,9 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
 from replay_console.core.outcome import Summary
-from replay_console.core.plan import Plan
 from replay_console.core.run.dead_letters import Kept
-from replay_console.core.storing import encodable, write_atomically
+from replay_console.core.run.plan import Plan
+from replay_console.core.system.storing import encodable, write_atomically
 
 VERSION = 1
 _SELECTING_OPTIONS = (

@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Failure
 from replay_console.core.job.model import Job
-from replay_console.core.storing import crc_of, encodable
+from replay_console.core.system.storing import crc_of, encodable
 
 
 def dead_letter(failure: Failure) -> bytes:

@@ -9,9 +9,9 @@ from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.outputs.base import Delivery
-from replay_console.core.run.lanes import Lane
+from replay_console.core.run.destinations import Lane
 from replay_console.core.run.ledger import Ledger
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 
 
 class Dispatcher:
@@ -103,5 +103,5 @@ def _up_to(piece: Batch, number: int, has_windows: bool) -> Iterator[Batch]:
     last = piece[:rows].between(0, number + 1)
     next_window = piece.resumes[rows - 1] if rows and piece.resumes else None
     if has_windows and (next_window is None or next_window <= number):
-        last.bookmark = None
+        last.cursor_after = None
     yield last

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT
 from replay_console.core.outputs.base import Delivery, Output
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 
 _MOST_SUBJECTS = 50
 

@@ -17,17 +17,17 @@ from replay_console.core.outcome import Snapshot, State, Summary
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.schedule import Schedule
-from replay_console.core.plan import Plan
 from replay_console.core.run.checkpoint import CheckpointFile
+from replay_console.core.run.checkpoint_saver import Keeper
 from replay_console.core.run.dead_letters import DeadLetters
+from replay_console.core.run.destinations import Lane, make_lanes
 from replay_console.core.run.dispatch import Dispatcher
-from replay_console.core.run.gauges import Gauges
-from replay_console.core.run.keeper import Keeper
-from replay_console.core.run.lanes import Lane, make_lanes
+from replay_console.core.run.exit_status import conclude
 from replay_console.core.run.ledger import Ledger
 from replay_console.core.run.notes import closing_notes, opening_notes
-from replay_console.core.run.transport import Transport, new_take
-from replay_console.core.run.verdict import conclude
+from replay_console.core.run.plan import Plan
+from replay_console.core.run.progress import Gauges
+from replay_console.core.run.transport import Transport, new_run_id
 
 DRAIN_SECONDS = 4.0  # which leaves one of a stop's five for closing
 
@@ -50,7 +50,7 @@ class Engine:
 
         checkpoint = None if job.checkpoint is None else CheckpointFile(plan)
         self._saved = saved = checkpoint.saved if checkpoint else None
-        self._start = saved.cursor if saved else Cursor(take=new_take())
+        self._start = saved.cursor if saved else Cursor(run_id=new_run_id())
         self._dead_letters = DeadLetters(job, saved.dead_letters if saved else None)
         typed_in_url = split_login(job.server or "")[2]
         secrets = secrets if typed_in_url == Secrets() else typed_in_url
@@ -135,7 +135,7 @@ class Engine:
             await self._keeper.save()
 
     def _start_local_server(self, closers: AsyncExitStack) -> None:
-        from replay_console.core.local_server import LocalServer
+        from replay_console.core.nats.local_server import LocalServer
 
         server = LocalServer()
         closers.callback(server.stop)
@@ -148,7 +148,7 @@ class Engine:
         job, transport = self.plan.job, self.transport
         retimer = None
         if job.retime:
-            from replay_console.core.pacing.retime import Retimer
+            from replay_console.core.stages.retime import Retimer
 
             retimer = Retimer(job)
         while (piece := await transport.next_piece(self._dispatcher.most_rows)) is not None:
@@ -156,7 +156,7 @@ class Engine:
                 piece = retimer.rewrite(piece, self._clock.wall_time())
             if job.dry_run:
                 self._schedule.add(piece)
-            await self._dispatcher.send(piece, f"{transport.take}.{transport.lap:x}")
+            await self._dispatcher.send(piece, f"{transport.run_id}.{transport.lap:x}")
             if piece.checkpoint_first and self._keeper is not None:
                 await self._dispatcher.drain()
                 await self._keeper.save()

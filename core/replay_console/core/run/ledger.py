@@ -13,7 +13,7 @@ from replay_console.core.events import Event, Failure, FileReport
 from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.run.dead_letters import DeadLetters, Kept
-from replay_console.core.run.lanes import Lane
+from replay_console.core.run.destinations import Lane
 
 Deliveries = list[tuple[Lane, Delivery]]
 
@@ -21,7 +21,7 @@ Deliveries = list[tuple[Lane, Delivery]]
 class Confirmed(NamedTuple):
     """A place before which every record is confirmed, filtered, or failed for good."""
 
-    bookmark: Callable[[], Cursor]
+    cursor_after: Callable[[], Cursor]
     summary: Summary
     states: dict[str, Any]
     dead_letters: Kept | None
@@ -91,8 +91,8 @@ class Ledger:
             self._entries.popleft()
             self._count(piece, deliveries)
             self._report(piece)
-            if self._keeps_place and piece.bookmark is not None:
-                self.keep_place(piece.bookmark)
+            if self._keeps_place and piece.cursor_after is not None:
+                self.keep_place(piece.cursor_after)
 
     def close(self) -> None:
         """Count what is left as it stands. The confirmed place stays where it is."""
@@ -102,9 +102,9 @@ class Ledger:
         self._summary.files += len(self._playing)
         self._playing.clear()
 
-    def keep_place(self, bookmark: Callable[[], Cursor]) -> None:
+    def keep_place(self, cursor_after: Callable[[], Cursor]) -> None:
         states = {lane.name: lane.state for lane in self._lanes}
-        self.confirmed = Confirmed(bookmark, self.summary(), states, self._dead_letters.kept)
+        self.confirmed = Confirmed(cursor_after, self.summary(), states, self._dead_letters.kept)
 
     def summary(self) -> Summary:
         """A copy of the counts. Any thread may ask."""
@@ -144,9 +144,9 @@ class Ledger:
         summary.failed += len(piece.failures) + len(verdict.failed)
         summary.unconfirmed += len(verdict.unconfirmed - verdict.failed)
         summary.filtered += len(piece.filtered) + len(untaken)
-        if piece.quirks is not None:
-            summary.unstamped += piece.quirks.count(UNSTAMPED)
-            summary.out_of_order += piece.quirks.count(OUT_OF_ORDER)
+        if piece.stamp_flags is not None:
+            summary.unstamped += piece.stamp_flags.count(UNSTAMPED)
+            summary.out_of_order += piece.stamp_flags.count(OUT_OF_ORDER)
         if piece and not self._files_end_first:
             self._playing.add(piece.origins[-1].name)
             self.advanced[piece.origins[-1].name] = piece.ordinals[-1] + 1

@@ -10,12 +10,12 @@ from replay_console.core.cursor import NO_TIME, Cursor
 from replay_console.core.events import Note
 from replay_console.core.outcome import Summary
 from replay_console.core.pacing.schedule import Schedule
-from replay_console.core.plan import Plan
 from replay_console.core.run.checkpoint import Checkpoint
+from replay_console.core.run.destinations import Lane
 from replay_console.core.run.dry_run import DryOutput
-from replay_console.core.run.lanes import Lane
-from replay_console.core.units import SECOND, counted, format_duration, format_size, format_time
-from replay_console.core.workers import Workers
+from replay_console.core.run.plan import Plan
+from replay_console.core.system.units import SECOND, counted, format_duration, format_size, format_time
+from replay_console.core.system.workers import Workers
 
 _SAMPLE_BATCHES = 8
 _A_FEW_MINUTES = 180 * SECOND

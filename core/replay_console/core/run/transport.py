@@ -12,13 +12,13 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import Pacer
-from replay_console.core.plan import Plan
-from replay_console.core.run.feed import Feed
+from replay_console.core.run.plan import Plan
+from replay_console.core.run.read_ahead import Feed
+from replay_console.core.system.units import SECOND, parse_duration
 from replay_console.core.timeline.slicing import Target
-from replay_console.core.units import SECOND, parse_duration
 
 
-def new_take() -> str:
+def new_run_id() -> str:
     return os.urandom(6).hex()
 
 
@@ -32,7 +32,7 @@ class Transport:
 
     def __init__(self, plan: Plan, cursor: Cursor, clock: Clock) -> None:
         self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
-        self.take, self.lap = cursor.take, cursor.lap
+        self.run_id, self.lap = cursor.run_id, cursor.lap
         self.record = cursor.number
         self.time: int | None = None
         self.bytes_read = 0  # on disk, of all that was played
@@ -118,10 +118,10 @@ class Transport:
 
     def seek(self, target: Target) -> None:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
-        self.take, self._passed, self._next_lap = new_take(), 0, None
+        self.run_id, self._passed, self._next_lap = new_run_id(), 0, None
         self._is_seeking = True
         self.pacer.restart()
-        self._feed.play(self._laps(Cursor(take=self.take, lap=self.lap), target))
+        self._feed.play(self._laps(Cursor(run_id=self.run_id, lap=self.lap), target))
         self._wake.set()
 
     def end(self) -> None:
@@ -186,7 +186,7 @@ class Transport:
             if not has_messages or self._plan.job.dry_run or lap >= (self._plan.laps or lap + 1):
                 break
             yield NextLap(lap)
-            cursor, target = Cursor(take=cursor.take, lap=lap), None
+            cursor, target = Cursor(run_id=cursor.run_id, lap=lap), None
         yield NextLap(None)
 
 

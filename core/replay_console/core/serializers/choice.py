@@ -2,9 +2,9 @@
 
 from pathlib import PurePath
 
-from replay_console.core.outputs.files.compression import codec_of
-from replay_console.core.plugins import load_plugin, plugin_names
+from replay_console.core.archive.compressors import codec_of
 from replay_console.core.serializers.base import Serializer
+from replay_console.core.system.plugins import load_plugin, plugin_names
 
 _DEFAULT = "text"  # JSON records as JSON lines, and all others as they are
 

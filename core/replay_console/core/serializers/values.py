@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Raw
 
 from replay_console.core.batch import Batch
-from replay_console.core.raw_json import elements_of, members_of
+from replay_console.core.batch.raw_json import elements_of, members_of
 
 Value = bytes | Raw
 

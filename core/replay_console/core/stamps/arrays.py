@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from replay_console.core.batch.views import buffers
 from replay_console.core.stamps.layouts import Layout, Numbers
 from replay_console.core.stamps.parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
 from replay_console.core.stamps.spellings import TO_SHAPE
 from replay_console.core.stamps.zones import HOUR
-from replay_console.core.units import SECOND
-from replay_console.core.views import buffers
+from replay_console.core.system.units import SECOND
 
 _ZERO = ord("0")
 _LEAST_FOR_A_SHAPE = 16  # stamps, on average; with fewer, arrays cost more than they save

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import repeat
 
+from replay_console.core.batch.fields import Field
 from replay_console.core.errors import JobError
-from replay_console.core.fields import Field
 from replay_console.core.job.model import Job
 from replay_console.core.stamps.parser import StampParser, is_playable
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 
 class Stamps:

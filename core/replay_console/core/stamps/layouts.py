@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from replay_console.core.stamps.zones import EPOCH, HOUR, Zone
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 Numbers = Any  # an int, or an array with one for each stamp
 Digits = Callable[[slice], Numbers]  # the number that stands at a place in the text

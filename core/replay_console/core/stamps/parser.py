@@ -13,7 +13,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.stamps.layouts import LAST_SECOND, Layout, digits_of
 from replay_console.core.stamps.spellings import TO_SHAPE, Spellings
 from replay_console.core.stamps.zones import Zone
-from replay_console.core.units import SECOND
+from replay_console.core.system.units import SECOND
 
 LONGEST_STAMP = 100  # bytes
 NEW_YEAR_2000 = 946_684_800 * SECOND  # stamps with no year fall around it, so their February has a leap day

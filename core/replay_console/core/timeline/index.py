@@ -15,7 +15,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import FileReport
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
-from replay_console.core.storing import write_atomically
+from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1
 _MOST_STOPS = 16_384

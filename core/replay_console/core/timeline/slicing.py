@@ -87,10 +87,10 @@ class Slice:
         if times and not start <= min(times) <= max(times) < end:
             batch = batch.pick([index for index, time in enumerate(times) if start <= time < end])
         counted = partial(_count_in_slice, passed, batch.numbers or ())
-        trail, bookmark = batch.trail, batch.bookmark
-        assert trail and bookmark
-        batch.trail = lambda number: counted(trail(number))
-        batch.bookmark = lambda: counted(bookmark())
+        cursor_before, cursor_after = batch.cursor_before, batch.cursor_after
+        assert cursor_before and cursor_after
+        batch.cursor_before = lambda number: counted(cursor_before(number))
+        batch.cursor_after = lambda: counted(cursor_after())
         return batch
 
     def _own_share(self, batch: Batch) -> Batch:

@@ -15,13 +15,13 @@ from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.sources.numbering import Walk
+from replay_console.core.sources.reading import FileReader
+from replay_console.core.system.workers import Workers
 from replay_console.core.timeline.index import Index, IndexCache
 from replay_console.core.timeline.merge import Track, by_time, in_sequence
-from replay_console.core.timeline.reading import FileReader
 from replay_console.core.timeline.slicing import Slice, Target
 from replay_console.core.timeline.sort import Sorted
-from replay_console.core.timeline.walk import Walk
-from replay_console.core.workers import Workers
 
 _PEEK_BYTES = 8 * 1024
 _PEEK_BLOCKS = 256  # how long a first record is waited for, where its time does not matter
@@ -100,7 +100,7 @@ class Timeline:
         cursor = cursor or Cursor()
         index = self._usable_index(target)
         if index is not None and not (cursor.number or cursor.opened):
-            cursor = replace(self._shortcut(index, target or Target()), take=cursor.take, lap=cursor.lap)
+            cursor = replace(self._shortcut(index, target or Target()), run_id=cursor.run_id, lap=cursor.lap)
         with closing(self._whole(cursor)) as whole:
             batches: Iterable[Batch] = whole
             if index is not None and self.job.to is not None:
@@ -109,7 +109,7 @@ class Timeline:
 
     def _whole(self, cursor: Cursor) -> Generator[Batch]:
         if self.job.follow:
-            from replay_console.core.timeline.follow.follower import follow
+            from replay_console.core.sources.follow.follower import follow
 
             yield from follow(self.job, cursor, self._reader, self.files)
         elif self.job.sort:
@@ -209,8 +209,8 @@ def _at_number(batch: Batch, cursor: Cursor, first: int) -> Batch:
     """Number a sorted batch. There, a count is all that a cursor needs."""
     end = first + len(batch)
     batch.numbers = range(first, end)
-    batch.trail = lambda number: replace(cursor, number=number)
-    batch.bookmark = lambda: replace(cursor, number=end)
+    batch.cursor_before = lambda number: replace(cursor, number=number)
+    batch.cursor_after = lambda: replace(cursor, number=end)
     return batch
 
 

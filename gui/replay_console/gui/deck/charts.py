@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QColor, QFont, QKeyEvent
 from PySide6.QtWidgets import QFrame, QMenu
 
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 from replay_console.gui.model import wording
 from replay_console.gui.model.history import Point
 from replay_console.gui.model.notices import Notices

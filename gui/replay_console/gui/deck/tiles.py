@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from replay_console.core.units import counted, format_size
+from replay_console.core.system.units import counted, format_size
 from replay_console.gui.model.player import Player
 from replay_console.gui.parts.widgets import ElidedLabel, Label, column, row
 

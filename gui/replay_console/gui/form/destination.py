@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
 from replay_console.gui.model import wording

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Option
-from replay_console.core.plugins import plugin_names
-from replay_console.gui.children.looks import HINTED
+from replay_console.core.system.plugins import plugin_names
+from replay_console.gui.children.queries import HINTED
 from replay_console.gui.form.editors import Editor, Line, Lines, Suggesting, Typed
 from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell

@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 
 from replay_console.core.job.model import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, options
-from replay_console.core.outputs.nats.settings import context_names
-from replay_console.gui.children.looks import HINTED
+from replay_console.core.nats.settings import context_names
+from replay_console.gui.children.queries import HINTED
 from replay_console.gui.form.destination import DestinationSection
 from replay_console.gui.form.editors import Suggesting
 from replay_console.gui.form.fields import Field, OptionField, SecretField

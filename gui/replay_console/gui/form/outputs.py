@@ -10,7 +10,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDialog, QListWidget, QWidget
 
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
-from replay_console.core.plugins import plugin_names
+from replay_console.core.system.plugins import plugin_names
 from replay_console.gui.form.editors import Choice, Line, Lines
 from replay_console.gui.form.fields import Field
 from replay_console.gui.model.draft import Draft, lines_of

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from replay_console.core.units import counted, format_size
+from replay_console.core.system.units import counted, format_size
 from replay_console.gui.form.editors import Lines
 from replay_console.gui.form.section import Section
 from replay_console.gui.model.draft import Draft, lines_of

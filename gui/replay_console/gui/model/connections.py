@@ -9,20 +9,20 @@ from msgspec.structs import replace
 from replay_console.core.errors import DestinationError, JobError, ReplayError
 from replay_console.core.job.model import Job, connection_defaults
 from replay_console.core.job.secrets import Secrets, hide_secrets
-from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.units import counted
-from replay_console.gui.model import vault
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.system.units import counted
+from replay_console.gui.model import keyring_store
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.errand import Errand
-from replay_console.gui.model.habits import Habits
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.notices import Notices, Tone
 from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.settings import Habits
 from replay_console.gui.model.signal import Signal
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
 
-    from replay_console.core.outputs.nats.connection import ErrorHandler
+    from replay_console.core.nats.connection import ErrorHandler
 
 
 class Connections:
@@ -69,13 +69,13 @@ class Connections:
 
     def secrets_for(self, job: Job) -> Secrets:
         """The form's, unless it has since moved on to another server."""
-        is_same = vault.account_of(job) == vault.account_of(self._draft.job)
+        is_same = keyring_store.account_of(job) == keyring_store.account_of(self._draft.job)
         return self._draft.secrets if is_same and not job.local else Secrets()
 
     @asynccontextmanager
     async def client(self, job: Job, on_error: "ErrorHandler | None" = None) -> AsyncIterator["Client"]:
-        from replay_console.core.outputs.nats.connection import connect
-        from replay_console.core.outputs.nats.wire import abandon
+        from replay_console.core.nats.connection import connect
+        from replay_console.core.nats.wire import abandon
 
         client = await connect(await self.settings(job), on_error)
         try:
@@ -100,10 +100,10 @@ class Connections:
         self.changed.emit()
 
     def forget(self, name: str) -> None:
-        account = vault.account_of(Job(**self._habits.connections[name]))
+        account = keyring_store.account_of(Job(**self._habits.connections[name]))
         with self._habits.changing():
             self._habits.connections.pop(name, None)
-            in_use = {vault.account_of(Job(**values)) for values in self._habits.connections.values()}
+            in_use = {keyring_store.account_of(Job(**values)) for values in self._habits.connections.values()}
             if account in self._habits.keyring_accounts and account not in in_use:
                 self._habits.keyring_accounts.remove(account)
                 self._keeping.start(self._forget(account))
@@ -111,7 +111,7 @@ class Connections:
 
     def keep_secrets(self) -> None:
         if self._draft.secrets != Secrets():
-            self._keeping.start(self._keep(vault.account_of(self._draft.job), self._draft.secrets))
+            self._keeping.start(self._keep(keyring_store.account_of(self._draft.job), self._draft.secrets))
 
     async def secrets_recalled(self) -> None:
         await self._recalling.ended()
@@ -121,7 +121,7 @@ class Connections:
         self._recalling.cancel()
 
     async def _test(self, job: Job) -> None:
-        from replay_console.core.outputs.nats.streams import list_streams
+        from replay_console.core.nats.streams import list_streams
 
         try:
             async with self.client(job) as client:
@@ -146,24 +146,24 @@ class Connections:
         self._known, self.streams = values, {}
         self._testing.cancel()
         self._judge("", "")
-        if self._recalled_for not in (None, vault.account_of(self._draft.job)):
+        if self._recalled_for not in (None, keyring_store.account_of(self._draft.job)):
             self._recalled_for = None  # one server's password must not reach another
             self._recalling.cancel()
             self._draft.set_secrets(Secrets())
 
     def _recall_secrets(self) -> None:
-        self._recalled_for, account = None, vault.account_of(self._draft.job)
+        self._recalled_for, account = None, keyring_store.account_of(self._draft.job)
         if account in self._habits.keyring_accounts and self._draft.secrets == Secrets():
             self._recalled_for = account
             self._recalling.start(self._recall(account))
 
     async def _recall(self, account: str) -> None:
         with self._notices.on_failure("Cannot read the saved password or token"):
-            self._draft.set_secrets(await vault.recall(account))
+            self._draft.set_secrets(await keyring_store.recall(account))
 
     async def _keep(self, account: str, secrets: Secrets) -> None:
         try:
-            await vault.store(account, secrets)
+            await keyring_store.store(account, secrets)
         except ReplayError as error:
             self._notices.tell(
                 f"The password or token lasts only until the window closes: {error}.", "warning"
@@ -174,7 +174,7 @@ class Connections:
 
     async def _forget(self, account: str) -> None:
         with self._notices.on_failure("Cannot remove the saved password or token"):
-            await vault.forget(account)
+            await keyring_store.forget(account)
 
 
 def connection_of(job: Job) -> dict[str, object]:

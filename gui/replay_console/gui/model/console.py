@@ -9,17 +9,17 @@ from replay_console.gui.children.engine import Command
 from replay_console.gui.model import paces, wording
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.errand import Errand
-from replay_console.gui.model.habits import Habits
 from replay_console.gui.model.jobs import Jobs, sample_job
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.monitor import Monitor
 from replay_console.gui.model.notices import Notices, Offers
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.recording import Recording
+from replay_console.gui.model.run_files import Traces
+from replay_console.gui.model.settings import Habits
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.model.survey import Survey
-from replay_console.gui.model.traces import Traces
 
 
 class Console:

@@ -6,7 +6,6 @@ from typing import Any, Literal, get_args
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.checks import check
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import (
     DEFAULT_INTERVAL,
@@ -19,6 +18,7 @@ from replay_console.core.job.model import (
 )
 from replay_console.core.job.overrides import override
 from replay_console.core.job.secrets import Secrets, split_login
+from replay_console.core.run.checks import check
 from replay_console.gui.model.signal import Signal
 
 PaceChoice = Literal["interval", "rate", "speed"]

@@ -8,8 +8,8 @@ from replay_console.core.job.files import load_job, save_job
 from replay_console.core.job.model import Job
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.habits import Habits
 from replay_console.gui.model.notices import Notices
+from replay_console.gui.model.settings import Habits
 from replay_console.gui.model.signal import Signal
 from replay_console.resources import resource
 

@@ -17,7 +17,7 @@ from replay_console.core.job.model import DEFAULT_SUBJECT, Job
 from replay_console.core.routing.route import Route
 from replay_console.gui.children.engine import SHOWN_BYTES
 from replay_console.gui.model.connections import Connections, connection_of
-from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.model.survey import Survey
 

@@ -17,8 +17,8 @@ from replay_console.gui.children import engine
 from replay_console.gui.children.child import Child, ChildDied
 from replay_console.gui.children.engine import Command, Order, Report
 from replay_console.gui.model import wording
-from replay_console.gui.model.errand import Errand
 from replay_console.gui.model.history import History, Point
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.signal import Signal

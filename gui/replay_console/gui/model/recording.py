@@ -4,11 +4,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from replay_console.core.job.model import Job
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 from replay_console.gui.children import recorder
 from replay_console.gui.children.child import Child
 from replay_console.gui.model.connections import Connections
-from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.signal import Signal

@@ -7,11 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
+from replay_console.core.inspection.overview import Overview
 from replay_console.core.job.model import Job
 from replay_console.core.outcome import Snapshot
-from replay_console.core.overview import Overview
+from replay_console.core.system.units import MILLISECOND, SECOND, format_time
 from replay_console.core.timeline.slicing import Slice
-from replay_console.core.units import MILLISECOND, SECOND, format_time
 from replay_console.gui.model import wording
 
 WHOLE: dict[str, Any] = {"from_": None, "to": None, "skip": 0, "limit": None}

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from replay_console.core.errors import JobError, ReplayError
+from replay_console.core.inspection.overview import Overview, overview
+from replay_console.core.inspection.preview import Preview
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
-from replay_console.core.overview import Overview, overview
-from replay_console.core.preview import Preview
-from replay_console.gui.children import looks
-from replay_console.gui.children.scout import Scout
+from replay_console.gui.children import queries
+from replay_console.gui.children.background_query import Scout
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.scale import Scale
 from replay_console.gui.model.signal import Signal
@@ -108,16 +108,16 @@ class Survey:
         try:
             if not self.is_listed:
                 listed = _part(job, ["follow"])
-                self.files, self._listed = await self._looker.ask(looks.matched_files, listed), listed
+                self.files, self._listed = await self._looker.ask(queries.matched_files, listed), listed
                 self.changed.emit()
-            self.preview = await self._looker.ask(looks.first_messages, job)
+            self.preview = await self._looker.ask(queries.first_messages, job)
         except ReplayError as error:
             self.preview = None
             self.problem = error if isinstance(error, JobError) else JobError(f"no preview: {error}")
         self.changed.emit()
         if self.files and "-" not in job.paths and (read := _part(job, READING_OPTIONS)) != self._inspected:
             with suppress(ReplayError):  # the preview has said what is wrong
-                self.hints, self._inspected = await self._looker.ask(looks.hints, read), read
+                self.hints, self._inspected = await self._looker.ask(queries.hints, read), read
                 self.changed.emit()
 
     def _index_if_needed(self) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from replay_console.core.job.model import Option, options
 from replay_console.core.outcome import Snapshot, Summary
-from replay_console.core.units import SECOND, counted, format_duration, format_time
+from replay_console.core.system.units import SECOND, counted, format_duration, format_time
 from replay_console.gui.children.engine import SHOWN_BYTES
 from replay_console.gui.model.notices import Tone
 

@@ -1,7 +1,7 @@
 """The matched files, and how far each has come."""
 
 from replay_console.core.events import FileReport
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 from replay_console.gui.model.console import Console
 from replay_console.gui.parts.table import Column, Table
 from replay_console.gui.parts.theme import Theme

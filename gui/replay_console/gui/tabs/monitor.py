@@ -3,7 +3,7 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 from replay_console.gui.model import wording
 from replay_console.gui.model.console import Console
 from replay_console.gui.model.monitor import Arrival

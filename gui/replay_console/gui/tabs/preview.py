@@ -1,7 +1,7 @@
 """The first messages, exactly as they would be sent."""
 
-from replay_console.core.preview import PreviewMessage
-from replay_console.core.units import counted, format_duration
+from replay_console.core.inspection.preview import PreviewMessage
+from replay_console.core.system.units import counted, format_duration
 from replay_console.gui.model import wording
 from replay_console.gui.model.console import Console
 from replay_console.gui.parts.table import Column, Table

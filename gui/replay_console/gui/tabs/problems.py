@@ -7,7 +7,7 @@ from pathlib import Path
 from replay_console.core.events import Failure, FileReport
 from replay_console.gui.model import wording
 from replay_console.gui.model.console import Console
-from replay_console.gui.model.errand import Errand
+from replay_console.gui.model.latest_task import Errand
 from replay_console.gui.parts import dialogs
 from replay_console.gui.parts.table import Column, Table
 from replay_console.gui.parts.theme import Theme

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from replay_console.core.outputs.nats.connection import connect
-from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.wire import Wire, abandon
+from replay_console.core.nats.connection import connect
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.wire import Wire, abandon
 
 
 def on_connection(server, steps):

@@ -2,9 +2,9 @@ import msgspec
 import pytest
 
 from replay_console.core.errors import JobError
+from replay_console.core.job.java_dates import strptime_format
 from replay_console.core.readers.table.cell_dates import Dates
 from replay_console.core.readers.table.cell_types import Typed
-from replay_console.core.readers.table.java_dates import strptime_format
 
 
 def converted(kind, cell, **dates):

@@ -17,7 +17,7 @@ from replay_console.core.outputs.blocking import Abandoned, explaining
 from replay_console.core.outputs.files.base import FileOutput, refuse_existing
 from replay_console.core.outputs.files.sink import Sink
 from replay_console.core.serializers.base import Revision
-from replay_console.core.storing import crc_of
+from replay_console.core.system.storing import crc_of
 
 
 class SingleFile(FileOutput):

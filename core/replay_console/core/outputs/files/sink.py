@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from io import FileIO
 
-from replay_console.core.outputs.files.compression import Codec, Compressor
+from replay_console.core.archive.compressors import Codec, Compressor
 
 
 class Sink:

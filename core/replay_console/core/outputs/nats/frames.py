@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import cast
 
 from replay_console.core.batch import Batch
-from replay_console.core.views import Lines, buffers
+from replay_console.core.batch.views import Lines, buffers
 
 HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their own lines
 _MOST_CACHED = 20_000

@@ -17,13 +17,13 @@ from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
+from replay_console.core.nats.connection import Unavailable, connect
+from replay_console.core.nats.protocol import Inbound
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.wire import Wire, abandon
 from replay_console.core.outputs.base import Delivery, Output, OutputContext
-from replay_console.core.outputs.nats.connection import Unavailable, connect
 from replay_console.core.outputs.nats.frames import Framer, oversized
-from replay_console.core.outputs.nats.inbound import Inbound
-from replay_console.core.outputs.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.wire import Wire, abandon
-from replay_console.core.units import SECOND, parse_duration
+from replay_console.core.system.units import SECOND, parse_duration
 
 MOST_BYTES = 4 * 1024 * 1024  # in flight
 

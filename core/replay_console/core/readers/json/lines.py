@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.views import Views
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.json.syntax import fault_in, rejected, sifted_lines, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
-from replay_console.core.views import Views
 
 
 class JsonLinesReader(Reader):

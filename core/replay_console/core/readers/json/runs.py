@@ -11,10 +11,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
-from replay_console.core.raw_json import elements_of, values_of
+from replay_console.core.batch.raw_json import elements_of, values_of
+from replay_console.core.batch.views import Views
 from replay_console.core.readers.json.scanner import Scanner, damaged_object
 from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
-from replay_console.core.views import Views
 
 _GUESSES = 3
 _FURTHEST = 1 << 20  # bytes in one run

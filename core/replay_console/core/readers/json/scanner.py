@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from replay_console.core.archive.encoding import refuse_wide_text
 from replay_console.core.archive.stream import Stream
-from replay_console.core.raw_json import check
+from replay_console.core.batch.raw_json import check
 from replay_console.core.readers.base import BEGINNING, count_of
 from replay_console.core.readers.json.syntax import REJECTED, SPACE, first_value_end, malformed_at
 

@@ -8,8 +8,8 @@ from operator import length_hint
 
 import msgspec
 
-from replay_console.core.raw_json import check, values_of
-from replay_console.core.views import Lines, Views
+from replay_console.core.batch.raw_json import check, values_of
+from replay_console.core.batch.views import Lines, Views
 
 REJECTED = (msgspec.DecodeError, RecursionError)
 SPACE = b" \t\r\n"

@@ -8,10 +8,10 @@ from functools import lru_cache, partial
 from msgspec import Struct
 
 from replay_console.core.errors import JobError
-from replay_console.core.readers.table.java_dates import strptime_format
+from replay_console.core.job.java_dates import strptime_format
 from replay_console.core.stamps.layouts import Epoch
 from replay_console.core.stamps.parser import StampParser
-from replay_console.core.units import SECOND, format_time
+from replay_console.core.system.units import SECOND, format_time
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d)[T ]((?!24)\d\d:\d\d:\d\d)(\.(?:\d{3}){1,3})?(Z?)", re.ASCII)
 _LEAST_EPOCH = 10**8 * SECOND  # a smaller number is more likely a year, or a spreadsheet's count of days

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any
 
 from msgspec import Raw, Struct
 
-from replay_console.core.errors import JobError
 from replay_console.core.job.addax_settings import CellType
 from replay_console.core.readers.table.cell_dates import Dates, date_converter
 
@@ -19,15 +18,6 @@ _NUMBER = re.compile(r"(?:\+|(-))?(?=\.?[0-9])([0-9]*+)\.?([0-9]*+)([eE][-+]?[0-
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _BOOLS = {"true": True, "false": False}
 _SHOWN = 40  # characters of a cell, in a message
-
-
-def cell_type(name: str, place: str) -> CellType:
-    """Raises JobError."""
-    kinds: tuple[CellType, ...] = get_args(CellType)
-    for kind in kinds:
-        if kind == name.strip().lower().replace("boolean", "bool"):
-            return kind
-    raise JobError(f"{place}: the type {name!r} is not one of {', '.join(kinds)}", "types")
 
 
 class Typed(Struct, frozen=True):

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.addax_settings import AddaxColumn, CellType
+from replay_console.core.job.addax_settings import AddaxColumn, CellType, cell_type
 from replay_console.core.job.model import Job
 from replay_console.core.readers.table.cell_dates import Dates
-from replay_console.core.readers.table.cell_types import Typed, cell_type
+from replay_console.core.readers.table.cell_types import Typed
 
 
 class Column(Struct, frozen=True):

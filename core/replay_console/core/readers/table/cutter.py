@@ -12,7 +12,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.readers.base import count_of
 from replay_console.core.readers.table.dialect import WHOLE_LINE, Dialect
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 
 # These read a masked copy of the data, in which every line end is LF and every delimiter is CR.
 # Groups repeat as (?>...)*+, which needs no memory for each turn and is safe before Python 3.11.5.

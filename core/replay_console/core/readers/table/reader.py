@@ -25,7 +25,7 @@ from replay_console.core.readers.table.dialect import (
     is_telling,
 )
 from replay_console.core.readers.table.records import Table, table_records
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 
 _SAMPLE_LINES = 50
 _SAMPLE_BYTES = 64 * 1024

@@ -11,14 +11,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from replay_console.core.raw_json import needs_escape
+from replay_console.core.batch.raw_json import needs_escape
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.table.columns import Column, Columns, distinct_keys
 from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.readers.table.rows import Row, Rows, where
 from replay_console.core.readers.table.shortcut import Shortcut, take_shortcut
-from replay_console.core.units import counted
+from replay_console.core.system.units import counted
 
 _MOST_STRUCT_FIELDS = 2000
 _encode = msgspec.json.Encoder().encode

@@ -16,7 +16,7 @@ from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import BEGINNING, too_long
 from replay_console.core.readers.xml.outline import DEEPEST, TOO_DEEP, Outline
 from replay_console.core.readers.xml.path import ElementPath
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 
 _HIDERS = {b"<!--": re.compile(rb"-->"), b"<![CDATA[": re.compile(rb"]]>"), b"<?": re.compile(rb"\?>")}
 _LANDMARK = rb"<(?:!--|!\[CDATA\[|\?|(%b)(?=[\s/>]))"

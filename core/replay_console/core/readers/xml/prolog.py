@@ -11,7 +11,7 @@ from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import Records
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 
 _LONGEST_DECLARATION = 1024
 _LONGEST_PROLOG = 16 * 1024 * 1024

@@ -13,7 +13,7 @@ from replay_console.core.readers.xml.path import ElementPath
 from replay_console.core.readers.xml.prolog import Doctype, honour_declared_encoding, read_prolog
 from replay_console.core.readers.xml.shapes import by_shape
 from replay_console.core.readers.xml.values import converted
-from replay_console.core.units import format_size
+from replay_console.core.system.units import format_size
 
 _MOST_EXPANDED = 1024 * 1024  # bytes in one block, once its entities are expanded
 

@@ -1,0 +1,229 @@
+"""The batch: many records in parallel columns, so that no stage builds an object for each."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, repeat
+from operator import attrgetter, itemgetter
+from typing import Any
+
+from msgspec import Struct, structs
+
+from replay_console.core.batch.views import Lines, buffers, thinned
+from replay_console.core.cursor import NO_TIME, Cursor, Position
+from replay_console.core.events import Failure, FileReport, Note
+
+UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.stamp_flags
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """Where a run of records came from. They all share one of these."""
+
+    file: int  # the id that positions and message ids use
+    name: str
+    key: str  # the name relative to the path that found it
+    format: str
+    position: Position  # at or before the first of the records
+    end: Position | None = None  # after the last of them
+    prologue: bytes = b""
+
+    def position_after(self, ordinal: int) -> Position:
+        if self.end is not None and self.end.record == ordinal + 1:
+            return self.end
+        return structs.replace(self.position, record=ordinal + 1)
+
+
+# Each column, and what fills it where one batch has it and its neighbour has not.
+_COLUMNS: dict[str, Any] = {
+    "payloads": b"",
+    "origins": None,
+    "lines": 0,
+    "ordinals": 0,
+    "numbers": 0,
+    "errors": None,
+    "plain": False,
+    "times": NO_TIME,
+    "stamp_flags": 0,
+    "subjects": None,
+    "headers": b"",
+    "parts": b"",
+    "resumes": None,
+    "slots": 0,
+}
+_UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
+_NUMBER = attrgetter("number")
+
+
+@dataclass(slots=True)
+class Batch:
+    """An empty batch is ordinary: it means "nothing yet", or only carries reports."""
+
+    payloads: Sequence[bytes] = ()
+    origins: Sequence[Origin] = ()
+    lines: Sequence[int] = ()
+    ordinals: Sequence[int] = ()  # the record's place in its file, from 0
+
+    # These columns are None until a stage has something to put in them.
+    numbers: Sequence[int] | None = None  # the record's place in the timeline, from 0
+    errors: Sequence[str | None] | None = None  # unreadable records keep their place until they are sliced
+    plain: Sequence[bool] | None = None  # the payload is text or binary, not JSON
+    times: Sequence[int] | None = None
+    stamp_flags: Sequence[int] | None = None
+    subjects: Sequence[bytes | None] | None = None
+    headers: Sequence[bytes] | None = None  # as on the wire: b"Name: value\r\n" for each
+    parts: Sequence[bytes] | None = None  # ends the id, where one record made several messages or many one
+    resumes: Sequence[int | None] | None = None  # the number to resume at after it, if not its own plus 1
+    slots: Sequence[int] | None = None  # inside one output: which paced message it came from
+
+    # What left the columns, in timeline order.
+    failures: list[Failure] = field(default_factory=list)
+    filtered: list[int] = field(default_factory=list)  # numbers
+    reports: list[FileReport | Note] = field(default_factory=list)  # hold once the whole batch is played
+
+    cursor_before: Callable[[int], Cursor] | None = None  # the cursor just before a number of this batch
+    cursor_after: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
+    checkpoint_first: bool = False  # the bookmark must be on disk before anything later is sent
+    disk_bytes: int = 0  # how much of the archive it accounts for
+    _measured: tuple[Sequence[bytes] | None, list[int], int] = field(default=_UNMEASURED, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.payloads)
+
+    @property
+    def sizes(self) -> list[int]:
+        return self._measure()[1]
+
+    @property
+    def size(self) -> int:
+        """The bytes of all its payloads."""
+        return self._measure()[2]
+
+    def _measure(self) -> tuple[object, list[int], int]:
+        """Only once, unless `payloads` is replaced."""
+        payloads = self.payloads
+        if self._measured[0] is not payloads:
+            sizes = payloads.sizes if isinstance(payloads, Lines) else list(map(len, buffers(payloads)))
+            self._measured = (payloads, sizes, sum(sizes))
+        return self._measured
+
+    def number(self, index: int) -> int:
+        return index if self.numbers is None else self.numbers[index]
+
+    def header_fields(self, index: int) -> list[tuple[str, str]]:
+        lines = (
+            self.headers[index].decode(errors="surrogateescape").split("\r\n")[:-1] if self.headers else ()
+        )
+        return [(name, value.removeprefix(" ")) for name, _, value in (line.partition(":") for line in lines)]
+
+    def time(self, index: int) -> int | None:
+        return None if self.times is None or self.times[index] == NO_TIME else self.times[index]
+
+    def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
+        changed = replace(self, _measured=_UNMEASURED)
+        for name in _COLUMNS:
+            if (column := getattr(self, name)) is not None:
+                setattr(changed, name, change(column))
+        return changed
+
+    def __getitem__(self, rows: slice) -> Batch:
+        """These rows of every column. All else stays as it is."""
+        return self._with_columns(itemgetter(rows))
+
+    def pick(self, indexes: Sequence[int]) -> Batch:
+        """These rows of every column, in this order, repeats allowed. All else stays as it is."""
+        if len(indexes) < 2:
+            return self[indexes[0] : indexes[0] + 1] if indexes else self[:0]
+        picker = itemgetter(*indexes)
+        return self._with_columns(
+            lambda rows: list(picker(rows if isinstance(rows, list | range) else list(rows)))
+        )
+
+    def without(self, errors: Mapping[int, str], *, unread: bool = False) -> Batch:
+        """Move these rows to `failures`. `unread` ones still have the form that they had in the file."""
+        if not errors:
+            return self
+        doomed = sorted(errors)
+        rest = self._with_columns(partial(thinned, gaps=doomed))
+        failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
+        rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
+        return rest
+
+    def for_one_output(self) -> Batch:
+        """Each message in its slot, and nothing failed or filtered by that output yet."""
+        return replace(self, slots=range(len(self)), failures=[], filtered=[])
+
+    def failure(self, index: int, error: str, *, unread: bool = False) -> Failure:
+        origin, payload = self.origins[index], self.payloads[index]
+        subject = None if self.subjects is None or unread else self.subjects[index]
+        if unread:
+            format = origin.format
+        elif subject is not None or b"\n" in payload:
+            format = "message"
+        else:
+            format = "text" if self.plain is not None and self.plain[index] else "jsonl"
+        return Failure(
+            file=origin.name,
+            line=self.lines[index],
+            error=error,
+            data=payload,
+            format=format,
+            prologue=origin.prologue if unread else b"",
+            subject=subject,
+            headers=b"" if subject is None or self.headers is None else self.headers[index],
+            number=self.number(index),
+            slot=index if self.slots is None else self.slots[index],
+            time=self.time(index),
+        )
+
+    def cut(self, start: int, stop: int) -> Batch:
+        """Rows `start` to `stop`, with the failures, reports and bookmark that belong with them.
+
+        Consecutive cuts share out everything, and the one that reaches the end takes what is left.
+        """
+        size = len(self)
+        if start == 0 and stop >= size:
+            return self
+        piece = self[start:stop]
+        low = self._boundary(start) if start else 0
+        piece.disk_bytes = self.disk_bytes * min(stop, size) // size - self.disk_bytes * start // size
+        if stop >= size:
+            return piece.between(low, None)
+        piece = piece.between(low, self._boundary(stop))
+        if self.resumes is not None and self.resumes[stop - 1] is None:
+            piece.cursor_after = None
+        return piece
+
+    def _boundary(self, stop: int) -> int:
+        """The first number that the rows before `stop` do not cover."""
+        resume = None if self.resumes is None else self.resumes[stop - 1]
+        return self.number(stop - 1) + 1 if resume is None else resume
+
+    def between(self, low: int, high: int | None) -> Batch:
+        """Keep the failed and filtered records numbered `low` up to `high`, and end the batch at `high`."""
+
+        def within(items: list[Any], key: Callable[[Any], int] | None = None) -> list[Any]:
+            end = None if high is None else bisect_left(items, high, key=key)
+            return items[bisect_left(items, low, key=key) : end]
+
+        part = replace(self, failures=within(self.failures, _NUMBER), filtered=within(self.filtered))
+        if high is not None:
+            part.reports, part.checkpoint_first = [], False
+            part.cursor_after = None if self.cursor_before is None else partial(self.cursor_before, high)
+        return part
+
+    @staticmethod
+    def join(batches: Sequence[Batch]) -> Batch:
+        """The columns of `batches`, end to end, and nothing else of them."""
+        joined = Batch()
+        for name, filler in _COLUMNS.items():
+            columns = [getattr(batch, name) for batch in batches]
+            if any(column is not None for column in columns):
+                filled: Iterable[Iterable[Any]] = (
+                    repeat(filler, len(batch)) if column is None else column
+                    for batch, column in zip(batches, columns, strict=True)
+                )
+                setattr(joined, name, list(chain.from_iterable(filled)))
+        return joined

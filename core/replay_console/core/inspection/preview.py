@@ -1,0 +1,84 @@
+"""The first messages of a job, exactly as they would be sent. Nothing is sent or written."""
+
+import time
+from contextlib import closing
+
+from msgspec import Struct, structs
+
+from replay_console.core.batch import Batch
+from replay_console.core.events import Failure, FileReport, Note
+from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.core.pacing.schedule import Schedule
+from replay_console.core.run.plan import Plan
+
+
+class PreviewMessage(Struct, frozen=True, kw_only=True):
+    output: str
+    subject: str | None  # None for an output that is not NATS
+    headers: list[tuple[str, str]]
+    payload: bytes
+    due: int  # nanoseconds after the first message
+    time: int | None  # the record's own
+    file: str
+    line: int
+
+
+class Preview(Struct):
+    messages: list[PreviewMessage] = []
+    failures: list[Failure] = []
+    notes: list[Note] = []
+    pace: str = ""
+
+
+def preview(job: Job, count: int = 50) -> Preview:
+    """Up to `count` records' messages, for each output, and as many failures. Raises JobError."""
+    plan = Plan(structs.replace(job, dry_run=True, workers=1))
+    found = Preview(pace=str(plan.pace))
+    if plan.timeline.has_pipe:
+        return Preview(notes=[Note("A pipe can be read only once, so it has no preview.")])
+    schedule = Schedule(plan.pace, plan.max_gap)
+    with closing(plan), closing(plan.batches()) as batches:
+        for whole in batches:
+            batch = whole.cut(0, count - schedule.count)
+            found.failures += batch.failures
+            found.notes += (_as_note(report) for report in batch.reports if _is_news(report))
+            _add_messages(found, plan, batch, schedule)
+            if schedule.count >= count or len(found.failures) >= count:
+                break
+    found.failures = found.failures[:count]
+    return found
+
+
+def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) -> None:
+    dues = schedule.add(batch)
+    if plan.job.retime:
+        from replay_console.core.stages.retime import Retimer
+
+        retimer, now = Retimer(plan.job), time.time_ns()
+        batch = Batch.join([retimer.rewrite(batch[row : row + 1], now + due) for row, due in enumerate(dues)])
+    messages = []
+    for spec, route in zip(plan.specs, plan.routes, strict=True) if batch else ():
+        routed = route.prepare(batch.for_one_output())
+        found.failures += routed.failures
+        for row, slot in enumerate(routed.slots or ()):
+            own = routed.subjects and routed.subjects[row]
+            message = PreviewMessage(
+                output=spec.name,
+                subject=(own.decode() if own else spec.subject or DEFAULT_SUBJECT) if spec.is_nats else None,
+                headers=routed.header_fields(row),
+                payload=routed.payloads[row],
+                due=dues[slot],
+                time=routed.time(row),
+                file=routed.origins[row].name,
+                line=routed.lines[row],
+            )
+            messages.append((slot, message))
+    found.messages += (message for _, message in sorted(messages, key=lambda pair: pair[0]))
+
+
+def _is_news(report: FileReport | Note) -> bool:
+    return isinstance(report, Note) or report.state == "failed"
+
+
+def _as_note(report: FileReport | Note) -> Note:
+    return report if isinstance(report, Note) else Note(str(report), warning=True)

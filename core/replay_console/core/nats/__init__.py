@@ -1,0 +1,1 @@
+"""The NATS client that playing, recording and monitoring share."""

@@ -1,0 +1,1 @@
+"""Publishes into JetStream streams, each record once and in order."""

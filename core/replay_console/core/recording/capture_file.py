@@ -1,0 +1,112 @@
+"""The capture file while it is being recorded."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from io import FileIO
+from pathlib import Path
+
+from replay_console.core.archive.compressors import codec_of
+from replay_console.core.nats.capture_format import Messages, encode_gap, encode_messages
+from replay_console.core.outputs.blocking import WorkThread, explaining
+from replay_console.core.outputs.files.sink import Sink
+
+_WRITE_EVERY = 0.1  # seconds, which is what a kill can lose
+_WRITE_BYTES = 1024 * 1024
+_MOST_BYTES = 32 * 1024 * 1024
+
+
+class Tape:
+    """Gathers lines on the event loop, and writes them off it. After each write the file is complete."""
+
+    def __init__(self, path: Path | None, limit: int | None, on_full: Callable[[], None]) -> None:
+        """No path means standard output. Raises JobError; touches nothing."""
+        self.recorded = 0  # messages in the file
+        self.bytes = 0  # of their payloads
+        self.gaps = 0
+        self.has_room = asyncio.Event()
+        self.has_room.set()
+        self._path = path
+        self._codec = None if path is None else codec_of(path)
+        self._limit = limit
+        self._on_full = on_full
+        self._taken = 0
+        self._taken_bytes = 0
+        self._lines = bytearray()
+        self._is_due = asyncio.Event()
+        self._is_finished = False
+
+    @property
+    def name(self) -> str:
+        return "standard output" if self._path is None else str(self._path)
+
+    @property
+    def is_full(self) -> bool:
+        return self._taken == self._limit
+
+    @property
+    def unwritten(self) -> int:
+        return self._taken - self.recorded
+
+    def add(self, messages: Messages, times: Sequence[int]) -> None:
+        if self._limit is not None and self._taken + len(messages) >= self._limit:
+            messages = messages.pick(range(self._limit - self._taken))
+        self._taken += len(messages)
+        if self.is_full:
+            self._on_full()
+        self._taken_bytes += sum(map(len, messages.payloads))
+        self._lines += encode_messages(messages, times)
+        if len(self._lines) > _WRITE_BYTES:
+            self._is_due.set()
+        if len(self._lines) > _MOST_BYTES:
+            self.has_room.clear()
+
+    def add_gap(self, cause: str) -> None:
+        self.gaps += 1
+        self._lines += encode_gap(time.time_ns(), cause)
+
+    def finish(self) -> None:
+        """Nothing more will be added."""
+        self._is_finished = True
+        self._is_due.set()
+
+    async def run(self, header: bytes, on_open: Callable[[], None]) -> None:
+        """Writes until it is finished. Raises DestinationError."""
+        thread = WorkThread()
+        try:
+            with explaining(self.name):
+                sink = await thread.submit(self._open)
+                try:
+                    await thread.submit(lambda: _write(sink, header))
+                    on_open()
+                    while self._lines or not self._is_finished:
+                        await self._write_when_due(thread, sink)
+                    await thread.submit(sink.sync)
+                finally:
+                    thread.submit(sink.close).cancel()
+        finally:
+            thread.release()
+
+    def _open(self) -> Sink:
+        if self._path is None:
+            return Sink.standard_output()
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        return Sink(FileIO(self._path, "w"), self._codec)
+
+    async def _write_when_due(self, thread: WorkThread, sink: Sink) -> None:
+        timer = asyncio.get_running_loop().call_later(_WRITE_EVERY, self._is_due.set)
+        await self._is_due.wait()
+        timer.cancel()
+        if not self._is_finished:
+            self._is_due.clear()
+        lines, counts = bytes(self._lines), (self._taken, self._taken_bytes)
+        self._lines.clear()
+        self.has_room.set()
+        if lines:
+            await thread.submit(lambda: _write(sink, lines))
+            self.recorded, self.bytes = counts
+
+
+def _write(sink: Sink, lines: bytes) -> None:
+    sink.write(lines)
+    sink.seal()

@@ -1,0 +1,48 @@
+"""Keeps a run's checkpoint current."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from replay_console.core.run.checkpoint import CheckpointFile
+from replay_console.core.run.ledger import Confirmed
+
+_SHORTEST_REST = 0.1  # seconds
+
+
+class Keeper:
+    def __init__(
+        self,
+        file: CheckpointFile,
+        confirmed: Callable[[], Confirmed | None],
+        sync: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._file = file
+        self._confirmed = confirmed
+        self._sync = sync
+        self._saved: object = None
+        self._turn = asyncio.Lock()
+
+    async def keep(self) -> None:
+        """Save again and again, but spend at most a fifth of the time on it."""
+        loop = asyncio.get_running_loop()
+        while True:
+            began = loop.time()
+            await self.save()
+            await asyncio.sleep(max(_SHORTEST_REST, 4 * (loop.time() - began)))
+
+    async def save(self, *, is_finished: bool = False, is_synced: bool = False) -> None:
+        async with self._turn:
+            if (confirmed := self._confirmed()) is None:
+                return
+            progress = {
+                "is_finished": is_finished,
+                "cursor": confirmed.cursor_after(),
+                "summary": confirmed.summary,
+                "outputs": confirmed.states,
+                "dead_letters": confirmed.dead_letters,
+            }
+            if progress != self._saved:
+                if not is_synced:
+                    await self._sync()
+                await asyncio.to_thread(self._file.save, **progress)
+                self._saved = progress

@@ -1,0 +1,91 @@
+"""Finds what is wrong with a job without touching the disk or the network."""
+
+import math
+from collections import Counter
+
+from replay_console.core.errors import JobError
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.files import well_typed
+from replay_console.core.job.model import Job, options
+from replay_console.core.system.plugins import plugin_names
+from replay_console.core.system.units import parse_duration, parse_size
+
+_EXCLUSIVE = (
+    ("interval", "rate"),
+    ("speed", "interval"),
+    ("speed", "rate"),
+    ("timestamp", "timestamp_pattern"),
+    ("loop", "repeat"),
+    ("follow", "loop"),
+    ("follow", "repeat"),
+    ("follow", "sort"),
+    ("remap", "subject"),
+    ("local", "server"),
+    ("local", "context"),
+)
+_NEEDS = (("from_end", "follow"), ("out_format", "out"))
+
+
+def check(job: Job) -> Job:
+    """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
+    from replay_console.core.routing.route import Route
+    from replay_console.core.sources.reading import FileReader
+    from replay_console.core.stages.shaper import Shaper
+    from replay_console.core.system.workers import Workers
+    from replay_console.core.timeline.slicing import Slice
+
+    job = well_typed(job)
+    _check_values(job)
+    _check_combinations(job)
+    reader = FileReader(job, Workers(1))
+    if job.format is not None:
+        reader.formats.reader(job.format.lower())
+    Slice(job)
+    Shaper(job)
+    for spec in output_specs(job):
+        Route(spec, job)
+    if not any(job.paths):
+        raise JobError("the job names no file to play", "path")
+    return job
+
+
+def _check_values(job: Job) -> None:
+    for name, option in options().items():
+        value, about = getattr(job, name), option.about
+        if value is None:
+            continue
+        if about.metavar == "D":
+            parse_duration(value, name)
+        if about.metavar == "FILE" and not value:
+            raise JobError(f"{option.flag} needs a file name", name)
+        if about.least is not None and not about.least <= value < math.inf:
+            bound = "more than 0" if 0 < about.least < 1 else f"at least {about.least}"
+            raise JobError(f"{option.flag} must be {bound}, not {value}", name)
+        if about.choices and value.lower() not in (names := plugin_names(about.choices)):
+            raise JobError(f"{value!r} is not one of {', '.join(names)}", name)
+    parse_size(job.max_record_size, "max_record_size")
+    if (job.metrics_port or 0) > 65535:
+        raise JobError(f"{job.metrics_port} is not a port", "metrics_port")
+    if (job.max_error_share or 0) > 1:
+        raise JobError("--max-error-share must be from 0 to 1", "max_error_share")
+
+
+def _check_combinations(job: Job) -> None:
+    flags = {name: option.flag for name, option in options().items()}
+    for one, other in _EXCLUSIVE:
+        if job.is_given(one) and job.is_given(other):
+            raise JobError(f"{flags[one]} and {flags[other]} cannot be used together", one)
+    for one, other in _NEEDS:
+        if job.is_given(one) and not job.is_given(other):
+            raise JobError(f"{flags[one]} needs {flags[other]}", one)
+    if job.retime and not job.has_timestamp:
+        raise JobError("--retime needs --timestamp or --timestamp-pattern, to find the stamp", "retime")
+    specs = output_specs(job)
+    for name, count in Counter(spec.name for spec in specs).items():
+        if count > 1:
+            raise JobError(f"{count} outputs are named {name!r}; give each its own name", "ports")
+    for spec in specs:
+        if spec.type not in (types := plugin_names("outputs")):
+            raise JobError(
+                f"output {spec.name!r}: type {spec.type!r} is not one of {', '.join(types)}", "ports"
+            )

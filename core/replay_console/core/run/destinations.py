@@ -1,0 +1,129 @@
+"""A lane is one output with its route and its counts."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.job.destinations import FUNCTION
+from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.outcome import OutputCounts
+from replay_console.core.outputs.base import Output, OutputContext
+from replay_console.core.routing.route import Route
+from replay_console.core.routing.subjects import widest
+from replay_console.core.run.checkpoint import Checkpoint
+from replay_console.core.run.dry_run import DryOutput
+from replay_console.core.run.plan import Plan
+from replay_console.core.system.plugins import load_plugin
+
+_MOST_SUBJECTS = 100
+
+
+@dataclass
+class Lane:
+    number: int
+    route: Route
+    output: Output
+    counts: OutputCounts
+    state: Any  # what the output resumes with
+    is_last: bool = False  # every other output is lost, so the run depends on this one
+
+    @property
+    def name(self) -> str:
+        return self.output.spec.name
+
+    @property
+    def is_required(self) -> bool:
+        return self.output.spec.required or self.is_last
+
+    @property
+    def is_left_behind(self) -> bool:
+        return self.counts.error is not None and not self.is_required
+
+    def prepare(self, piece: Batch) -> Batch:
+        """This output's messages for a paced piece, and in `failures` those that it cannot take."""
+        if piece.subjects is not None and self.output.spec.is_nats:
+            require_named_server(self.output.context.job)
+        batch = self.route.prepare(piece.for_one_output())
+        return batch.without(self.output.screen(batch)) if batch else batch
+
+
+def require_named_server(job: Job) -> None:
+    if not (job.server or job.local or job.context):
+        raise JobError(
+            "a capture carries live subjects, so name its server outright: --server, --context or --local",
+            "server",
+        )
+
+
+def make_lanes(
+    plan: Plan,
+    shared: OutputContext,
+    saved: Checkpoint | None,
+    lose: Callable[[Lane, DestinationError], None],
+) -> list[Lane]:
+    """One for each output of the plan. Raises JobError."""
+    lanes: list[Lane] = []
+    subjects = [_subjects(plan, spec, route) for spec, route in zip(plan.specs, plan.routes, strict=True)]
+    for number, (spec, route) in enumerate(zip(plan.specs, plan.routes, strict=True)):
+        if spec.is_nats and plan.timeline.has_own_subjects:
+            require_named_server(plan.job)
+            _check_remap(plan, route)
+        sharing = [at for at, other in enumerate(plan.specs) if at == number or _share_a_stream(spec, other)]
+        context = replace(
+            shared,
+            fail=partial(lambda number, error: lose(lanes[number], error), number),
+            subjects=widest([subject for at in sharing for subject in subjects[at]]),
+            saved=saved and saved.outputs.get(spec.name),
+            sole_output=sum(other.is_nats for other in plan.specs) == 1,
+        )
+        output = _make_output(plan, spec, context)
+        counts = saved.summary.outputs.get(spec.name) if saved and not plan.job.dry_run else None
+        lanes.append(
+            Lane(number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved)
+        )
+    return lanes
+
+
+def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output:
+    output: Output
+    if spec.type == FUNCTION and plan.function is not None:
+        from replay_console.core.outputs.function import FunctionOutput
+
+        output = FunctionOutput(spec, context, plan.function)
+    else:
+        output = load_plugin("outputs", spec.type)(spec, context)
+    return DryOutput(output) if plan.job.dry_run else output
+
+
+def _share_a_stream(one: OutputSpec, other: OutputSpec) -> bool:
+    return one.create_stream is not None and one.create_stream == other.create_stream
+
+
+def _check_remap(plan: Plan, route: Route) -> None:
+    """A mistyped rule would leave a capture on its live subjects."""
+    if plan.job.remap:
+        with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+            if not any(route.remaps(batch.subjects or ()) for batch in batches):
+                raise JobError(f"no subject of the capture matches --remap {plan.job.remap[0]}", "remap")
+
+
+def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
+    """What it sends to. Only reading a capture tells its subjects; a new stream needs them all."""
+    if not (spec.is_nats and spec.subject is None and plan.timeline.has_own_subjects):
+        return route.subjects
+    found: set[bytes] = set()
+    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+        for batch in filter(None, batches):
+            found.update(filter(None, route.prepare(batch).subjects or ()))
+            if len(found) > _MOST_SUBJECTS:
+                found = {b"%b.>" % name.partition(b".")[0] if b"." in name else name for name in found}
+            if spec.create_stream is None:
+                break
+    return [name.decode() for name in found]

@@ -1,0 +1,50 @@
+"""Decides how a run ended: its status, its reason and its exit code."""
+
+from replay_console.core.errors import OutputClosed, ReplayError
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.outcome import Summary
+from replay_console.core.system.units import counted
+
+
+def conclude(
+    summary: Summary, job: Job, error: ReplayError | None, signal: int | None, found_any: bool
+) -> None:
+    """`signal` is what stopped the run before its end, if anything did."""
+    if isinstance(error, OutputClosed) and _only_prints(summary, job):
+        summary.unconfirmed, summary.status = 0, "stopped"
+        summary.error = _shortfall(summary, job, found_any=True)
+        summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
+        return
+    if error is not None:
+        summary.status, summary.error, summary.exit_code = "failed", hide_secrets(str(error)), error.exit_code
+        return
+    if job.dry_run:
+        summary.would_send, summary.success, summary.total = summary.success, 0, summary.failed
+        summary.bytes, summary.outputs = 0, {}
+    summary.status = "stopped" if signal else "dry-run" if job.dry_run else "finished"
+    if signal and not (job.loop or job.follow):
+        summary.exit_code = 128 + signal
+        return
+    summary.error = _shortfall(summary, job, found_any or bool(signal))
+    summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
+
+
+def _only_prints(summary: Summary, job: Job) -> bool:
+    """No output that someone still counts on was cut short."""
+    return len(summary.outputs) == 1 or all(spec.type == "console" for spec in output_specs(job))
+
+
+def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:
+    delivered = summary.would_send or summary.success
+    if summary.unconfirmed:
+        return f"{counted(summary.unconfirmed, 'message')} went out but got no answer"
+    if job.select is not None and not found_any and not summary.failed_files:
+        return f"--select {job.select} matches nothing; `replay-console inspect` lists likely selectors"
+    if job.expect is not None and job.expect != delivered:
+        return f"expected {counted(job.expect, 'message')}, but the count is {delivered:,}"
+    share = job.max_error_share
+    if share is not None and summary.failed > share * (summary.failed + delivered):
+        return f"more than {100 * share:g}% of the records failed"
+    return None

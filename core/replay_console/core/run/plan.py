@@ -1,0 +1,101 @@
+"""A job made ready to play: checked, its files found, its pace and outputs settled. Nothing is sent."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import takewhile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from replay_console.core.archive.paths import find_files, would_read
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import Cursor
+from replay_console.core.errors import JobError
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import Job, OutputSpec, options
+from replay_console.core.pacing.pace import pace_of
+from replay_console.core.routing.route import Route
+from replay_console.core.run.checks import check
+from replay_console.core.run.summary_file import is_summary
+from replay_console.core.stages.shaper import Shaper
+from replay_console.core.system.units import parse_duration
+from replay_console.core.system.workers import Workers
+from replay_console.core.timeline.slicing import Target
+from replay_console.core.timeline.timeline import Timeline
+
+_NEED_TIME = ("sort", "from_", "to", "max_gap")
+_NEED_FILES = ("loop", "repeat", "checkpoint", "follow")
+_WRITTEN = ("checkpoint", "dead_letters", "summary")
+# Larger blocks are faster, but no control is obeyed while one is worked on.
+_LARGE_BLOCK = 1024 * 1024
+
+
+def _is_light(spec: OutputSpec) -> bool:
+    return spec.type == "nats" and not (spec.where or spec.map)
+
+
+class Plan:
+    def __init__(self, job: Job, function: Callable[..., object] | None = None) -> None:
+        """`function` is one more output. Raises JobError."""
+        self.function = function
+        job = check(job)
+        if job.dry_run and job.follow:  # count what is there now
+            pace = {} if job.interval or job.rate or job.has_timestamp else {"interval": "0"}
+            job = replace(job, follow=False, from_end=False, checkpoint=None, **pace)
+        self.job = job
+        self.workers = Workers(job.workers)
+        self.timeline = Timeline(job, find_files(job), self.workers)
+        self.specs = output_specs(job, has_function=function is not None)
+        self.shaper = Shaper(job)
+        self.routes = [Route(spec, job) for spec in self.specs]
+        only_files = all(spec.type in ("file", "console") for spec in self.specs)
+        self.pace = pace_of(job, is_timed=self.timeline.is_timed, only_files=only_files)
+        self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
+        self.laps = None if job.loop else job.repeat or 1
+        self._check_against_files()
+        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not (job.where or job.map):
+            self.timeline.block_size = _LARGE_BLOCK
+
+    def batches(
+        self,
+        cursor: Cursor | None = None,
+        target: Target | None = None,
+        until: Callable[[], bool] = lambda: False,
+    ) -> Generator[Batch]:
+        """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
+        with closing(self.timeline.batches(cursor, target)) as records:
+            yield from self.shaper.apply(takewhile(lambda _: not until(), records), self.workers)
+
+    def close(self) -> None:
+        self.timeline.close()
+        self.workers.close()
+
+    def _check_against_files(self) -> None:
+        job = self.job
+        for name in _NEED_TIME:
+            if job.is_given(name) and not self.timeline.is_timed:
+                raise JobError(f"{options()[name].flag} needs --timestamp or --timestamp-pattern", name)
+        if self.shaper.needs_time and not self.timeline.is_timed:
+            raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
+        if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
+            raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
+        for name in _NEED_FILES:
+            if job.is_given(name) and self.timeline.has_pipe:
+                raise JobError(
+                    f"{options()[name].flag} needs files, since a pipe can be read only once", name
+                )
+        written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}
+        for name in _WRITTEN:
+            if (path := getattr(job, name)) in (None, "-"):
+                continue
+            flag = options()[name].flag
+            if os.path.abspath(path) in written:
+                raise JobError(f"{flag} {path}: the job already writes something else there", name)
+            if os.path.abspath(path) in map(os.path.abspath, job.paths):
+                raise JobError(f"{flag} {path}: that file is being played", name)
+            if name == "summary" and would_read(job, Path(path)) and not is_summary(Path(path)):
+                raise JobError(f"{flag} {path}: that file is part of the archive", name)
+            if not Path(path).parent.is_dir() or Path(path).is_dir():
+                raise JobError(f"{flag} {path}: not a file in a folder that exists", name)
+            written.add(os.path.abspath(path))

@@ -1,0 +1,88 @@
+"""Decides when the files must be listed again, and which logs have only grown."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from replay_console.core.events import Note
+from replay_console.core.job.model import Job
+from replay_console.core.sources.follow.listing import Entry, is_of_interest, list_entries
+from replay_console.core.sources.follow.log import Log
+from replay_console.core.sources.follow.names import is_compressed_name
+from replay_console.core.sources.follow.watch import Watch, folders_of
+
+_TRIES, _QUICK_SECONDS = 5, 0.05
+_SAFETY_SECONDS = 1.0  # between listings that nothing prompted: a network disk sends no word of changes
+_SAFETY_SHARE = 0.003  # of our time that those may take
+_BLIND_SECONDS, _BLIND_SHARE = 0.08, 0.1  # the same where the system refuses to watch
+
+
+class Lookout:
+    def __init__(self, job: Job) -> None:
+        self.must_list = True
+        self.notes: list[Note] = []
+        self._job = job
+        self._watch: Watch | None = Watch()
+        self._by_path: dict[str, Log] = {}
+        self._folders: set[str] = set()
+        self._began = self._due = 0.0
+
+    def entries(self, logs: list[Log]) -> list[Entry]:
+        self.must_list, self._began = False, time.thread_time()
+        paths = [log.path for log in logs]
+        self._folders = folders_of(self._job, paths)
+        for _ in range(_TRIES):  # a listing taken in the middle of a rotation can miss a file
+            before = self._folder_times()
+            entries = list_entries(self._job, self._folders, paths)
+            if self._folder_times() == before or time.thread_time() - self._began > _QUICK_SECONDS:
+                break
+        return entries
+
+    def _folder_times(self) -> list[int] | None:
+        with suppress(OSError):
+            return [os.stat(folder).st_mtime_ns for folder in self._folders]
+        return None
+
+    def cover(self, logs: list[Log]) -> None:
+        """Ends the look that `entries` began."""
+        self._by_path = {log.path: log for log in logs}
+        self._by_path |= {os.path.realpath(log.path): log for log in logs if os.path.islink(log.path)}
+        least, share = (_SAFETY_SECONDS, _SAFETY_SHARE) if self._watch else (_BLIND_SECONDS, _BLIND_SHARE)
+        if self._watch is not None:
+            targets = filter(os.path.isdir, {os.path.dirname(path) for path in self._by_path})
+            self._watch.cover(self._folders.union(targets))
+        self._due = time.monotonic() + max(least, (time.thread_time() - self._began) / share)
+
+    def wait(self) -> Iterable[Log]:
+        """The logs that were written to. Returns within a tenth of a second."""
+        paths = self._changes()
+        self.must_list |= paths is None or time.monotonic() >= self._due
+        touched = []
+        for path in paths or ():
+            if (log := self._by_path.get(path)) is None:
+                self.must_list = self.must_list or self._may_matter(path)
+            elif log.is_in_place() and not is_compressed_name(path):
+                touched.append(log)
+            else:
+                self.must_list = True
+        return touched
+
+    def _may_matter(self, path: str) -> bool:
+        return path in self._folders or os.path.isdir(path) or is_of_interest(self._job, path)
+
+    def _changes(self) -> set[str] | None:
+        if self._watch is None:
+            time.sleep(_BLIND_SECONDS)
+            return set()
+        try:
+            return self._watch.wait()
+        except OSError as error:
+            self.notes.append(Note(f"Cannot watch for changes ({error}), so the files are polled.", True))
+            self.close()
+            return None
+
+    def close(self) -> None:
+        if self._watch is not None:
+            self._watch.close()
+        self._watch = None

@@ -1,0 +1,63 @@
+"""Finds the position at which a log stood when a --from-end began."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from replay_console.core.archive.stream import BLOCK_SIZE, Stream
+from replay_console.core.cursor import Position
+from replay_console.core.sources.follow.content import Content, open_content
+from replay_console.core.sources.follow.log import Log
+from replay_console.core.sources.follow.tail import Source
+from replay_console.core.sources.reading import FileReader
+
+_LINE_FORMATS = ("jsonl", "text", "csv", "tsv", "capture")
+_WORTH_A_JUMP = 4 * 1024 * 1024  # bytes
+
+
+def positions_to_end(log: Log, files: FileReader) -> Iterator[Position]:
+    """The last one is at the end of the old whole lines. Raises OSError.
+
+    The reader goes through them, so a table's position knows its header.
+    """
+    assert log.known.inode is not None
+    with open_content(log.path, log.known.inode) as content:
+        yield from _positions(log, content, files)
+        if not content.starts_with(log.known.seen):
+            raise FileNotFoundError(log.path)
+
+
+def _positions(log: Log, content: Content, files: FileReader) -> Iterator[Position]:
+    limit, head = log.known.skip, content.read(0, 4)
+
+    def old_part() -> Stream:
+        source = Source(content, log.known.seen, limit)
+        source.is_sealed = True
+        return source.stream(log.file, files)
+
+    if has_lines := files.formats.format_of(old_part()) in _LINE_FORMATS:
+        limit = _last_line_end(content, limit, is_wide=b"\0" in head)
+    # A shard goes by the count of records, and another encoding shifts the offsets.
+    is_plain = files.job.shard is None and files.job.encoding is None and b"\0" not in head
+    may_jump = has_lines and is_plain and limit > _WORTH_A_JUMP
+    position = Position()
+    with closing(files.batches(log.file, log.id, position, stream=old_part())) as batches:
+        for batch in batches:
+            if batch:
+                position = batch.origins[-1].position_after(batch.ordinals[-1])
+                if may_jump and position.before_mark == position.record:
+                    offset = limit - len(BOM_UTF8) * head.startswith(BOM_UTF8)
+                    yield replace(position, mark=replace(position.mark, offset=offset))
+                    return
+            yield position
+
+
+def _last_line_end(content: Content, limit: int, *, is_wide: bool) -> int:
+    for stop in range(limit, 0, -BLOCK_SIZE):
+        start = max(stop - BLOCK_SIZE, 0)
+        if (found := content.read(start, stop - start).rfind(b"\n")) >= 0:
+            end = start + found + 1
+            return end + end % 2 * is_wide  # in UTF-16, a NUL may complete the line end
+    return 0

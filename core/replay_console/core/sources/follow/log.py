@@ -1,0 +1,78 @@
+"""A log: one run of content with one id, whichever files it passes through."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.cursor import Position
+from replay_console.core.sources.follow.content import Fingerprint, Inode, Signature
+from replay_console.core.sources.follow.listing import Entry, entry_at
+
+if TYPE_CHECKING:
+    from replay_console.core.sources.follow.tail import Tail
+
+
+class Known(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a checkpoint keeps of a log. Names are bytes, because a file's need not be text."""
+
+    name: bytes  # the name and key that it was found under
+    key: bytes
+    path: bytes  # where it is now, or was last
+    inode: Inode | None  # None once it has gone
+    seen: Fingerprint  # reaches at least as far as it has been read
+    is_passed_over: bool = False  # none of it is to be played
+    skip: int = 0  # bytes that were there before a --from-end; 0 again once its position is past them
+    final: Position | None = None  # where it ended, if it has
+    settled: Signature | None = None  # there is nothing to read while its file has this signature
+
+
+class Followed(Struct, frozen=True, kw_only=True):
+    """`Cursor.followed`."""
+
+    since: int  # when the follow first began; what was rotated before then is not ours
+    next_id: int = 0
+    logs: dict[int, Known] = {}
+
+
+@dataclass(eq=False, slots=True)
+class Log:
+    id: int
+    known: Known
+    signature: Signature | None = None  # of its file, when that was last checked
+    tail: "Tail | None" = None
+
+    @property
+    def path(self) -> str:
+        return os.fsdecode(self.known.path)
+
+    @property
+    def name(self) -> str:
+        return os.fsdecode(self.known.name)
+
+    @property
+    def file(self) -> ArchiveFile:
+        return ArchiveFile(self.name, os.fsdecode(self.known.key), Path(self.path), 0)
+
+    @property
+    def has_moved(self) -> bool:
+        return os.path.basename(self.path) != os.path.basename(self.name)
+
+    def is_in_place(self) -> bool:
+        entry = entry_at(self.path)
+        return entry is not None and entry.inode == self.known.inode
+
+    def house(self, entry: Entry) -> None:
+        self.signature = entry.signature
+        if (self.path, self.known.inode) != (entry.path, entry.inode):
+            self.known = replace(self.known, path=os.fsencode(entry.path), inode=entry.inode)
+
+    def put_down(self) -> None:
+        """Its position is in the cursor, so it can be opened again."""
+        if self.tail is not None:
+            self.tail.close()
+        self.tail = None

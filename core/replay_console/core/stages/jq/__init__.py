@@ -1,0 +1,1 @@
+"""Runs jq expressions on many records at a time."""

@@ -1,0 +1,84 @@
+"""Compiles jq expressions so that they see one record and nothing else, and runs them on a block."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from replay_console.core.errors import JobError
+from replay_console.core.stages.jq.projection import projected
+
+Result = bool | bytes | list[str] | str
+"""For one record: whether it is kept, or the JSON text or texts that it was mapped to, or an error."""
+
+# jq drops a definition that nothing calls, so each of these is a compile error only where it is used.
+_REFUSED = {
+    "env": "the_environment",
+    "input": "other_records",
+    "inputs": "other_records",
+    "modulemeta": "modules",
+}
+_PRELUDE = "".join(f"def {name}: $refused_{what}; " for name, what in _REFUSED.items()) + (
+    'def halt: error("halted"); def halt_error: error; def halt_error(code): error; {} as $ENV | '
+)
+
+
+def checked(expression: str, field: str, label: str) -> str:
+    """The expression as one term. Raises JobError."""
+    if not expression.strip() or "\0" in expression:
+        raise JobError(f"{label} needs a jq expression, such as .type", field)
+    if re.match(r"(?:\s|#.*\n)*(?:import|include|module)\b", expression):
+        raise JobError(f"{label}: jq may not read modules here", field)
+    term = f"(\n{expression}\n\n)"
+    try:
+        _compiled(f"{_PRELUDE}\n{expression}")  # alone, so that it cannot close a bracket of ours
+        _compiled(_PRELUDE + re.sub(r"\$ENV\b", "$refused_the_environment", term))
+    except ValueError as error:
+        if refused := re.search(r"\$refused_(\w+) is not defined", str(error)):
+            raise JobError(f"{label}: jq may not read {refused[1].replace('_', ' ')} here", field) from None
+        cause = re.sub(r"^jq: error: | at <top-level>.*", "", str(error).splitlines()[0])
+        raise JobError(f"{label} is not valid jq: {cause}", field) from None
+    return term
+
+
+def program(where: str | None, map: str | None) -> str:
+    """From checked terms, a program that gives exactly one Result for each record."""
+    # Python would round large numbers, so mapped values come back as text.
+    mapped = "true" if map is None else f'try [{map} | tojson] catch "map failed: \\(.)"'
+    if where is None:
+        return _PRELUDE + mapped
+    kept = f'try ([if {where} then 1 else empty end] != []) catch "where failed: \\(.)"'
+    if map is None:
+        return _PRELUDE + kept
+    return f"{_PRELUDE}({kept}) as $kept | if $kept == true then {mapped} else $kept end"
+
+
+def run(program: str, members: frozenset[str] | None, values: list[bytes]) -> list[Result]:
+    """`members` are all that the program reads, if that is known. Records alike in them are run once."""
+    if members is None:
+        return _run_each(program, values)
+    values = projected(values, members)
+    distinct = list(dict.fromkeys(values))
+    results = _run_each(program, distinct)
+    if len(distinct) == len(values):
+        return results
+    return list(map(dict(zip(distinct, results, strict=True)).__getitem__, values))
+
+
+def _run_each(program: str, values: list[bytes]) -> list[Result]:
+    results: list[Result] = []
+    while len(results) < len(values):
+        rest = b"\n".join(values[len(results) :]).decode(errors="replace")
+        try:
+            results.extend(_compiled(program).input_text(rest))
+            break
+        except ValueError as error:  # `extend` has kept the results before this record
+            cause = re.sub(r" at line \d+, column \d+", "", str(error))  # a place in the block
+            results.append(f"jq cannot read the record: {cause}")
+    return results
+
+
+@lru_cache(maxsize=64)
+def _compiled(program: str) -> Any:
+    import jq
+
+    return jq.compile(program)

@@ -1,0 +1,146 @@
+"""Gathers records into arrays, by count or by record time.
+
+A window depends only on the records from its first one on, so a run can resume where one starts.
+While one is open, no batch carries a bookmark.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise, repeat
+from typing import NamedTuple
+
+from replay_console.core.batch import Batch
+from replay_console.core.errors import JobError
+from replay_console.core.events import FileReport, Note
+from replay_console.core.stages.values import json_values
+from replay_console.core.system.units import parse_duration
+
+
+class WindowSize(NamedTuple):
+    records: int | None
+    span: int | None
+
+
+def parse_window(value: str | int) -> WindowSize:
+    text = str(value).strip()
+    if re.fullmatch(r"-?[0-9]{1,18}", text):
+        size = WindowSize(int(text), None)
+    else:
+        size = WindowSize(None, parse_duration(text, "window"))
+    if (size.records or size.span or 0) < 1:
+        raise JobError(f"--window must be a count or a duration above 0, not {text}", "window")
+    return size
+
+
+class Windows:
+    """The windows of one pass."""
+
+    def __init__(self, size: WindowSize, most_bytes: int) -> None:
+        self._size = size
+        self._most_bytes = most_bytes
+        self._held: list[Batch] = []  # the rows of the open window
+        self._held_reports: list[FileReport | Note] = []  # a file is not done while its records are held
+        self._count = 0
+        self._bytes = 0
+        self._period = 0
+
+    def apply(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        cursor_after = None
+        for batch, values in map(json_values, batches):
+            cursor_after = batch.cursor_after or cursor_after
+            if batch or self._held:
+                yield from self._take(replace(batch, payloads=values, plain=None))
+            else:
+                yield batch
+        if self._held:
+            rows = Batch.join(self._held)
+            yield replace(_arrays(rows, [len(rows)]), cursor_after=cursor_after, reports=self._held_reports)
+
+    def _take(self, batch: Batch) -> Iterator[Batch]:
+        stops = self._stops(batch)
+        if batch:
+            self._held.append(batch)
+        rest = replace(batch[:0], cursor_after=None, cursor_before=None)
+        if stops:
+            rows = Batch.join(self._held)
+            self._held = [rows[stops[-1] :]] if self._count else []
+            closed = _beside(_arrays(rows, stops), batch)
+            if not self._held:
+                yield from self._with_held_reports(closed)
+                return
+            opening = rows.number(stops[-1])
+            closed, rest = closed.between(0, opening), rest.between(opening, None)
+            if opening == rows.number(stops[-1] - 1):
+                closed.cursor_after = None
+            yield from self._with_held_reports(replace(closed, disk_bytes=0))
+        self._held_reports += [report for report in rest.reports if isinstance(report, FileReport)]
+        yield replace(rest, reports=[report for report in rest.reports if isinstance(report, Note)])
+
+    def _with_held_reports(self, closed: Batch) -> Iterator[Batch]:
+        """They go with the first window, so that every later bookmark has counted them."""
+        reports, self._held_reports = self._held_reports, []
+        if reports and len(closed) > 1:
+            yield replace(closed.cut(0, 1), reports=reports)
+            yield closed.cut(1, len(closed))
+        else:
+            yield replace(closed, reports=reports + closed.reports)
+
+    def _stops(self, batch: Batch) -> list[int]:
+        """Where windows end, counting from the first held row."""
+        records, span = self._size
+        periods: Iterable[int] = repeat(0)
+        if span is not None and batch:
+            if batch.times is None:
+                raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
+            periods = (time // span for time in batch.times)
+        stops = []
+        count, filled, current, room = self._count, self._bytes, self._period, self._most_bytes - len(b"[]")
+        for row, (size, period) in enumerate(zip(map(len, batch.payloads), periods, strict=False), count):
+            if count and (period > current or filled + size > room):
+                stops.append(row)
+                count = 0
+            if not count:
+                filled, current = 0, period
+            count += 1
+            filled += size + 1
+            if count == records:
+                stops.append(row + 1)
+                count = 0
+        self._count, self._bytes, self._period = count, filled, current
+        return stops
+
+
+def _arrays(rows: Batch, stops: list[int]) -> Batch:
+    """One message for each window, with the columns of its last row."""
+    spans = list(pairwise([0, *stops]))
+    parts = rows.parts or [b""] * len(rows)
+    arrays = rows.pick([stop - 1 for stop in stops])
+    arrays.payloads = [b"[%b]" % b",".join(rows.payloads[start:stop]) for start, stop in spans]
+    arrays.parts = [
+        b"%bw%d.%d" % (parts[stop - 1], rows.origins[start].file, rows.ordinals[start])
+        for start, stop in spans
+    ]
+    arrays.resumes = [_next_start(rows, stop) for stop in stops]
+    return arrays
+
+
+def _next_start(rows: Batch, stop: int) -> int | None:
+    """None where the next window starts among the results of one mapped record."""
+    last = rows.number(stop - 1)
+    following = rows.number(stop) if stop < len(rows) else last + 1
+    return None if following == last else following
+
+
+def _beside(arrays: Batch, batch: Batch) -> Batch:
+    """The columns of `arrays`, and all else of `batch`."""
+    return replace(
+        arrays,
+        failures=batch.failures,
+        filtered=batch.filtered,
+        reports=batch.reports,
+        cursor_before=batch.cursor_before,
+        cursor_after=batch.cursor_after,
+        checkpoint_first=batch.checkpoint_first,
+        disk_bytes=batch.disk_bytes,
+    )

@@ -1,0 +1,1 @@
+"""What any program needs: units, safe writes, worker processes and plug-ins."""

@@ -1,0 +1,443 @@
+import gzip
+import json
+import os
+import random
+import shutil
+import signal
+import threading
+import time
+import zipfile
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from replay_console.core.cursor import Cursor
+from replay_console.core.events import FileReport, Note
+from replay_console.core.job.model import Job
+from replay_console.core.sources.follow import follower, tail
+from replay_console.core.sources.reading import FileReader
+from replay_console.core.system.workers import Workers
+from tests.support.nats import wait_until
+from tests.support.streams import iterate_stream
+
+
+class Player:
+    """Pulls a follow by hand, so whatever a test does between two calls happens between two looks."""
+
+    def __init__(self, path, **options):
+        self.job = Job(path=path, follow=True, **options)
+        self.payloads, self.reports, self.ids = [], [], []
+        self.cursor = Cursor()
+        self._announced = set()
+        self._start()
+
+    def _start(self):
+        self.batches = follower.follow(self.job, self.cursor, FileReader(self.job, Workers(1)))
+
+    def resume(self):
+        self.batches.close()
+        self.cursor = msgspec.json.decode(msgspec.json.encode(self.cursor), type=Cursor)
+        self._start()
+
+    def pull(self):
+        batch = next(self.batches)
+        self.cursor = batch.cursor_after()
+        if batch.checkpoint_first:
+            self._announced |= set(self.cursor.followed.logs)
+        assert {origin.file for origin in batch.origins} <= self._announced
+        self.ids += [(origin.file, at) for origin, at in zip(batch.origins, batch.ordinals, strict=True)]
+        self.payloads += batch.payloads
+        self.reports += batch.reports
+        return batch
+
+    def take(self, count=0):
+        """At least `count` records, and any more that come before the follow falls idle."""
+        wait_until(lambda: len(self.payloads) >= count or (self.pull() and False), timeout=20)
+        idle = 0
+        while idle < 2:
+            began = time.monotonic()
+            idle = 0 if self.pull() else idle + (time.monotonic() - began > 0.07)
+        taken, self.payloads = self.payloads, []
+        assert len(set(self.ids)) == len(self.ids)
+        return taken
+
+    def expect(self, *data):
+        wanted = b"".join(data).splitlines()
+        assert self.take(len(wanted)) == wanted
+
+    @property
+    def warnings(self):
+        return " ".join(note.text for note in self.reports if isinstance(note, Note) and note.warning)
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    players = []
+
+    def start(path, **options):
+        players.append(Player(path, **options))
+        return players[-1]
+
+    yield start
+    for player in players:
+        player.batches.close()
+
+
+def lines(start, stop=None):
+    return b"".join(b'{"n":%d}\n' % n for n in range(start, stop or start + 1))
+
+
+def append(name, data):
+    with open(name, "ab") as file:
+        file.write(data)
+
+
+def compress(name):
+    Path(f"{name}.gz").write_bytes(gzip.compress(Path(name).read_bytes()))
+    os.remove(name)
+
+
+def rotate(how):
+    """As logrotate does it."""
+    for old in sorted(Path().glob("app.log.*"), key=lambda path: -int(path.name.split(".")[2])):
+        _, _, number, *rest = old.name.split(".")
+        old.rename(".".join(["app.log", str(int(number) + 1), *rest]))
+    if how.startswith("copy"):
+        shutil.copy("app.log", "app.log.1")
+        os.truncate("app.log", 0)
+    else:
+        os.rename("app.log", "app.log.1")
+        Path("app.log").touch()
+    if how.endswith("gzip"):
+        compress("app.log.1")
+
+
+ROTATIONS = ["rename", "copy", "rename and gzip", "copy and gzip"]
+
+
+def test_a_line_split_inside_a_character_waits_for_its_end(follow):
+    line = '{"city":"Zürich"}\n'.encode()
+    append("a.jsonl", line[:11])
+    player = follow("a.jsonl")
+    player.expect()
+    append("a.jsonl", line[11:])
+    player.expect(line)
+
+
+def test_a_half_written_line_arrives_whole_after_a_resume(follow):
+    append("a.jsonl", b'{"n":1}\n{"n":')
+    player = follow("a.jsonl")
+    player.expect(lines(1))
+    player.resume()
+    append("a.jsonl", b"2}\n")
+    player.expect(lines(2))
+
+
+def test_files_and_folders_may_appear_later(follow):
+    player = follow("logs/**/*.jsonl")
+    player.expect()
+    os.makedirs("logs/host")
+    for number in (10, 2):
+        append(f"logs/host/part{number}.jsonl", lines(number))
+    append("logs/host/notes.txt", lines(3))
+    player.expect(lines(2), lines(10))
+
+
+@pytest.mark.parametrize("is_resumed", [False, True], ids=["live", "resumed"])
+@pytest.mark.parametrize("path", ["app.log", "app.log*"])
+@pytest.mark.parametrize("how", ROTATIONS)
+def test_several_rotations_between_two_looks_lose_and_repeat_nothing(follow, how, path, is_resumed):
+    append("app.log", lines(0, 3))
+    player = follow(path)
+    player.expect(lines(0, 3))
+    if is_resumed:
+        player.resume()
+    for number in range(3, 6):
+        append("app.log", lines(number))
+        rotate(how)
+    append("app.log", lines(6))
+    player.expect(lines(3, 7))
+    assert ("truncated" in player.warnings) == how.startswith("copy")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_mix_of_writes_rotations_looks_and_resumes_gives_each_line_once_in_order(follow, seed):
+    chance, written = random.Random(seed), 0
+    Path("app.log").touch()
+    player = follow(["app.log", "app.log*"][seed % 2])
+    player.pull()
+    for _ in range(40):
+        count = chance.choice([1, 3, 1000, 30_000] if seed else [1, 2])
+        append("app.log", lines(written, written := written + count))
+        if chance.random() < 0.4:
+            rotate(chance.choice(ROTATIONS))
+        for _ in range(chance.randrange(4)):
+            player.pull()
+        if chance.random() < 0.15:
+            player.resume()
+    player.expect(lines(0, written))
+
+
+def test_a_renamed_file_is_not_sent_again_while_it_is_gzipped_or_after(follow):
+    append("app.log", content := lines(0, 2000))
+    player = follow("app.log*")
+    player.expect(content)
+    os.rename("app.log", "app.log.1")
+    player.expect()
+    packed = gzip.compress(content)
+    for piece in (packed[:1], packed[1:20], packed[20:2000], packed[2000:]):
+        append("app.log.1.gz", piece)
+        player.expect()
+    os.remove("app.log.1")
+    player.expect()
+    player.resume()
+    player.expect()
+    assert not player.warnings
+
+
+def test_a_copy_is_not_sent_while_it_waits_for_the_truncation_even_if_it_lacks_the_last_lines(follow):
+    append("app.log", lines(0, 5))
+    player = follow("app.log*")
+    player.expect(lines(0, 5))
+    shutil.copy("app.log", "app.log.1")
+    append("app.log", lines(5))
+    player.expect(lines(5))
+    Path("app.log").write_bytes(lines(6))
+    player.expect(lines(6))
+
+
+def test_a_file_first_seen_together_with_its_copy_is_sent_once(follow):
+    player = follow("app.log*")
+    player.expect()
+    append("app.log", lines(0, 5))
+    shutil.copy("app.log", "app.log.1")
+    player.expect(lines(0, 5))
+
+
+@pytest.mark.parametrize("new_name", ["app.log.1", "anything", "away/app.log"])
+def test_a_writer_may_go_on_in_the_renamed_file(follow, new_name):
+    os.mkdir("away")
+    append("app.log", lines(1))
+    player = follow("app.log")
+    player.expect(lines(1))
+    append("app.log", lines(2))
+    os.rename("app.log", new_name)
+    append("app.log", lines(3))
+    player.expect(lines(2, 4))
+    append(new_name, lines(4))
+    player.expect(lines(4))
+
+
+def test_what_was_rotated_before_the_follow_is_not_played(follow):
+    append("app.log.1", lines(1))
+    append("app.log", lines(2))
+    player = follow("app.log")
+    player.expect(lines(2))
+    compress("app.log.1")
+    rotate("rename")
+    append("app.log", lines(3))
+    player.expect(lines(3))
+
+
+def test_a_compressed_file_that_is_no_rotation_is_not_played_unless_it_matches(follow):
+    player = follow("*.jsonl")
+    player.expect()
+    append("out.jsonl.gz", gzip.compress(lines(1)))
+    append("a.jsonl", lines(2))
+    player.expect(lines(2))
+
+
+def test_a_compressed_file_that_is_overwritten_plays_from_its_start(follow):
+    player = follow("*.gz")
+    for content in (lines(0, 10), lines(10, 50)):
+        Path("a.jsonl.gz").write_bytes(gzip.compress(content))
+        player.expect(content)
+
+
+def test_a_zip_file_fails_by_name_and_the_others_play(follow):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("inner.jsonl", lines(1))
+    append("b.jsonl", lines(2))
+    player = follow("*")
+    player.expect(lines(2))
+    assert list(map(str, player.reports)) == [
+        "a.zip: a zip or tar file cannot be followed; play it without --follow"
+    ]
+
+
+@pytest.mark.parametrize("path", ["app.log", "app.log*"])
+def test_no_line_is_lost_while_a_writer_rotates_in_another_thread(follow, path):
+    def write():
+        for number in range(0, 6000, 100):
+            append("app.log", lines(number, number + 100))
+            rotate(chance.choice(ROTATIONS))
+            time.sleep(chance.random() / 30)
+
+    chance = random.Random(1)
+    Path("app.log").touch()
+    player = follow(path)
+    player.pull()
+    writer = threading.Thread(target=write)
+    writer.start()
+    while writer.is_alive():
+        player.pull()
+    assert sorted(player.take(6000)) == sorted(lines(0, 6000).splitlines())
+
+
+def test_a_file_truncated_and_refilled_plays_from_its_start_with_a_warning(follow):
+    append("a.jsonl", lines(0, 100))
+    player = follow("a.jsonl")
+    player.expect(lines(0, 100))
+    Path("a.jsonl").write_bytes(lines(100, 300))
+    player.expect(lines(100, 300))
+    assert "may be lost" in player.warnings
+
+
+def test_a_file_deleted_and_made_again_gives_its_last_lines_and_then_the_new_ones(follow):
+    append("a.jsonl", lines(1))
+    player = follow("a.jsonl")
+    player.expect(lines(1))
+    append("a.jsonl", b'{"n":2}')
+    os.remove("a.jsonl")
+    append("a.jsonl", lines(1))
+    player.expect(lines(2), lines(1))
+
+
+def test_a_file_saved_anew_with_more_lines_goes_on(follow):
+    append("a.jsonl", lines(0, 2))
+    player = follow("a.jsonl")
+    player.expect(lines(0, 2))
+    append("draft", lines(0, 3))
+    os.replace("draft", "a.jsonl")
+    player.expect(lines(2))
+
+
+@pytest.mark.parametrize("is_sparse", [True, False])
+def test_the_line_after_a_hole_of_nuls_arrives(follow, is_sparse):
+    append("a.jsonl", lines(1))
+    player = follow("a.jsonl")
+    player.expect(lines(1))
+    with open("a.jsonl", "wb") as file:
+        file.seek(20_000_000) if is_sparse else file.write(bytes(20_000_000))
+        file.write(lines(2))
+    player.expect(lines(2))
+    player.resume()
+    append("a.jsonl", lines(3))
+    player.expect(lines(3))
+
+
+def test_a_gzipped_file_resumes_at_its_next_record(follow):
+    Path("a.jsonl.gz").write_bytes(gzip.compress(lines(1, 1001)))
+    player = follow("a.jsonl.gz")
+    player.cursor = wait_until(player.pull).cursor_before(400)
+    player.payloads, player.ids = [], []
+    player.resume()
+    player.expect(lines(401, 1001))
+
+
+def test_a_compressed_file_may_arrive_slowly_and_one_that_stays_cut_fails(follow, monkeypatch):
+    packed = gzip.compress(content := lines(0, 50_000))
+    append("a.jsonl.gz", packed[:30_000])
+    player = follow("*.gz")
+    early = player.take(1)
+    append("a.jsonl.gz", packed[30_000:])
+    assert early + player.take(50_000 - len(early)) == content.splitlines()
+    monkeypatch.setattr(tail, "PATIENCE", 0.3)
+    append("b.jsonl.gz", gzip.compress(lines(5, 9000))[:5000])
+    wait_until(lambda: [report for report in player.pull().reports if isinstance(report, FileReport)])
+    states = [(report.file, report.state) for report in player.reports if isinstance(report, FileReport)]
+    assert states == [("a.jsonl.gz", "done"), ("b.jsonl.gz", "failed")]
+
+
+def test_tables_that_start_alike_each_keep_their_position_and_header(follow):
+    append("a.csv", b"id,v\n1,x\n")
+    player = follow("*.csv", format="csv")
+    player.expect(b'{"id":"1","v":"x"}')
+    append("b.csv", b"id,v\n1,x\n")
+    player.expect(b'{"id":"1","v":"x"}')
+    player.resume()
+    append("a.csv", b"2,a\n")
+    append("b.csv", b"2,b\n")
+    player.expect(b'{"id":"2","v":"a"}\n{"id":"2","v":"b"}')
+
+
+def test_a_file_replaced_while_stopped_is_reported_and_never_entered_midway(follow):
+    append("a.jsonl", lines(0, 10))
+    player = follow("a.jsonl")
+    player.expect(lines(0, 10))
+    player.resume()
+    os.remove("a.jsonl")
+    append("a.jsonl", lines(20, 50))
+    player.expect(lines(20, 50))
+    assert "replaced" in player.warnings
+
+
+@pytest.mark.parametrize("rows", [0, 3, 700_000])
+def test_from_end_on_a_table_reads_the_header_and_starts_at_a_line(follow, rows):
+    append("a.csv", b"\xef\xbb\xbfid,v\n" + b"0,older\n" * rows + b"1,ha")
+    player = follow("*.csv", format="csv", from_end=True)
+    player.expect()
+    append("a.csv", b"lf\n")
+    append("b.csv", b"id,v\n2,new\n")
+    player.expect(b'{"id":"1","v":"half"}\n{"id":"2","v":"new"}')
+
+
+def test_a_checkpoint_wins_over_from_end(follow):
+    append("a.jsonl", lines(0, 1000))
+    player = follow("*.jsonl", from_end=True)
+    player.expect()
+    player.resume()
+    append("a.jsonl", lines(1000))
+    append("b.jsonl", lines(1001))
+    player.expect(lines(1000, 1002))
+
+
+def test_more_files_than_may_be_open_are_all_followed(follow, monkeypatch):
+    monkeypatch.setattr(follower, "_MOST_OPEN", 3)
+    player = follow("*.jsonl")
+    for first in (0, 20):
+        for number in range(20):
+            append(f"part{number:02}.jsonl", lines(first + number))
+        player.expect(lines(first, first + 20))
+
+
+def test_a_multiline_record_is_sent_once_its_file_falls_quiet(follow):
+    append("app.log", b"[1] a\n[2] b\n\tat c\n")
+    assert follow("app.log", record_start=r"\[").take(2) == [b"[1] a", b"[2] b\n\tat c"]
+
+
+def test_the_last_line_of_a_rotated_file_needs_no_line_end(follow, monkeypatch):
+    monkeypatch.setattr(tail, "PATIENCE", 0.1)
+    append("app.log", b'{"n":1}\n{"n":2}')
+    player = follow("app.log")
+    player.expect(lines(1))
+    rotate("rename")
+    player.expect(lines(2))
+
+
+def test_a_killed_command_resumes_through_a_rotation_and_the_stream_holds_each_line_once(
+    tmp_path, monkeypatch, command, server
+):
+    monkeypatch.chdir(tmp_path)
+    arguments = ["play", "app.log", "--follow", "--checkpoint", "at.json", "--summary", "-"]
+    arguments += ["--server", server.url, "--create-stream", "S"]
+    subscriber = server.subscribe()
+    append("app.log", lines(0, 100))
+    with command(*arguments, wait=False) as first:
+        try:
+            subscriber.payloads(100)
+        finally:
+            first.kill()
+    append("app.log", lines(100, 150))
+    rotate("copy and gzip")
+    append("app.log", lines(150, 200))
+    with command(*arguments, wait=False) as second:
+        try:
+            wait_until(lambda: b'{"n":199}' in subscriber.payloads())
+        finally:
+            second.send_signal(signal.SIGINT)
+        summary = json.loads(second.communicate()[0])
+    assert (second.returncode, summary["success"]) == (0, 200)
+    assert [message.data for message in iterate_stream(server, "S")] == lines(0, 200).splitlines()
