@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.views import Lines, buffers, thinned
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
@@ -29,6 +30,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     position: Position  # at or before the first of the records
     end: Position | None = None  # after the last of them
     prologue: bytes = b""
+    decoder: Decoder | None = None  # what filled `Batch.fields`
 
     def position_after(self, ordinal: int) -> Position:
         if self.end is not None and self.end.record == ordinal + 1:
@@ -45,6 +47,7 @@ _COLUMNS: dict[str, Any] = {
     "numbers": 0,
     "errors": None,
     "plain": False,
+    "fields": b"",
     "times": NO_TIME,
     "stamp_flags": 0,
     "subjects": None,
@@ -70,6 +73,7 @@ class Batch:
     numbers: Sequence[int] | None = None  # the record's place in the timeline, from 0
     errors: Sequence[str | None] | None = None  # unreadable records keep their place until they are sliced
     plain: Sequence[bool] | None = None  # the payload is text or binary, not JSON
+    fields: Sequence[bytes] | None = None  # JSON from --parse or --codec; reset it along with the payloads
     times: Sequence[int] | None = None
     stamp_flags: Sequence[int] | None = None
     subjects: Sequence[bytes | None] | None = None
@@ -91,6 +95,28 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.payloads)
+
+    @property
+    def documents(self) -> Sequence[bytes]:
+        """Where to look for a record's fields: what --parse or --codec made of it, or else its payload."""
+        return self.payloads if self.fields is None else self.fields
+
+    def is_json(self, index: int) -> bool:
+        """Whether `documents[index]` is JSON."""
+        return self.fields is not None or self.plain is None or not self.plain[index]
+
+    def with_documents(self, documents: Sequence[bytes]) -> Batch:
+        """Write changed fields back in each record's own form. Where that fails, its bytes are dropped."""
+        if self.fields is None:
+            return replace(self, payloads=documents)
+        payloads, errors = list(self.payloads), {}
+        for index, (old, new, origin) in enumerate(zip(self.fields, documents, self.origins, strict=True)):
+            try:
+                if new != old and origin.decoder is not None:
+                    payloads[index] = origin.decoder.encode(payloads[index], new)
+            except ValueError as error:
+                payloads[index], errors[index] = b"", str(error)
+        return replace(self, payloads=payloads, fields=documents).without(errors)
 
     @property
     def sizes(self) -> list[int]:
