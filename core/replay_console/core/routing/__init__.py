@@ -1,0 +1,1 @@
+"""Gives each message its subject and headers."""

@@ -10,7 +10,7 @@ from replay_console.core.routing.template import Escaping, Template
 # Clients trim a value. A percent sign is ambiguous only where it looks like an escape.
 _ESCAPING = Escaping(unsafe=r"\A | \Z|%(?=[0-9A-F]{2})")
 _NAME = re.compile(r"[!-9;-~]+")
-_CHAIN = "nats-expected-last-msg-id"
+_ORDER_HEADER = "nats-expected-last-msg-id"
 _FOR_THE_SERVER = re.compile(rb"^Nats-", re.IGNORECASE | re.MULTILINE)
 
 
@@ -22,7 +22,7 @@ class HeaderTemplate:
             raise JobError(f"{text!r} is not NAME=TEMPLATE, with no space or colon in the name", field)
         if not value.isprintable():
             raise JobError(f"header {name} holds a line break or a control character", field)
-        if jetstream and name.lower() == _CHAIN:
+        if jetstream and name.lower() == _ORDER_HEADER:
             raise JobError(f"{name} cannot be set: it would break the order of delivery", field)
         self._line = name.encode().replace(b"%", b"%%") + b": %b\r\n"
         self._template = Template(value, _ESCAPING, field)
@@ -32,7 +32,7 @@ class HeaderTemplate:
         return list(map(self._line.__mod__, values)), errors
 
 
-def disarmed(headers: Sequence[bytes]) -> Sequence[bytes]:
+def without_effect(headers: Sequence[bytes]) -> Sequence[bytes]:
     """`Nats-Msg-Id` becomes `Original-Msg-Id`, and so on for every header in the server's namespace.
 
     The old name must not remain as part of the new one, in case a server searches the block for it.

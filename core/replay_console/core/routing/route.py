@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from replay_console.core.batch import Batch
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
-from replay_console.core.routing.headers import HeaderTemplate, disarmed
+from replay_console.core.routing.headers import HeaderTemplate, without_effect
 from replay_console.core.routing.subjects import OwnSubjects, SubjectTemplate
 from replay_console.core.stages.rewrite import Rewrite
 
@@ -45,11 +45,11 @@ class Route:
         elif subjects is not None and self._spec.is_nats:
             subjects, errors = self._own_subjects.render(subjects)
         if headers is not None and self._is_jetstream:
-            headers = disarmed(headers)
+            headers = without_effect(headers)
         for header in self._headers:
-            lines, faults = header.render(batch)
+            lines, failed = header.render(batch)
             headers = lines if headers is None else list(map(bytes.__add__, headers, lines))
-            errors = faults | errors
+            errors = failed | errors
         if subjects is batch.subjects and headers is batch.headers:
             return batch
         return replace(batch, subjects=subjects, headers=headers).without(errors)

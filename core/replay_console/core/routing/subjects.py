@@ -15,7 +15,7 @@ _CACHED_SUBJECTS = 4096
 
 
 def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
-    """Why it is no subject, if so."""
+    """Why the text is not a valid subject, or None if it is one."""
     tokens = subject.split(".")
     if not all(tokens):
         return "it has an empty token"
@@ -29,7 +29,7 @@ def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
 
 
 def widest(patterns: Iterable[str]) -> list[str]:
-    """Those that no other covers, since a stream refuses subjects that overlap."""
+    """The patterns that no other one covers. A stream refuses subjects that overlap."""
     distinct = sorted(set(patterns))
     wild = {one: matcher(one) for one in distinct if not _WILDCARDS.keys().isdisjoint(one.split("."))}
 

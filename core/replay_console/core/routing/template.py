@@ -30,7 +30,7 @@ class Escaping(NamedTuple):
 
     unsafe: str  # a regular expression; what it matches becomes %XX, as does all that cannot be printed
     empty: bytes = b""  # what stands for the empty string
-    separator: str | None = None  # placeholders with none of this between them must still be told apart
+    separator: str | None = None  # two placeholders without it between them need a delimiter
 
 
 class Template:
@@ -59,7 +59,7 @@ class Template:
         columns = [placeholder.column(batch, errors) for placeholder in self._placeholders]
         if len(columns) > 1:
             return list(map(self._pattern.__mod__, zip(*columns, strict=True))), errors
-        before, after = map(os.fsencode, self.literals)  # a join and a split beat formatting each row
+        before, after = map(os.fsencode, self.literals)  # faster than formatting each row
         return (before + (after + b"\0" + before).join(columns[0]) + after).split(b"\0"), errors
 
 
@@ -112,7 +112,7 @@ class _Placeholder:
             return cast("list[bytes]", texts)
         for index, text in enumerate(texts):
             if text is None:
-                errors.setdefault(index, self._complaint(values[index]))
+                errors.setdefault(index, self._why_unusable(values[index]))
         return [text or b"" for text in texts]
 
     def _from_json(self, value: bytes) -> bytes | None:
@@ -125,7 +125,7 @@ class _Placeholder:
             text = json.loads(text) if "\\" in text else text[1:-1]
         return self._escaped(text)
 
-    def _complaint(self, value: bytes) -> str:
+    def _why_unusable(self, value: bytes) -> str:
         if value.startswith((b"{", b"[")):
             return f"field {self._name!r} holds several values; name one of them, as in {{{self._name}.KEY}}"
         state = "null" if value else "missing"

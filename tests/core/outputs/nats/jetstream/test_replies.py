@@ -13,18 +13,18 @@ BODIES = {
 }
 
 
-@given(st.lists(st.sampled_from(["stored"] * 6 + ["duplicate", "error", "lost", "other flight"])))
+@given(st.lists(st.sampled_from(["stored"] * 6 + ["duplicate", "error", "lost", "other chunk"])))
 def test_a_run_never_passes_over_anything_but_plain_acknowledgements(fates):
-    flight = SimpleNamespace(number=1, settled=0)
+    chunk = SimpleNamespace(number=1, settled=0)
     acks = []
     for index, fate in enumerate(fates):
         body = BODIES.get(fate, BODIES["stored"]) % (100 + index)
-        start = REPLIES.start(flight) + (b"1" if fate == "other flight" else b"")
+        start = REPLIES.start(chunk) + (b"1" if fate == "other chunk" else b"")
         acks.append(
             b"" if fate == "lost" else b"MSG %b.%d js  %d\r\n%b\r\n" % (start, index, len(body), body)
         )
     plain = next((index for index, fate in enumerate(fates) if fate != "stored"), len(fates))
-    run = REPLIES.run(flight, b"".join(acks), 0)
+    run = REPLIES.run(chunk, b"".join(acks), 0)
     if run is None:
         assert plain < 2 or fates[plain] == "lost"
     else:

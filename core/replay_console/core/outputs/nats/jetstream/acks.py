@@ -13,20 +13,20 @@ _WRONG_LAST = (10070, 10071, 10164)  # id, sequence, and sequence again
 _OUT_OF_RESOURCES = (10002, 10023)  # the account's, the server's
 
 
-class Verdict(Enum):
+class AckKind(Enum):
     STORED = auto()
     DUPLICATE = auto()
-    PROGRESS = auto()  # of a fast-ingest batch that goes on
-    UNCHAINED = auto()  # the stream's last message is not the one that this expects
-    STAGED = auto()  # a cluster's leader holds the id, and has not stored its message
+    PROGRESS = auto()  # a report on an unfinished batch
+    WRONG_LAST = auto()  # the message expects another last message than the stream has
+    ID_PENDING = auto()  # a cluster's leader has noted the id, but has not stored its message
     FULL = auto()
-    CLOSED = auto()  # to every message
-    REFUSED = auto()  # this message, for good
+    CLOSED = auto()  # the stream takes no messages at all
+    REFUSED = auto()  # this message will never be taken
     RETRY = auto()
 
 
 class Ack(NamedTuple):
-    verdict: Verdict
+    kind: AckKind
     stream: str = ""
     sequence: int = 0
     batch_size: int = 0
@@ -53,32 +53,32 @@ _decode = msgspec.json.Decoder(_Answer).decode
 
 def read_ack(message: Message) -> Ack:
     if not message.payload:
-        return Ack(Verdict.RETRY, reason="no stream answers on the subject")
+        return Ack(AckKind.RETRY, reason="no stream answers on the subject")
     try:
         answer = _decode(message.payload)
     except (msgspec.DecodeError, UnicodeDecodeError):
         answer = _Answer()
     if answer.error is not None:
-        return Ack(_verdict(answer.error), answer.stream, reason=answer.error.description)
+        return Ack(_kind(answer.error), answer.stream, reason=answer.error.description)
     if answer.type == "gap":
-        return Ack(Verdict.RETRY, reason="the server lost part of a batch")
+        return Ack(AckKind.RETRY, reason="the server lost part of a batch")
     if not answer.stream:  # a batch's flow control, or a plain subscriber that replies
-        return Ack(Verdict.PROGRESS)
+        return Ack(AckKind.PROGRESS)
     if answer.duplicate:  # servers of 2.10 answer for a staged id with sequence 0
-        return Ack(Verdict.DUPLICATE if answer.seq else Verdict.STAGED, answer.stream, answer.seq)
-    return Ack(Verdict.STORED, answer.stream, answer.seq, answer.count)
+        return Ack(AckKind.DUPLICATE if answer.seq else AckKind.ID_PENDING, answer.stream, answer.seq)
+    return Ack(AckKind.STORED, answer.stream, answer.seq, answer.count)
 
 
-def _verdict(error: _Error) -> Verdict:
+def _kind(error: _Error) -> AckKind:
     if error.err_code in _WRONG_LAST:
-        return Verdict.UNCHAINED
+        return AckKind.WRONG_LAST
     if error.err_code == _ID_IN_PROCESS:
-        return Verdict.STAGED
+        return AckKind.ID_PENDING
     if error.err_code == _SEALED:
-        return Verdict.CLOSED
+        return AckKind.CLOSED
     if error.err_code in _OUT_OF_RESOURCES or (
         error.err_code == _STORE_FAILED and "maximum" in error.description
     ):
-        return Verdict.FULL
-    is_passing = error.code in (429, 503) and "large" not in error.description
-    return Verdict.RETRY if is_passing else Verdict.REFUSED
+        return AckKind.FULL
+    is_temporary = error.code in (429, 503) and "large" not in error.description
+    return AckKind.RETRY if is_temporary else AckKind.REFUSED

@@ -1,4 +1,4 @@
-"""A flight: up to a thousand messages of one delivery, written at once, and the answers to them."""
+"""A chunk: up to a thousand messages of one delivery, written at once, and the answers to them."""
 
 import re
 from collections.abc import Iterator
@@ -8,25 +8,25 @@ from replay_console.core.batch import Batch
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored
 
-FLIGHT_SIZE = 1_000
+CHUNK_SIZE = 1_000
 
 _USERS_ID = re.compile(rb"^Nats-Msg-Id:[ \t]*\S", re.MULTILINE)
-_STEERING = re.compile(rb"^Nats-(?:Msg-Id|Expected-Last)", re.MULTILINE)
+_OWN_ORDER = re.compile(rb"^Nats-(?:Msg-Id|Expected-Last)", re.MULTILINE)
 
 
 @dataclass(slots=True, eq=False)
-class Flight:
+class Chunk:
     delivery: Delivery
     start: int  # in the delivery
     batch: Batch
     ids: list[bytes]
-    is_special: bool  # it has headers that the server acts on
-    number: int = 0  # names it in reply subjects, for as long as it is in the air
+    has_nats_headers: bool
+    number: int = 0  # identifies it in reply subjects; each send gives it a new one
     sent_at: float | None = None  # the first time
     is_resent: bool = False
     is_chained: bool = False
     settled: int = 0  # the first `settled` messages are answered and accounted for
-    answers: dict[int, Stored | None] = field(default_factory=dict)  # of later ones; None if refused
+    answers: dict[int, Stored | None] = field(default_factory=dict)  # by index; None if refused
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -38,7 +38,7 @@ class Flight:
         return list(filter(self.is_open, range(len(self))))
 
     def store_up_to(self, index: int, stored: Stored) -> None:
-        """All up to `index` were stored at their first send, in order, so only the last needs accounting."""
+        """The messages up to `index` were stored in order, so only the last one's place is kept."""
         self.settled, self.answers[index] = index, stored
 
     def refuse(self, index: int, reason: str) -> None:
@@ -48,24 +48,24 @@ class Flight:
     def has_users_id(self, index: int) -> bool:
         return self.batch.headers is not None and bool(_USERS_ID.search(self.batch.headers[index]))
 
-    def steers_itself(self) -> bool:
-        """Its own ids or expectations would collide with a chain of ours."""
-        return self.is_special and bool(_STEERING.search(b"".join(self.batch.headers or ())))
+    def has_own_order(self) -> bool:
+        """The user's own ids or expectations would conflict with our ordering header."""
+        return self.has_nats_headers and bool(_OWN_ORDER.search(b"".join(self.batch.headers or ())))
 
     def headers(self) -> list[bytes]:
         """Ours come first, since old servers take the first line that ends in a header's name."""
         ours = [b"Nats-Msg-Id: %b\r\n" % one for one in self.ids]
-        if self.is_special:
+        if self.has_nats_headers:
             for index in filter(self.has_users_id, range(len(self))):
                 ours[index] = b"Replay-Console-Id: %b\r\n" % self.ids[index]
         return ours if self.batch.headers is None else list(map(bytes.__add__, ours, self.batch.headers))
 
 
-def flights_of(delivery: Delivery, mark: str) -> Iterator[Flight]:
+def chunks_of(delivery: Delivery, mark: str) -> Iterator[Chunk]:
     whole = delivery.batch
     ids = list(map(mark.encode().__add__, delivery.ids()))
-    for start in range(0, len(whole), FLIGHT_SIZE):
-        rows = slice(start, start + FLIGHT_SIZE)
-        batch = whole if len(whole) <= FLIGHT_SIZE else whole[rows]
-        is_special = b"Nats-" in b"".join(batch.headers or ())
-        yield Flight(delivery, start, batch, ids[rows], is_special)
+    for start in range(0, len(whole), CHUNK_SIZE):
+        rows = slice(start, start + CHUNK_SIZE)
+        batch = whole if len(whole) <= CHUNK_SIZE else whole[rows]
+        has_nats_headers = b"Nats-" in b"".join(batch.headers or ())
+        yield Chunk(delivery, start, batch, ids[rows], has_nats_headers)

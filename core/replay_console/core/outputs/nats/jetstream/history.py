@@ -1,6 +1,6 @@
-"""What a run knows of its messages in the streams. It keeps a resend from being stored twice.
+"""What a run knows about its messages in the streams, so that a resend is not stored twice.
 
-Inside a stream's duplicate window the server sees to that. Past it, only reading the stream's tail can.
+Within a stream's duplicate window the server drops the copy. After it, we look for our ids ourselves.
 """
 
 import secrets
@@ -14,7 +14,7 @@ from msgspec import Struct
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.connection import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.outputs.nats.jetstream.stored_ids import Stored, Tail, search
+from replay_console.core.outputs.nats.jetstream.stored_ids import Stored, StoredIds, search
 from replay_console.core.outputs.nats.jetstream.targets import Targets
 from replay_console.core.system.units import SECOND, format_duration
 
@@ -23,8 +23,8 @@ MOST_MESSAGES = 8_000  # in flight; a server's queue for a stream may hold only 
 _SAFE_SHARE = 0.9  # of the duplicate window: a resend takes time to arrive
 
 
-class _Floor(Struct, frozen=True):
-    """Whatever is unconfirmed was sent after `time`, and stored past `sequences`. Checkpoints hold this."""
+class _Saved(Struct, frozen=True):
+    """Saved in checkpoints. An unconfirmed message was sent after `time`, and lies after `sequences`."""
 
     mark: str  # begins each id of the run
     sequences: dict[str, int]
@@ -36,41 +36,38 @@ class History:
         self.is_resumed = saved is not None
         self.late = 0
         try:
-            fresh = _Floor(secrets.token_urlsafe(3), {}, time.time())
-            self._floor = msgspec.convert(saved, _Floor) if self.is_resumed else fresh
+            fresh = _Saved(secrets.token_urlsafe(3), {}, time.time())
+            self._saved = msgspec.convert(saved, _Saved) if self.is_resumed else fresh
         except msgspec.ValidationError:
             raise JobError("the checkpoint was not written by a JetStream output", "checkpoint") from None
-        self._highest = dict(self._floor.sequences)
+        self.mark = self._saved.mark
+        self.highest = dict(self._saved.sequences)
         self._recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=MOST_MESSAGES))
-        self._tail = Tail()
+        self._found = StoredIds()
         self._misses = 0
         self._window = 0.0
         self._doubtful_since = 0.0
 
     @property
-    def mark(self) -> str:
-        return self._floor.mark
-
-    @property
     def is_settled(self) -> bool:
         """No message that is still to be sent can be in a stream already."""
-        return not (self._tail.stored or self.is_in_doubt)
+        return not (self._found.stored or self.is_in_doubt)
 
     @property
     def is_in_doubt(self) -> bool:
         """The next messages may be stored already, and only the stream's answer will tell."""
-        return bool(self._tail.unseen)
+        return bool(self._found.unread)
 
     def state(self) -> Any:
-        return msgspec.to_builtins(self._floor)
+        return msgspec.to_builtins(self._saved)
 
-    def meet(self, targets: Targets) -> None:
+    def check_streams(self, targets: Targets) -> None:
         """Look at the streams as they are now. Raises DestinationError if one has lost our messages."""
         self._window = targets.duplicate_window
         for stream in targets.streams:
             name, last = stream.config.name, stream.state.last_seq
-            self._floor.sequences.setdefault(name, last)
-            if last < (known := self._highest.setdefault(name, last)):
+            self._saved.sequences.setdefault(name, last)
+            if last < (known := self.highest.setdefault(name, last)):
                 kind = Unavailable if stream.is_clustered else DestinationError  # a new leader may lag
                 raise kind(
                     f"stream {name} ends at message {last:,}, but had reached {known:,}: it was deleted "
@@ -81,34 +78,35 @@ class History:
         self, settings: ConnectionSettings, discovered: list[str], targets: Targets, sent_at: float | None
     ) -> None:
         """Find what is stored of all that was sent since `sent_at`; None stands for the checkpoint's time."""
-        tail = Tail() if targets.streams else Tail({}, MOST_MESSAGES, "this user may not read the stream")
+        found = (
+            StoredIds()
+            if targets.streams
+            else StoredIds({}, MOST_MESSAGES, "this user may not read the stream")
+        )
         for stream in targets.streams:
-            after = self._floor.sequences[stream.config.name]
-            await search(settings, discovered, stream, after, self.mark, tail)
-        self._doubtful_since = self._floor.time if sent_at is None or not self.is_settled else sent_at
-        self._tail, self._misses = tail, 0
-        if danger := self.danger():
-            raise danger
+            after = self._saved.sequences[stream.config.name]
+            await search(settings, discovered, stream, after, self.mark, found)
+        self._doubtful_since = self._saved.time if sent_at is None or not self.is_settled else sent_at
+        self._found, self._misses = found, 0
+        if risk := self.duplicate_risk():
+            raise risk
 
-    def danger(self) -> DestinationError | None:
+    def duplicate_risk(self) -> DestinationError | None:
         """Why sending now might store a message twice."""
         if not self.is_in_doubt or time.time() - self._doubtful_since <= self._window * _SAFE_SHARE:
             return None
         return DestinationError(
             "stopped, since going on might store records twice: the duplicate window of "
-            f"{format_duration(self._window * SECOND)} has passed, and {self._tail.obstacle}"
+            f"{format_duration(self._window * SECOND)} has passed, and {self._found.reason}"
         )
-
-    def highest(self, stream: str) -> int:
-        return self._highest[stream]
 
     def may_hold(self, stored: Stored) -> bool:
         """Whether an unconfirmed message of ours can be the one that is stored there."""
-        return stored.sequence > self._floor.sequences.get(stored.stream, 0)
+        return stored.sequence > self._saved.sequences.get(stored.stream, 0)
 
     def find(self, ids: list[bytes]) -> dict[int, Stored]:
-        """By index, those that the tail holds."""
-        stored = self._tail.stored
+        """By index, the messages that the search found in a stream."""
+        stored = self._found.stored
         found = {index: stored.pop(one) for index, one in enumerate(ids) if one in stored} if stored else {}
         self._misses = 0 if found else self._misses + len(ids)
         if self._misses > 2 * MOST_MESSAGES:  # no gap is that wide, so the rest were confirmed long ago
@@ -116,11 +114,11 @@ class History:
         return found
 
     def saw_duplicate(self) -> None:
-        self._tail.unseen = max(self._tail.unseen - 1, 0)
+        self._found.unread = max(self._found.unread - 1, 0)
 
     def saw_new(self) -> None:
         """A message was not a duplicate, so we are past those that were sent before."""
-        self._tail.unseen = 0
+        self._found.unread = 0
 
     def confirm(self, stored: Stored) -> None:
         """Call in the archive's order. A message is late if one that follows it was stored before it."""
@@ -130,9 +128,9 @@ class History:
             recent.pop()
             self.late += 1
         recent.append(sequence)
-        self._highest[stream] = max(self._highest.get(stream, 0), sequence)
+        self.highest[stream] = max(self.highest.get(stream, 0), sequence)
 
-    def raise_floor(self, sent_at: float) -> None:
-        """Nothing unconfirmed was sent before `sent_at`, or stored before what is confirmed."""
+    def advance(self, sent_at: float) -> None:
+        """Note that every unconfirmed message was sent after `sent_at`, and after the confirmed ones."""
         if self.is_settled:
-            self._floor = _Floor(self.mark, dict(self._highest), sent_at)
+            self._saved = _Saved(self.mark, dict(self.highest), sent_at)

@@ -1,4 +1,4 @@
-"""Keeps the order through a failover: each message says what it follows, so a gap rejects all after it."""
+"""Keeps the order: each message names the one before it, so the stream rejects all that follow a gap."""
 
 from abc import ABC, abstractmethod
 
@@ -6,17 +6,17 @@ from replay_console.core.nats.streams import Stream
 
 _AFTER_ID = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
 _AFTER_SEQUENCE = b"Nats-Expected-Last-Sequence: %d\r\n%b"
-_PASSING_REJECTIONS = 3
+_FAILOVER_REJECTIONS = 3
 
 
-class Chain(ABC):
+class OrderHeader(ABC):
     @abstractmethod
     def restart(self, sequence: int) -> None:
         """The next message is to be stored after `sequence`, or is there already."""
 
     @abstractmethod
     def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
-        """The headers of the next messages, chained. They are alone if nothing else is in the air."""
+        """The headers of the next messages, chained. They are alone if nothing else is in flight."""
 
     @abstractmethod
     def reserve(self, ids: list[bytes]) -> int:
@@ -27,7 +27,7 @@ class Chain(ABC):
         """The oldest unconfirmed message was rejected, perhaps right after the one before it was stored."""
 
 
-class IdChain(Chain):
+class LastIdHeader(OrderHeader):
     """Nothing passes a gap, even if another writer's message fills it."""
 
     _last_id: bytes | None = None
@@ -47,7 +47,7 @@ class IdChain(Chain):
         return follows_new
 
 
-class SequenceChain(Chain):
+class LastSequenceHeader(OrderHeader):
     """Another writer's message can take the place of ours, which then arrives late."""
 
     _sequence = 0
@@ -69,12 +69,12 @@ class SequenceChain(Chain):
         """A change of leader can reject it too, but only another writer keeps doing so."""
         self._rejections = self._rejections + 1 if rejected == self._rejected else 1
         self._rejected = rejected
-        return self._rejections > _PASSING_REJECTIONS
+        return self._rejections > _FAILOVER_REJECTIONS
 
 
-def chain_for(stream: Stream, server_version: tuple[int, int]) -> Chain:
+def order_header_for(stream: Stream, server_version: tuple[int, int]) -> OrderHeader:
     """Never chain by id on a replicated stream past 2.9.
 
     Its leader keeps the id of each rejected message, and 2.15 takes the whole stream offline at the first.
     """
-    return SequenceChain() if stream.is_clustered and server_version >= (2, 10) else IdChain()
+    return LastSequenceHeader() if stream.is_clustered and server_version >= (2, 10) else LastIdHeader()

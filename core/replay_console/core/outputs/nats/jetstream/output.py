@@ -15,11 +15,11 @@ from replay_console.core.nats.protocol import Message
 from replay_console.core.nats.streams import StreamApi, check_stream_name
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.frames import oversized
-from replay_console.core.outputs.nats.jetstream.acks import Ack, Verdict, read_ack
-from replay_console.core.outputs.nats.jetstream.chunk import Flight, flights_of
+from replay_console.core.outputs.nats.jetstream.acks import Ack, AckKind, read_ack
+from replay_console.core.outputs.nats.jetstream.chunk import Chunk, chunks_of
 from replay_console.core.outputs.nats.jetstream.history import History
-from replay_console.core.outputs.nats.jetstream.in_flight import Window
-from replay_console.core.outputs.nats.jetstream.ordering import Chain, chain_for
+from replay_console.core.outputs.nats.jetstream.in_flight import InFlight
+from replay_console.core.outputs.nats.jetstream.ordering import OrderHeader, order_header_for
 from replay_console.core.outputs.nats.jetstream.replies import Replies
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored
 from replay_console.core.outputs.nats.jetstream.targets import Targets, find_targets, refresh
@@ -38,13 +38,13 @@ class JetStreamOutput(LinkedOutput):
         super().__init__(spec, context)
         check_stream_name(spec.create_stream, "create_stream")
         self._history = History(context.saved)
-        self._window = Window(self._history, self.progressed)
+        self._chunks = InFlight(self._history, self.progressed)
         self._replies = Replies(self.settings.inbox_prefix)
         self._targets = Targets([])
-        self._chain: Chain | None = None
+        self._chain: OrderHeader | None = None
         self._ingests_fast = False
         self._is_open = False
-        self._was_stored = False  # the latest answer on this connection said so
+        self._was_stored = False  # the latest answer on this connection was STORED
 
     # Getting ready, at the start and after each interruption.
 
@@ -60,8 +60,8 @@ class JetStreamOutput(LinkedOutput):
             subjects = self.context.subjects or [self.spec.subject or DEFAULT_SUBJECT]
             self._targets = await find_targets(api, subjects, self.spec.create_stream)
             self._choose_method(api)
-        self._history.meet(self._targets)
-        sent_at = next((flight.sent_at for flight in self._window), None)
+        self._history.check_streams(self._targets)
+        sent_at = next((chunk.sent_at for chunk in self._chunks), None)
         is_stale = sent_at and time.time() - sent_at > self._targets.duplicate_window - _WINDOW_MARGIN
         must_search = is_stale or (self._history.is_resumed and not self._is_open)
         if must_search:
@@ -69,7 +69,7 @@ class JetStreamOutput(LinkedOutput):
         if self._chain is not None and (stream := self._targets.sole):
             may_repeat = self._history.is_in_doubt or (sent_at and not must_search)
             self._chain.restart(
-                self._history.highest(stream.config.name) if may_repeat else stream.state.last_seq
+                self._history.highest[stream.config.name] if may_repeat else stream.state.last_seq
             )
         self._is_open, self._was_stored = True, False
 
@@ -77,74 +77,74 @@ class JetStreamOutput(LinkedOutput):
         if (stream := self._targets.sole) is not None:
             gaps = self._targets.may_leave_gaps
             if gaps and self.context.job.shard is None and self.context.sole_output:
-                self._chain = chain_for(stream, api.version)
+                self._chain = order_header_for(stream, api.version)
             self._ingests_fast = stream.config.allow_batched and not gaps
 
     def rewind(self) -> None:
         self.write(self._replies.subscription)
-        self._window.rewind()
+        self._chunks.rewind()
 
     # Sending.
 
     def screen(self, batch: Batch) -> Mapping[int, str]:
         errors = dict(super().screen(batch))
         subjects = self.framer.distinct_subjects(batch)
-        if strays := {subject for subject in subjects if not self._targets.coverage.fullmatch(subject)}:
+        if uncovered := {subject for subject in subjects if not self._targets.coverage.fullmatch(subject)}:
             for index, subject in enumerate(self.framer.subjects(batch)):
-                if subject in strays:
+                if subject in uncovered:
                     errors[index] = f"no stream covers this subject: {subject.decode(errors='replace')}"
         return errors
 
     def take(self, delivery: Delivery) -> None:
-        self._window.queued.extend(flights_of(delivery, self._history.mark))
+        self._chunks.queued.extend(chunks_of(delivery, self._history.mark))
 
     def is_backed_up(self) -> bool:
-        return bool(self._window.queued)
+        return bool(self._chunks.queued)
 
     def unconfirmed(self) -> Iterable[Delivery]:
-        return (flight.delivery for flight in self._window)
+        return (chunk.delivery for chunk in self._chunks)
 
     def pump(self) -> None:
-        while self._window.can_launch and self.trouble is None:
-            if danger := self._history.danger():
-                self.interrupt(danger)
+        while self._chunks.can_send and self.trouble is None:
+            if risk := self._history.duplicate_risk():
+                self.interrupt(risk)
             else:
-                self._launch()
-                self._window.settle()
+                self._send_next()
+                self._chunks.settle()
 
-    def _launch(self) -> None:
-        flight = self._window.launch()
-        if flight.steers_itself():
+    def _send_next(self) -> None:
+        chunk = self._chunks.send_next()
+        if chunk.has_own_order():
             self._chain = None
-        flight.is_chained = self._chain is not None
-        is_plain = self._history.is_settled and not (flight.is_resent or flight.is_special)
-        batch, ids, headers = flight.batch, flight.ids, flight.headers()
-        self._answer_in_advance(flight, headers)
-        is_whole = not (flight.settled or flight.answers)
-        as_batch = self._ingests_fast and is_plain and is_whole and len(flight) >= _SMALLEST_BATCH
-        ends = self._replies.ends(flight, as_batch=as_batch)
+        chunk.is_chained = self._chain is not None
+        is_plain = self._history.is_settled and not (chunk.is_resent or chunk.has_nats_headers)
+        batch, ids, headers = chunk.batch, chunk.ids, chunk.headers()
+        self._answer_in_advance(chunk, headers)
+        is_whole = not (chunk.settled or chunk.answers)
+        as_batch = self._ingests_fast and is_plain and is_whole and len(chunk) >= _SMALLEST_BATCH
+        ends = self._replies.ends(chunk, as_batch=as_batch)
         if not is_whole:
-            rows = flight.open_indexes()
+            rows = chunk.open_indexes()
             batch = batch.pick(rows)
             ids, headers, ends = ([column[row] for row in rows] for column in (ids, headers, ends))
         if ids:
             if self._chain is not None:
-                headers = self._chain.link(headers, ids, is_alone=flight is self._window.oldest)
-            self.write(self.framer.requests(batch, headers, self._replies.start(flight), ends))
-            self.resent += len(ids) if flight.is_resent else 0
+                headers = self._chain.link(headers, ids, is_alone=chunk is self._chunks.oldest)
+            self.write(self.framer.requests(batch, headers, self._replies.start(chunk), ends))
+            self.resent += len(ids) if chunk.is_resent else 0
 
-    def _answer_in_advance(self, flight: Flight, headers: list[bytes]) -> None:
+    def _answer_in_advance(self, chunk: Chunk, headers: list[bytes]) -> None:
         """For the messages that our headers make too large, and those that the stream is known to hold."""
         limit, whose = self._targets.size_limit(self.max_payload)
-        reserve = 0 if self._chain is None else self._chain.reserve(flight.ids)
-        for index, reason in oversized(flight.batch, headers, limit, whose, reserve).items():
-            if flight.is_open(index):
-                flight.refuse(index, reason)
-        for index, stored in self._history.find(flight.ids).items():
-            if flight.is_open(index):
-                flight.answers[index] = stored
+        reserve = 0 if self._chain is None else self._chain.reserve(chunk.ids)
+        for index, reason in oversized(chunk.batch, headers, limit, whose, reserve).items():
+            if chunk.is_open(index):
+                chunk.refuse(index, reason)
+        for index, stored in self._history.find(chunk.ids).items():
+            if chunk.is_open(index):
+                chunk.answers[index] = stored
 
-    # Hearing the answers.
+    # Reading the answers.
 
     def feed(self, data: bytes) -> None:
         super().feed(data)
@@ -156,77 +156,75 @@ class JetStreamOutput(LinkedOutput):
 
     def skim(self, data: bytes, at: int) -> int:
         stream = self._targets.sole
-        while (
-            stream and (flight := self._window.oldest) and not flight.is_resent and self._history.is_settled
-        ):
-            if (run := self._replies.run(flight, data, at)) is None:
+        while stream and (chunk := self._chunks.oldest) and not chunk.is_resent and self._history.is_settled:
+            if (run := self._replies.run(chunk, data, at)) is None:
                 break
             last, sequence, at = run
-            flight.store_up_to(last, Stored(stream.config.name, sequence))
+            chunk.store_up_to(last, Stored(stream.config.name, sequence))
             self._was_stored = True
-            self._window.settle()
+            self._chunks.settle()
         return at
 
     def on_message(self, message: Message) -> None:
         number, index = self._replies.read(message.subject)
-        flight, ack = self._window.flying.get(number), read_ack(message)
-        if flight is None or ack.verdict is Verdict.PROGRESS:
+        chunk, ack = self._chunks.sent.get(number), read_ack(message)
+        if chunk is None or ack.kind is AckKind.PROGRESS:
             return
         if index is None:
-            self._answer_batch(flight, ack)
-        elif flight.is_open(index):
-            self._answer(flight, index, ack)
-        self._window.settle()
+            self._answer_batch(chunk, ack)
+        elif chunk.is_open(index):
+            self._answer(chunk, index, ack)
+        self._chunks.settle()
 
-    def _answer_batch(self, flight: Flight, ack: Ack) -> None:
-        if ack.verdict is Verdict.STORED and ack.batch_size == len(flight):
-            flight.store_up_to(len(flight) - 1, Stored(ack.stream, ack.sequence))
+    def _answer_batch(self, chunk: Chunk, ack: Ack) -> None:
+        if ack.kind is AckKind.STORED and ack.batch_size == len(chunk):
+            chunk.store_up_to(len(chunk) - 1, Stored(ack.stream, ack.sequence))
         else:  # sent again one by one, each message gets an answer of its own
             self._ingests_fast = False
             self.interrupt(Unavailable(ack.reason or "the server cut a batch short"))
 
-    def _answer(self, flight: Flight, index: int, ack: Ack) -> None:
+    def _answer(self, chunk: Chunk, index: int, ack: Ack) -> None:
         stored = Stored(ack.stream, ack.sequence)
-        match ack.verdict:
-            case Verdict.STORED:
-                flight.answers[index] = stored
+        match ack.kind:
+            case AckKind.STORED:
+                chunk.answers[index] = stored
                 self._history.saw_new()
-            case Verdict.DUPLICATE if self._is_our_copy(flight, index, stored):
-                flight.answers[index] = stored
+            case AckKind.DUPLICATE if self._is_our_copy(chunk, index, stored):
+                chunk.answers[index] = stored
                 self._history.saw_duplicate()
-            case Verdict.STAGED if self._may_be_resend(flight, index):
+            case AckKind.ID_PENDING if self._may_be_resend(chunk, index):
                 self.interrupt(Unavailable("the stream is still working on a message that was sent before"))
-            case Verdict.DUPLICATE | Verdict.STAGED:
-                flight.refuse(index, f"stream {ack.stream} dropped it as a duplicate: it has seen this id")
-            case Verdict.UNCHAINED if flight.is_chained:
-                self._mend_chain(flight, index)
-            case Verdict.UNCHAINED | Verdict.REFUSED:
-                flight.refuse(index, f"stream {ack.stream} refused it: {ack.reason}")
-            case Verdict.FULL:
+            case AckKind.DUPLICATE | AckKind.ID_PENDING:
+                chunk.refuse(index, f"stream {ack.stream} dropped it as a duplicate: it has seen this id")
+            case AckKind.WRONG_LAST if chunk.is_chained:
+                self._on_wrong_order(chunk, index)
+            case AckKind.WRONG_LAST | AckKind.REFUSED:
+                chunk.refuse(index, f"stream {ack.stream} refused it: {ack.reason}")
+            case AckKind.FULL:
                 kind = Unavailable if self._targets.can_make_room else DestinationError
                 self.interrupt(kind(f"stream {ack.stream} is full: {ack.reason}"))
-            case Verdict.CLOSED:
+            case AckKind.CLOSED:
                 self.interrupt(DestinationError(f"stream {ack.stream} refused us: {ack.reason}"))
             case _:
                 self.interrupt(Unavailable(ack.reason))
-        self._was_stored = ack.verdict is Verdict.STORED
+        self._was_stored = ack.kind is AckKind.STORED
 
-    def _mend_chain(self, flight: Flight, index: int) -> None:
-        chain = self._chain if flight is self._window.oldest and index == flight.settled else None
-        if chain and chain.shows_other_writer(flight.ids[index], follows_new=self._was_stored):
+    def _on_wrong_order(self, chunk: Chunk, index: int) -> None:
+        chain = self._chain if chunk is self._chunks.oldest and index == chunk.settled else None
+        if chain and chain.shows_other_writer(chunk.ids[index], follows_new=self._was_stored):
             self._chain = None
             text = "The stream has another writer, so records may be stored out of order."
             self.context.note(Note(text, warning=True))
         self.interrupt(Unavailable("the stream turned away messages to keep their order"))
 
-    def _is_our_copy(self, flight: Flight, index: int, stored: Stored) -> bool:
+    def _is_our_copy(self, chunk: Chunk, index: int, stored: Stored) -> bool:
         """Only a user's id can belong to another message, so only there does the sequence decide."""
-        is_older = flight.has_users_id(index) and not self._history.may_hold(stored)
-        return self._may_be_resend(flight, index) and not is_older
+        is_older = chunk.has_users_id(index) and not self._history.may_hold(stored)
+        return self._may_be_resend(chunk, index) and not is_older
 
-    def _may_be_resend(self, flight: Flight, index: int) -> bool:
+    def _may_be_resend(self, chunk: Chunk, index: int) -> bool:
         """Whether the stream can have this id from an earlier send of this very message."""
         history = self._history
         return (
-            flight.is_resent or history.is_in_doubt or (history.is_resumed and not flight.has_users_id(index))
+            chunk.is_resent or history.is_in_doubt or (history.is_resumed and not chunk.has_users_id(index))
         )

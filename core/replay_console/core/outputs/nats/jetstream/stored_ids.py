@@ -26,36 +26,41 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Tail:
+class StoredIds:
     stored: dict[bytes, Stored] = field(default_factory=dict)  # by our id
-    unseen: int = 0  # messages that could not be read, any of which may be ours
-    obstacle: str = ""  # why not
+    unread: int = 0  # messages that could not be read, any of which may be ours
+    reason: str = ""  # why not
 
 
 async def search(
-    settings: ConnectionSettings, discovered: list[str], stream: Stream, after: int, mark: str, tail: Tail
+    settings: ConnectionSettings,
+    discovered: list[str],
+    stream: Stream,
+    after: int,
+    mark: str,
+    found: StoredIds,
 ) -> None:
-    """Add to `tail` the messages past sequence `after` whose ids begin with `mark`."""
-    reader = _Reader(stream, after, mark, tail.stored)
-    obstacle = "they have been removed"
+    """Add to `found` the messages past sequence `after` whose ids begin with `mark`."""
+    reader = _Reader(stream, after, mark, found.stored)
+    reason = "they have been removed"
     if stream.config.retention != "limits":  # a consumer of ours would take part in removing messages
-        obstacle = f"its retention is {stream.config.retention}"
+        reason = f"its retention is {stream.config.retention}"
     else:
         for _ in range(_ATTEMPTS):
             try:
                 await reader.read(settings, discovered)
                 break
             except DestinationError as error:
-                obstacle = str(error)
+                reason = str(error)
                 if not isinstance(error, Unavailable):
                     break
-    if unseen := stream.state.last_seq - after - reader.seen:
-        tail.unseen += unseen
-        tail.obstacle = f"{unseen:,} messages of stream {stream.config.name} cannot be checked ({obstacle})"
+    if unread := stream.state.last_seq - after - reader.seen:
+        found.unread += unread
+        found.reason = f"{unread:,} messages of stream {stream.config.name} cannot be checked ({reason})"
 
 
 class _Reader(Inbound):
-    """A passing consumer that delivers headers only."""
+    """A temporary consumer that delivers headers only."""
 
     def __init__(self, stream: Stream, after: int, mark: str, stored: dict[bytes, Stored]) -> None:
         self.seen = 0
@@ -65,7 +70,7 @@ class _Reader(Inbound):
         self._our_id = re.compile(rb"-Id: (%b[^\r]*)" % mark.encode())
         self._stored = stored
         self._awaited = 0
-        self._turned = asyncio.Event()
+        self._page_done = asyncio.Event()
 
     async def read(self, settings: ConnectionSettings, discovered: list[str]) -> None:
         if self._sequence >= self._last:
@@ -85,7 +90,7 @@ class _Reader(Inbound):
             self.forget_unread()
             self._wire = Wire(client, self.feed, lambda: None)
             inbox = f"{settings.inbox_prefix}.{secrets.token_hex(8)}"
-            self.write(f"SUB {inbox} tail\r\n".encode())
+            self.write(f"SUB {inbox} ids\r\n".encode())
             subject = f"{settings.jetstream_api}.CONSUMER.MSG.NEXT.{self._name}.{made['name']}"
             while self._sequence < self._last:
                 await self._read_page(subject, inbox)
@@ -95,13 +100,13 @@ class _Reader(Inbound):
     async def _read_page(self, subject: str, inbox: str) -> None:
         before = self._sequence
         self._awaited = min(_PAGE, self._last - before)
-        self._turned.clear()
+        self._page_done.clear()
         request = f'{{"batch":{self._awaited},"expires":{SECOND}}}'
         self.write(f"PUB {subject} {inbox} {len(request)}\r\n{request}\r\n".encode())
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._turned.wait(), _PAGE_SECONDS)
+            await asyncio.wait_for(self._page_done.wait(), _PAGE_SECONDS)
         if self._sequence == before:
-            if not self._turned.is_set():
+            if not self._page_done.is_set():
                 raise Unavailable("reading them timed out")
             raise DestinationError("they have been removed")
 
@@ -110,7 +115,7 @@ class _Reader(Inbound):
 
     def on_message(self, message: Message) -> None:
         if message.reply is None:  # a status: the request has expired
-            self._turned.set()
+            self._page_done.set()
             return
         tokens = message.reply.split(b".")
         self._sequence = int(tokens[sequence_place(tokens)])
@@ -119,4 +124,4 @@ class _Reader(Inbound):
             self._stored[ours[1]] = Stored(self._name, self._sequence)
         self._awaited -= 1
         if not self._awaited:
-            self._turned.set()
+            self._page_done.set()

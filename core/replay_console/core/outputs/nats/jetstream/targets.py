@@ -29,12 +29,12 @@ class Targets:
 
     @property
     def may_leave_gaps(self) -> bool:
-        """A message can go astray, or be turned away for now, while the next one is stored."""
+        """A message can be lost, or refused for now, while the next one is stored."""
         return any(one.is_clustered or one.config.can_fill_up for one in self.streams)
 
     @property
     def can_make_room(self) -> bool:
-        """Consumers or age remove messages, so being full may pass."""
+        """Consumers or age remove messages, so a full stream may have room later."""
         return any(one.config.retention != "limits" or one.config.max_age for one in self.streams)
 
     def size_limit(self, max_payload: int) -> tuple[int, str]:
