@@ -26,31 +26,31 @@ async def measure(job_file: Path) -> dict[str, float]:
     from replay_console.gui.app import open_window
 
     window = open_window()
-    console = window.console
+    models = window.models
     try:
         while not window.windowHandle().isExposed():
             await asyncio.sleep(0.005)
         window.repaint()
         shown = time.time() - float(os.environ[LAUNCHED])
-        if not console.jobs.open(job_file):
-            raise RuntimeError(console.notices.lines[-1].text)
+        if not models.job_files.open(job_file):
+            raise RuntimeError(models.notices.lines[-1].text)
 
         beats: list[float] = []
         pulse = QTimer()
         pulse.setTimerType(Qt.TimerType.PreciseTimer)
         pulse.timeout.connect(lambda: beats.append(time.perf_counter()))
         ended = asyncio.Event()
-        console.player.ended.connect(ended.set)
+        models.player.ended.connect(ended.set)
         await asyncio.sleep(1)  # a user looks at the preview before pressing Start
         pulse.start(PULSE_MS)
         began, cpu = time.perf_counter(), time.process_time()
         beats.append(began)
-        window.deck.transport.play.click()
+        window.workspace.controls.play.click()
         await ended.wait()
         beats.append(time.perf_counter())
         seconds, busy = beats[-1] - began, time.process_time() - cpu
         pulse.stop()
-        if error := console.player.snapshot.summary.error:
+        if error := models.player.snapshot.summary.error:
             raise RuntimeError(error)
         gaps = sorted(later - earlier for earlier, later in pairwise(beats))
 
@@ -59,7 +59,7 @@ async def measure(job_file: Path) -> dict[str, float]:
         await asyncio.sleep(IDLE_SECONDS)
         return {
             "seconds": round(seconds, 3),
-            "success": console.player.snapshot.summary.success,
+            "success": models.player.snapshot.summary.success,
             "gap_p99_ms": round(gaps[int(len(gaps) * 0.99)] * 1000, 1),
             "gap_max_ms": round(gaps[-1] * 1000, 1),
             "shown_seconds": round(shown, 3),
@@ -67,7 +67,7 @@ async def measure(job_file: Path) -> dict[str, float]:
             "idle_cpu_share": round((time.process_time() - cpu) / IDLE_SECONDS, 4),
         }
     finally:
-        await console.close()
+        await models.close()
 
 
 def relaunch() -> int:

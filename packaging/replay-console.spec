@@ -35,7 +35,11 @@ analysis = Analysis(
     [str(here / "launcher.py")],
     pathex=[str(root) for root in roots],
     binaries=[(str(find_server()), ".")],
-    datas=collect_data_files("replay_console.resources") + copy_metadata("replay-console"),
+    datas=[
+        *collect_data_files("replay_console.resources"),
+        *copy_metadata("replay-console"),
+        (str(roots[0] / "replay_console" / "core" / "__init__.pyi"), "replay_console/core"),
+    ],
     hiddenimports=our_modules,
     excludes=UNUSED_MODULES,
 )

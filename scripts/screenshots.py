@@ -16,7 +16,7 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QApplication
 
 from replay_console.gui.app import event_loop, open_window
-from replay_console.gui.model.jobs import sample_job
+from replay_console.gui.model.job_files import sample_job
 from replay_console.resources import resource
 
 README_PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
@@ -41,7 +41,7 @@ async def until(condition: Callable[[], object]) -> None:
 
 async def tour(folder: Path | None) -> None:
     window = open_window()
-    console, tabs = window.console, window.deck.tabs
+    models, tabs = window.models, window.workspace.tabs
 
     async def photograph(state: str) -> None:
         for look in ("light", "dark") if folder else ():
@@ -51,38 +51,38 @@ async def tour(folder: Path | None) -> None:
 
     try:
         await photograph("empty")
-        console.draft.load(sample_job())
-        console.draft.set(path="shop/*.jsonl", speed=30.0)
-        await until(lambda: console.survey.scale and console.survey.preview)
+        models.draft.load(sample_job())
+        models.draft.set(path="shop/*.jsonl", speed=30.0)
+        await until(lambda: models.archive.scale and models.archive.preview)
         await photograph("ready")
         tabs.open("Monitor")
-        console.start()
-        await until(lambda: (console.head or 0) > 0.66)
+        models.start()
+        await until(lambda: (models.playhead or 0) > 0.66)
         if folder is None:
             window.theme.choose("dark")
             await asyncio.sleep(0.6)
             window.grab().save(str(README_PICTURE))
             return
         await photograph("running")
-        console.play_or_pause()
+        models.play_or_pause()
         tabs.open("Problems")
         tabs.problems.table.view.selectRow(0)
-        console.slice(0.52, 0.74)
+        models.slice(0.52, 0.74)
         await photograph("paused")
-        console.monitor.stop()
-        await console.server.stop()
+        models.monitor.stop()
+        await models.server.stop()
         tabs.open("Files")
-        console.play_or_pause()
-        await until(lambda: console.player.snapshot.connection == "reconnecting")
+        models.play_or_pause()
+        await until(lambda: models.player.snapshot.connection == "reconnecting")
         await photograph("failing")
-        console.player.stop()
-        await console.player.finished()
-        console.draft.set(server="nats://127.0.0.1:1", where=".type ==")
+        models.player.stop()
+        await models.player.finished()
+        models.draft.set(server="nats://127.0.0.1:1", where=".type ==")
         tabs.open("Log")
-        console.start()
+        models.start()
         await photograph("refused")
     finally:
-        await console.close()
+        await models.close()
 
 
 def main() -> None:

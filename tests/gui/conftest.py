@@ -19,8 +19,8 @@ class Operator:
         self.qtbot = qtbot
         self.window = open_window()
         self.window.activateWindow()
-        self.console, self.form, self.deck = self.window.console, self.window.form, self.window.deck
-        self.transport, self.tabs = self.deck.transport, self.deck.tabs
+        self.models, self.form, self.workspace = self.window.models, self.window.form, self.window.workspace
+        self.controls, self.tabs = self.workspace.controls, self.workspace.tabs
         self.wait(self.window.isActiveWindow)
 
     def wait(self, condition):
@@ -56,16 +56,16 @@ class Operator:
                 self.type(field.editor, value)
 
     def start(self, state="playing"):
-        self.click(self.transport.play)
+        self.click(self.controls.play)
         self.reach(state)
 
     def reach(self, state):
-        self.wait(lambda: self.console.player.state in (state, "done"))
-        assert self.console.player.state == state, self.banner
+        self.wait(lambda: self.models.player.state in (state, "done"))
+        assert self.models.player.state == state, self.notice
 
     def play_through(self):
         self.start("done")
-        return self.console.player.snapshot.summary
+        return self.models.player.snapshot.summary
 
     def dialog(self, kind):
         self.wait(lambda: any(one.isVisible() for one in self.window.findChildren(kind)))
@@ -86,17 +86,17 @@ class Operator:
         return [[model.index(row, column).data() for column in columns] for row in range(model.rowCount())]
 
     @property
-    def banner(self):
-        return self.deck.banner.text.text() if self.deck.banner.isVisible() else ""
+    def notice(self):
+        return self.workspace.notice.text.text() if self.workspace.notice.isVisible() else ""
 
     def accept(self, offer):
-        self.wait(lambda: offer in self.deck.banner.offers)
-        self.click(self.deck.banner.offers[offer])
+        self.wait(lambda: offer in self.workspace.notice.offers)
+        self.click(self.workspace.notice.offers[offer])
 
     def leave(self):
         if not self.window.closed.is_set():
             self.window.close_unasked()
-        closing = asyncio.ensure_future(self.console.close())
+        closing = asyncio.ensure_future(self.models.close())
         self.wait(closing.done)
         closing.result()
 
@@ -142,7 +142,7 @@ def operator(new_operator):
 
 
 @pytest.fixture
-def vault(new_operator):
+def fake_keyring(new_operator):
     """Stands in for the system keyring, which a test must not touch."""
     kept = {}
 

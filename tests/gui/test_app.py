@@ -68,5 +68,5 @@ def test_with_no_display_it_points_to_the_command(command):
 
 
 def test_the_models_import_no_qt():
-    code = "import sys, replay_console.gui.model.console; sys.exit('PySide6' in sys.modules)"
+    code = "import sys, replay_console.gui.model.models; sys.exit('PySide6' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,6 +5,8 @@ import pytest
 from platformdirs import user_config_path
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from replay_console.core import Job
+
 LOGIN = {"user": "ops", "pass": "s3cret"}
 
 
@@ -26,10 +28,10 @@ def save_connection(operator, name):
     dialog.accept()
 
 
-def verdict(operator):
+def run_test(operator):
     operator.click(operator.form.destination.test)
-    operator.wait(lambda: operator.console.connections.verdict[1])
-    return operator.form.destination.verdict.text()
+    operator.wait(lambda: operator.models.connections.test_result[1])
+    return operator.form.destination.test_result.text()
 
 
 def test_a_test_lists_the_streams_and_offers_their_subjects(operator, server, archive, command):
@@ -37,54 +39,54 @@ def test_a_test_lists_the_streams_and_offers_their_subjects(operator, server, ar
         "play", archive(1)[0], "--server", server.url, "--subject", "orders.{type}", "--create-stream", "O"
     )
     operator.fill(server=server.url)
-    assert verdict(operator).endswith("1 stream")
+    assert run_test(operator).endswith("1 stream")
     assert operator.form.fields["create_stream"].editor.itemText(0) == "O"
     assert operator.form.fields["subject"].editor.itemText(0) == "orders.replay"
 
 
 def test_a_wrong_password_is_named_as_the_cause(operator, secured):
     operator.fill(server=secured.url, user="ops", password="wrong")
-    assert "authorization violation" in verdict(operator)
+    assert "authorization violation" in run_test(operator)
 
 
 def test_a_password_in_the_url_works_and_is_kept_in_the_keyring_alone(
-    new_operator, vault, secured, archive, tmp_path
+    new_operator, fake_keyring, secured, archive, tmp_path
 ):
     subscriber, (path, lines) = secured.subscribe(**LOGIN), archive(3)
     first = new_operator()
     first.fill(path, server=secured.url.replace("//", "//ops:s3cret@"), interval="0")
-    assert "s3cret" not in first.transport.server.text()
+    assert "s3cret" not in first.controls.server.text()
     first.play_through()
     assert first.form.fields["server"].editor.text() == secured.url
     save_connection(first, "staging")
-    first.console.jobs.save(tmp_path / "job.json")
+    first.models.job_files.save(tmp_path / "job.json")
     first.window.menus.items["Copy as command"].trigger()
-    first.wait(lambda: first.console.habits.keyring_accounts)
+    first.wait(lambda: first.models.settings.keyring_accounts)
     first.leave()
     written = [tmp_path / "job.json", *Path(os.environ["XDG_STATE_HOME"]).parent.rglob("*.json")]
-    said = [QApplication.clipboard().text(), *(line.text for line in first.console.notices.lines)]
+    said = [QApplication.clipboard().text(), *(line.text for line in first.models.notices.lines)]
     assert not any("s3cret" in text for text in said + [file.read_text() for file in written])
 
     second = new_operator()
     second.fill(path, interval="0")
     pick(second, "staging")
-    assert second.transport.server.text().startswith("staging")
+    assert second.controls.server.text().startswith("staging")
     second.play_through()
     assert subscriber.payloads() == lines * 2
 
     second.fill(server="nats://127.0.0.1:1")
-    assert second.console.draft.secrets.password is None
+    assert second.models.draft.secrets.password is None
     pick(second, "staging")
     pick(second, "Forget this connection")
-    second.wait(lambda: not vault)
+    second.wait(lambda: not fake_keyring)
 
 
 def test_with_no_keyring_the_password_lasts_while_the_window_does(operator, secured):
     operator.fill(server=secured.url, user="ops", password="s3cret")
     save_connection(operator, "staging")
-    operator.wait(lambda: "no keyring" in operator.banner)
-    assert operator.console.connections.names == ["staging"]
-    assert verdict(operator).startswith("Connected")
+    operator.wait(lambda: "no keyring" in operator.notice)
+    assert operator.models.connections.names == ["staging"]
+    assert run_test(operator).startswith("Connected")
 
 
 def test_two_windows_keep_each_other_s_connections(new_operator):
@@ -94,13 +96,25 @@ def test_two_windows_keep_each_other_s_connections(new_operator):
         save_connection(operator, name)
     for operator in (first, second, idle):
         operator.leave()
-    assert new_operator().console.connections.names == ["staging", "test"]
+    assert new_operator().models.connections.names == ["staging", "test"]
 
 
 def test_damaged_settings_are_named_and_never_overwritten(new_operator):
     folder = user_config_path("replay-console", ensure_exists=True)
     (folder / "window.json").write_text(typo := '{"connections": {"staging": {"server": "a"},}}')
     operator = new_operator()
-    assert "trailing comma" in operator.banner and "window.damaged.json" in operator.banner
+    assert "trailing comma" in operator.notice and "window.damaged.json" in operator.notice
     operator.leave()
     assert (folder / "window.damaged.json").read_text() == typo
+
+
+def test_settings_saved_by_the_first_release_open_whole(new_operator):
+    folder = user_config_path("replay-console", ensure_exists=True)
+    (folder / "window.json").write_bytes(Path(__file__).with_name("window-0.1.0.json").read_bytes())
+    operator = new_operator()
+    settings = operator.models.settings
+    assert (operator.notice, settings.appearance, operator.window.height()) == ("", "dark", 590)
+    assert settings.recent_jobs == ["/jobs/incident.json"]
+    assert settings.keyring_accounts == ["ops@nats://127.0.0.1:1"]
+    pick(operator, "staging")
+    assert operator.models.draft.job == Job(server="nats://127.0.0.1:1", user="ops", tls_first=True)

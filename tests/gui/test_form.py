@@ -5,10 +5,9 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QLabel
 
-from replay_console.core.job.files import load_job
-from replay_console.core.job.model import Job, options
+from replay_console.core import Job, load_job, options
 from replay_console.gui.form.outputs import OutputsDialog
-from replay_console.gui.model.jobs import sample_job
+from replay_console.gui.model.job_files import sample_job
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -78,10 +77,10 @@ def test_wrong_values_are_explained_beside_their_fields_and_nothing_starts(opera
     operator.fill(tmp_path / "*.missing")
     operator.wait(lambda: "no file matches" in operator.form.source.count.text())
     operator.fill(archive(3)[0], interval="5")
-    assert "give a unit" in operator.form.fields["interval"].complaint.text()
+    assert "give a unit" in operator.form.fields["interval"].error.text()
     operator.fill(interval="5ms", limit="ten")
-    assert not operator.form.fields["interval"].complaint.isVisible()
-    assert operator.form.fields["limit"].complaint.text() == "'ten' is not a whole number"
+    assert not operator.form.fields["interval"].error.isVisible()
+    assert operator.form.fields["limit"].error.text() == "'ten' is not a whole number"
     assert operator.play_through().exit_code == 2
     assert operator.form.fields["limit"].editor.hasFocus()
 
@@ -117,7 +116,7 @@ def test_a_saved_job_reopens_and_its_copied_command_sends_the_same(
     first.leave()
 
     second = new_operator()
-    assert second.console.jobs.recent == [tmp_path / "job.json"]
+    assert second.models.job_files.recent == [tmp_path / "job.json"]
     assert second.window.height() == 590
     second.press(Qt.Key.Key_O, CONTROL)
     second.choose(tmp_path / "job.json")
@@ -130,9 +129,9 @@ def test_a_saved_job_reopens_and_its_copied_command_sends_the_same(
 def test_a_broken_job_file_leaves_the_form_alone(operator, tmp_path):
     (tmp_path / "job.json").write_text('{"intervall": "1s"}')
     operator.fill(subject="kept")
-    operator.console.jobs.open(tmp_path / "job.json")
-    assert "did you mean 'interval'" in operator.banner
-    assert operator.console.draft.job.subject == "kept"
+    operator.models.job_files.open(tmp_path / "job.json")
+    assert "did you mean 'interval'" in operator.notice
+    assert operator.models.draft.job.subject == "kept"
 
 
 def test_space_on_a_focused_control_does_not_start_a_replay(operator, archive):
@@ -142,17 +141,17 @@ def test_space_on_a_focused_control_does_not_start_a_replay(operator, archive):
     operator.form.fields["subject"].editor.setFocus()
     operator.press(Qt.Key.Key_Period)
     operator.qtbot.wait(50)
-    assert (operator.console.draft.job.loop, operator.console.draft.job.subject) == (True, ".")
-    assert operator.console.player.state == "idle"
+    assert (operator.models.draft.job.loop, operator.models.draft.job.subject) == (True, ".")
+    assert operator.models.player.state == "idle"
 
 
 def test_the_tab_key_reaches_the_controls_and_each_has_a_name(operator):
-    operator.console.draft.load(sample_job())
+    operator.models.draft.load(sample_job())
     reached = []
     for _ in range(60):
         operator.press(Qt.Key.Key_Tab)
         reached.append(QApplication.focusWidget())
-    assert {operator.form.source.paths, operator.transport.play, operator.transport.timeline} <= set(reached)
+    assert {operator.form.source.paths, operator.controls.play, operator.controls.timeline} <= set(reached)
     assert [widget for widget in reached if not widget.accessibleName()] == []
 
 
@@ -176,9 +175,9 @@ def test_no_label_reads_html(operator):
 
 
 def test_it_fits_a_small_screen_in_every_tab(operator):
-    operator.console.draft.load(sample_job())
-    operator.console.notices.tell("x" * 400)
-    for instrument in (operator.deck.tiles, operator.deck.charts):
+    operator.models.draft.load(sample_job())
+    operator.models.notices.tell("x" * 400)
+    for instrument in (operator.workspace.counters, operator.workspace.charts):
         instrument.show()
     for index in range(operator.tabs.bar.count()):
         operator.tabs.bar.setCurrentIndex(index)
@@ -189,6 +188,6 @@ def test_it_fits_a_small_screen_in_every_tab(operator):
 
 def test_a_wrong_interval_is_not_shown_as_flat_out(operator, archive):
     operator.fill(archive(1)[0], interval="10 parsecs")
-    assert operator.transport.pace.text() == ""
+    assert operator.controls.pace.text() == ""
     operator.fill(interval="20ms")
-    assert operator.transport.pace.text() == "50/s"
+    assert operator.controls.pace.text() == "50/s"

@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage
 
 def listen(operator):
     operator.tabs.open("Monitor")
-    operator.wait(lambda: operator.console.monitor.is_connected)
+    operator.wait(lambda: operator.models.monitor.is_connected)
 
 
 def test_a_flood_of_bad_lines_is_listed_in_part_and_exported_whole(operator, server, tmp_path):
@@ -23,7 +23,7 @@ def test_a_flood_of_bad_lines_is_listed_in_part_and_exported_whole(operator, ser
 
     operator.click(operator.tabs.problems.export)
     operator.choose(tmp_path / "letters.jsonl")
-    operator.wait(lambda: operator.banner.startswith("Wrote"))
+    operator.wait(lambda: operator.notice.startswith("Wrote"))
     letters = [json.loads(line) for line in (tmp_path / "letters.jsonl").read_text().splitlines()]
     assert [letter["line"] for letter in letters] == list(range(2, 6002, 2))
 
@@ -45,12 +45,12 @@ def test_the_monitor_samples_a_flood_while_the_recorder_keeps_all_of_it(
     listen(operator)
     operator.click(operator.tabs.monitor.record)
     operator.choose(tmp_path / "capture.jsonl")
-    operator.wait(lambda: operator.banner.startswith("Recording"))
+    operator.wait(lambda: operator.notice.startswith("Recording"))
     operator.play_through()
-    monitor = operator.console.monitor
+    monitor = operator.models.monitor
     assert 0 < monitor.seen < 5000
     operator.click(operator.tabs.monitor.record)
-    operator.wait(lambda: operator.banner.startswith("Recorded 20,000 messages"))
+    operator.wait(lambda: operator.notice.startswith("Recorded 20,000 messages"))
     assert command("play", "capture.jsonl", "--out", "-").stdout.encode().splitlines() == lines
 
     publisher = server.subscribe("unused")
@@ -63,7 +63,7 @@ def test_the_monitor_comes_back_after_the_server_does(operator, server, archive)
     operator.fill(archive(1)[0], server=server.url)
     listen(operator)
     server.kill()
-    operator.wait(lambda: not operator.console.monitor.is_connected)
+    operator.wait(lambda: not operator.models.monitor.is_connected)
     server.start()
     listen(operator)
     publisher = server.subscribe("unused")
@@ -74,7 +74,7 @@ def test_the_monitor_comes_back_after_the_server_does(operator, server, archive)
 def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path):
     operator.fill(archive(150)[0], server=server.url)
     operator.play_through()
-    charts = operator.deck.charts
+    charts = operator.workspace.charts
     operator.qtbot.mouseMove(charts.plots.viewport(), QPoint(400, 40))
     operator.wait(charts.plots.strips[2].cursor.isVisible)
     assert "messages/s" in charts.readout.text()
@@ -95,7 +95,7 @@ def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path
 
 def test_a_file_counts_its_records_while_it_plays(operator, server, archive):
     operator.fill(archive(50)[0], server=server.url)
-    operator.click(operator.transport.step)
+    operator.click(operator.controls.step)
     operator.wait(lambda: [row[2:] for row in operator.rows("Files")] == [["1", "", "playing"]])
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replay_console.core.errors import JobError, ReplayError
+from replay_console.core import JobError, ReplayError
 
 if TYPE_CHECKING:
     from replay_console.gui.window import Window
@@ -46,37 +46,37 @@ def event_loop() -> Iterator[asyncio.AbstractEventLoop]:
 
 
 def open_window() -> "Window":
-    from replay_console.gui.model.console import Console
+    from replay_console.gui.model.models import Models
     from replay_console.gui.window import Window
 
-    window = Window(Console())
+    window = Window(Models())
     window.show()
     return window
 
 
 async def _attend(job_file: Path | None, start: bool, quit_when_done: bool) -> int:
     window = open_window()
-    console = window.console
+    models = window.models
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # on Windows
             asyncio.get_running_loop().add_signal_handler(number, window.close_unasked)
     try:
         if quit_when_done:
-            console.player.ended.connect(window.close_unasked)
+            models.player.ended.connect(window.close_unasked)
         if job_file is None:
-            console.offer_last_run()
-        elif not console.jobs.open(job_file):
+            models.offer_last_run()
+        elif not models.job_files.open(job_file):
             if quit_when_done:
-                raise JobError(console.notices.lines[-1].text)
+                raise JobError(models.notices.lines[-1].text)
             start = False
         if start:
-            console.start()
+            models.start()
         await window.closed.wait()
     finally:
-        await console.close()
+        await models.close()
     if not quit_when_done:
         return 0
-    summary = console.player.snapshot.summary
+    summary = models.player.snapshot.summary
     if summary.error:
         print(f"error: {summary.error}", file=sys.stderr)
     return summary.exit_code

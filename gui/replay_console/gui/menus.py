@@ -6,25 +6,27 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
-from replay_console.core.job.model import Job
-from replay_console.gui.deck.deck import Deck
+from replay_console.core import Job
 from replay_console.gui.form.source import add_files, add_folder
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.theme import Theme
+from replay_console.gui.model.models import Models
+from replay_console.gui.panels.workspace import Workspace
 from replay_console.gui.tabs.tabs import TITLES
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.theme import Theme
 
 
 class Menus(QMenuBar):
-    def __init__(self, console: Console, deck: Deck, theme: Theme) -> None:
+    def __init__(self, models: Models, workspace: Workspace, theme: Theme) -> None:
         super().__init__()
-        self._console, self._theme = console, theme
+        self._models, self._theme = models, theme
         self.items: dict[str, QAction] = {}
-        draft = console.draft
+        draft = models.draft
 
         job = self.addMenu("&Job")
         self._add(job, "New", "Ctrl+N", lambda: draft.load(Job()))
-        self._add(job, "Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open a job", console.jobs.open))
+        self._add(
+            job, "Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open a job", models.job_files.open)
+        )
         self.recent = job.addMenu("Open recent")
         job.aboutToShow.connect(self._list_recent)
         self._add(job, "Save", "Ctrl+S", self._save)
@@ -32,33 +34,33 @@ class Menus(QMenuBar):
         job.addSeparator()
         self._add(job, "Add files…", "Ctrl+Shift+O", lambda: add_files(self, draft))
         self._add(job, "Add a folder…", "", lambda: add_folder(self, draft))
-        self._add(job, "Look at the files again", "F5", console.survey.refresh)
+        self._add(job, "Look at the files again", "F5", models.archive.refresh)
         self._add(job, "Copy as command", "Ctrl+Shift+C", self._copy_command)
         job.addSeparator()
         self._add(job, "Quit", "Ctrl+Q", lambda: self.window().close())
 
         replay = self.addMenu("&Replay")
         # A field keeps Space and the full stop for itself, so each has a twin that works anywhere.
-        self._add(replay, "Start or pause", "Space; Ctrl+Return", console.play_or_pause)
-        self._add(replay, "Step", ".; F10", console.step)
-        self._add(replay, "Stop", "Ctrl+.", console.player.stop)
+        self._add(replay, "Start or pause", "Space; Ctrl+Return", models.play_or_pause)
+        self._add(replay, "Step", ".; F10", models.step)
+        self._add(replay, "Stop", "Ctrl+.", models.player.stop)
         replay.addSeparator()
-        self._add(replay, "Go to the timeline", "Ctrl+T", deck.transport.timeline.setFocus)
-        self._add(replay, "Clear the slice", "", lambda: console.slice(0, 1))
+        self._add(replay, "Go to the timeline", "Ctrl+T", workspace.controls.timeline.setFocus)
+        self._add(replay, "Clear the slice", "", lambda: models.slice(0, 1))
         replay.addSeparator()
-        self._add(replay, "Try the sample", "", console.try_sample)
+        self._add(replay, "Try the sample", "", models.try_sample)
 
         view = self.addMenu("&View")
         for number, title in enumerate(TITLES, 1):
-            self._add(view, title, f"Ctrl+{number}", partial(deck.tabs.open, title))
-        self._add(view, "Go to the notice", "F6", deck.banner.focus_offer)
-        self._add(view, "Dismiss the notice", "Esc", console.notices.dismiss)
+            self._add(view, title, f"Ctrl+{number}", partial(workspace.tabs.open, title))
+        self._add(view, "Go to the notice", "F6", workspace.notice.focus_offer)
+        self._add(view, "Dismiss the notice", "Esc", models.notices.dismiss)
         view.addSeparator()
         looks = QActionGroup(self)
         for choice, title in (("system", "Follow the system"), ("light", "Light"), ("dark", "Dark")):
             action = looks.addAction(self._add(view, title, "", partial(self._choose_appearance, choice)))
             action.setCheckable(True)
-            action.setChecked(choice == console.habits.appearance)
+            action.setChecked(choice == models.settings.appearance)
 
     def _add(self, menu: QMenu, title: str, keys: str, act: Callable[[], object]) -> QAction:
         action = self.items[title] = menu.addAction(title)
@@ -68,26 +70,26 @@ class Menus(QMenuBar):
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for file in self._console.jobs.recent:
-            self.recent.addAction(str(file).replace("&", "&&"), partial(self._console.jobs.open, file))
+        for file in self._models.job_files.recent:
+            self.recent.addAction(str(file).replace("&", "&&"), partial(self._models.job_files.open, file))
         self.recent.setEnabled(not self.recent.isEmpty())
 
     def _save(self) -> None:
-        draft = self._console.draft
+        draft = self._models.draft
         if draft.file and draft.job.addax is None:  # an Addax job is another program's file
-            self._console.jobs.save(draft.file)
+            self._models.job_files.save(draft.file)
         else:
             self._save_as()
 
     def _save_as(self) -> None:
-        dialogs.choose_new_file(self, "Save the job", "job.json", self._console.jobs.save)
+        dialogs.choose_new_file(self, "Save the job", "job.json", self._models.job_files.save)
 
     def _copy_command(self) -> None:
-        if command := self._console.jobs.command():
+        if command := self._models.job_files.command():
             QGuiApplication.clipboard().setText(command)
-            self._console.notices.tell(f"Copied: {command}")
+            self._models.notices.tell(f"Copied: {command}")
 
     def _choose_appearance(self, choice: str) -> None:
-        with self._console.habits.changing():
-            self._console.habits.appearance = choice
+        with self._models.settings.changing():
+            self._models.settings.appearance = choice
         self._theme.choose(choice)

@@ -1,7 +1,6 @@
 import pytest
 
-from replay_console.core.errors import JobError
-from replay_console.core.pacing.pace import Pace
+from replay_console.core import JobError, Pace
 from replay_console.gui.model import paces
 
 

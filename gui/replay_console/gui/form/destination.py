@@ -4,14 +4,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from replay_console.core.system.units import counted
+from replay_console.core import units
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
 from replay_console.gui.model import wording
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.widgets import Label, button
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import Label, button
 
 
 class DestinationSection(Section):
@@ -25,28 +25,28 @@ class DestinationSection(Section):
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._list_connections)
         saved.setMenu(self.menu)
-        self.verdict = Label(look="small", wrap=True)
+        self.test_result = Label(look="small", wrap=True)
         self.ports = Label(look="small", wrap=True)
-        self.add(self.verdict)
+        self.add(self.test_result)
         self.add(self.ports)
         self.pin(["server", "subject", "jetstream"])
-        connections.changed.watch(self._show_verdict)
+        connections.changed.watch(self._show_test_result)
         draft.changed.watch(self._show_ports)
 
-    def _show_verdict(self) -> None:
-        text, tone = self._connections.verdict
-        self.verdict.say(wording.in_form_terms(text), tone)
-        self.verdict.setVisible(bool(self.verdict.text()))
+    def _show_test_result(self) -> None:
+        text, tone = self._connections.test_result
+        self.test_result.show_text(wording.in_form_terms(text), tone)
+        self.test_result.setVisible(bool(self.test_result.text()))
 
     def _show_ports(self) -> None:
         job, problem = self._draft.job, self._draft.problem
         self.ports.setVisible(bool(job.ports.outputs))
         if problem and problem.field == "ports":
-            self.ports.say(str(problem), "bad")
+            self.ports.show_text(str(problem), "bad")
         else:
             outputs = self._draft.outputs
             names = ", ".join(f"{output.name} ({output.type})" for output in outputs)
-            self.ports.say(f"{counted(len(outputs), 'output')}: {names}")
+            self.ports.show_text(f"{units.counted(len(outputs), 'output')}: {names}")
 
     def _edit_outputs(self) -> None:
         dialogs.show(OutputsDialog(self._draft, self.window()))

@@ -6,15 +6,13 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from replay_console.core.errors import JobError
-from replay_console.core.job.model import Option
-from replay_console.core.system.plugins import plugin_names
-from replay_console.gui.children.queries import HINTED
-from replay_console.gui.form.editors import Editor, Line, Lines, Suggesting, Typed
+from replay_console.core import JobError, Option, plugin_names
 from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.widgets import CheckBox, Label, button, column, icon, row, set_tone
+from replay_console.gui.processes.queries import HINTED
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import CheckBox, Label, button, column, icon, row, set_tone
+from replay_console.gui.widgets.editors import Editor, Line, Lines, LineWithList, Typed
 
 LABEL_LETTERS = 13
 _SUGGESTED = (*HINTED, "subject", "create_stream", "context")
@@ -28,12 +26,12 @@ class Field(QWidget):
         self.editor = editor
         editor.setAccessibleName(title)
         editor.setAccessibleDescription(help)
-        self.complaint = Label(look="small", wrap=True)
-        self.complaint.hide()
+        self.error = Label(look="small", wrap=True)
+        self.error.hide()
         label = Label("" if isinstance(editor, QCheckBox) else title, "muted")
         label.setFixedSize(self.fontMetrics().averageCharWidth() * LABEL_LETTERS + 14, 27)
         label.setToolTip(help)
-        line = row(label, column(row(editor, *beside, gap=4), self.complaint, gap=3), gap=4)
+        line = row(label, column(row(editor, *beside, gap=4), self.error, gap=3), gap=4)
         line.setAlignment(label, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
 
@@ -43,14 +41,14 @@ class Field(QWidget):
         return False
 
     @property
-    def has_complaint(self) -> bool:
-        return bool(self.complaint.text())
+    def has_error(self) -> bool:
+        return bool(self.error.text())
 
-    def complain(self, text: str) -> None:
-        if (text := wording.in_form_terms(text)) == self.complaint.text():
+    def show_error(self, text: str) -> None:
+        if (text := wording.in_form_terms(text)) == self.error.text():
             return
-        self.complaint.say(text, "bad")
-        self.complaint.setVisible(bool(text))
+        self.error.show_text(text, "bad")
+        self.error.setVisible(bool(text))
         set_tone(self.editor, "bad" if text else "")
         if text:
             self.show()
@@ -125,7 +123,7 @@ class SecretField(Field):
 def _text_editor(option: Option, typed: Typed) -> Editor:
     editor: Editor
     if option.about.choices or option.name in _SUGGESTED:
-        editor = Suggesting(typed)
+        editor = LineWithList(typed)
         editor.suggest(plugin_names(option.about.choices) if option.about.choices else [])
     else:
         editor = Lines(typed) if option.type is list else Line(typed)

@@ -3,17 +3,16 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 
-from replay_console.core.job.model import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, options
-from replay_console.core.nats.settings import context_names
-from replay_console.gui.children.queries import HINTED
+from replay_console.core import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, context_names, options
 from replay_console.gui.form.destination import DestinationSection
-from replay_console.gui.form.editors import Suggesting
 from replay_console.gui.form.fields import Field, OptionField, SecretField
 from replay_console.gui.form.pace import PaceSection
 from replay_console.gui.form.section import Section
 from replay_console.gui.form.source import SourceSection
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts.widgets import STRETCH, Label, column, frame
+from replay_console.gui.model.models import Models
+from replay_console.gui.processes.queries import HINTED
+from replay_console.gui.widgets.basic import STRETCH, Label, column, frame
+from replay_console.gui.widgets.editors import LineWithList
 
 # These come first in their section, and the rest follow in the job's order.
 _FIRST = ("server", "local", "subject", "jetstream", "interval", "rate", "timestamp", "speed", "loop")
@@ -21,13 +20,13 @@ _MOVED: dict[str, Group] = {"server": "destination", "local": "destination"}
 
 
 class Form(QFrame):
-    def __init__(self, console: Console) -> None:
+    def __init__(self, models: Models) -> None:
         super().__init__()
         self.setProperty("look", "sidebar")
-        self._console, draft = console, console.draft
-        self.source = SourceSection(draft, console.survey)
-        self.pace = PaceSection(draft, console.survey)
-        self.destination = DestinationSection(draft, console.connections)
+        self._models, draft = models, models.draft
+        self.source = SourceSection(draft, models.archive)
+        self.pace = PaceSection(draft, models.archive)
+        self.destination = DestinationSection(draft, models.connections)
         self.sections: dict[Group, Section] = {
             "source": self.source,
             "pace": self.pace,
@@ -60,9 +59,9 @@ class Form(QFrame):
         self._tidy()
         draft.loaded.connect(self._tidy)
         draft.changed.watch(self._follow_draft)
-        console.survey.changed.connect(self._show_findings)
-        console.connections.changed.connect(self._show_streams)
-        console.player.ended.connect(self._show_refusal)
+        models.archive.changed.connect(self._show_findings)
+        models.connections.changed.connect(self._show_streams)
+        models.player.ended.connect(self._show_refusal)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._follow_focus)
@@ -78,35 +77,35 @@ class Form(QFrame):
     def _follow_draft(self) -> None:
         for section in self.sections.values():
             section.reveal_given()
-        job = self._console.draft.job
+        job = self._models.draft.job
         server = self.fields["server"].editor
-        server.setProperty("placeholderText", self._console.connections.fallback(job))
+        server.setProperty("placeholderText", self._models.connections.fallback(job))
         subjects = [output.subject or DEFAULT_SUBJECT for output in job.ports.outputs if output.is_nats]
         self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
 
     def _show_findings(self) -> None:
-        draft, survey = self._console.draft, self._console.survey
+        draft, archive = self._models.draft, self._models.archive
         for name in HINTED:
-            self._suggest(name, survey.hints.get(name, []))
+            self._suggest(name, archive.hints.get(name, []))
         for name in ("select", "record_start"):  # without them the records may be cut wrongly
-            if survey.hints.get(name):
+            if archive.hints.get(name):
                 self.fields[name].show()
-        pace = self._console.pace  # a follow, a capture or a file output has a default of its own
+        pace = self._models.pace  # a follow, a capture or a file output has a default of its own
         blank = DEFAULT_INTERVAL if draft.pace_choice or pace.rate else str(pace)
         self.fields["interval"].editor.setProperty("placeholderText", blank)
-        problems = (survey.problem, draft.problem, *draft.typos.values())
-        complaints = {problem.field: str(problem) for problem in problems if problem}
+        problems = (archive.problem, draft.problem, *draft.typos.values())
+        errors = {problem.field: str(problem) for problem in problems if problem}
         for name, field in self.fields.items():
-            field.complain(complaints.get(name, ""))
+            field.show_error(errors.get(name, ""))
 
     def _show_refusal(self) -> None:
-        if (refusal := self._console.player.refusal) and (field := self.fields.get(refusal.field or "")):
-            field.complain(str(refusal))
+        if (refusal := self._models.player.refusal) and (field := self.fields.get(refusal.field or "")):
+            field.show_error(str(refusal))
             field.editor.setFocus()
             QTimer.singleShot(0, self, lambda: self._scroll.ensureWidgetVisible(field))
 
     def _show_streams(self) -> None:
-        streams = self._console.connections.streams
+        streams = self._models.connections.streams
         self._suggest("create_stream", list(streams))
         offers = {_taken_by(subject): name for name, subjects in streams.items() for subject in subjects}
         self._suggest("subject", list(offers))
@@ -116,14 +115,14 @@ class Form(QFrame):
     def _suggest(self, name: str, texts: list[str]) -> None:
         self._editor(name).suggest(texts)
 
-    def _editor(self, name: str) -> Suggesting:
+    def _editor(self, name: str) -> LineWithList:
         editor = self.fields[name].editor
-        assert isinstance(editor, Suggesting)
+        assert isinstance(editor, LineWithList)
         return editor
 
     def _follow_focus(self, left: QWidget | None, entered: QWidget | None) -> None:
         if left is self.fields["server"].editor:
-            self._console.draft.take_login_from_url()
+            self._models.draft.take_login_from_url()
         self.help.setText(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
         self.help.setVisible(bool(self.help.text()))
 

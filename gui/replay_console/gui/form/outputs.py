@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDialog, QListWidget, QWidget
 
-from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
-from replay_console.core.system.plugins import plugin_names
-from replay_console.gui.form.editors import Choice, Line, Lines
+from replay_console.core import DEFAULT_SUBJECT, OutputSpec, plugin_names
 from replay_console.gui.form.fields import Field
 from replay_console.gui.model.draft import Draft, lines_of
-from replay_console.gui.parts.widgets import STRETCH, CheckBox, Label, button, column, row
+from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button, column, row
+from replay_console.gui.widgets.editors import Choice, Line, Lines
 
 _NATS, _WRITTEN = ("nats", "jetstream"), ("file", "console")
 # Each text of an output: its placeholder, and the types that take it, if not all do.
@@ -54,7 +53,7 @@ class OutputsDialog(QDialog):
             editor = self.editors[name] = (Lines if name == "header" else Line)(partial(self._type_in, name))
             editor.setPlaceholderText(placeholder)
             self._fields[name] = Field(name.replace("_", " ").capitalize(), editor, "")
-        self.complaint = Label(look="small", wrap=True)
+        self.error = Label(look="small", wrap=True)
         self.add, self.remove = button("Add", self._add), button("Remove", self._remove)
 
         details = column(
@@ -64,7 +63,7 @@ class OutputsDialog(QDialog):
             STRETCH,
         )
         listing = column(self.names, row(self.add, self.remove))
-        footer = row(self.complaint, button("Done", self.accept, "primary"))
+        footer = row(self.error, button("Done", self.accept, "primary"))
         footer.setStretch(0, 1)
         self.setLayout(column(row(listing, details, gap=18), footer, gap=14, margins=(18, 18, 18, 18)))
         self.resize(660, 420)
@@ -98,9 +97,9 @@ class OutputsDialog(QDialog):
             try:
                 value = {**json.loads(text or "{}")}
             except (ValueError, TypeError):
-                self._fields[name].complain("not a JSON object")
+                self._fields[name].show_error("not a JSON object")
                 return
-            self._fields[name].complain("")
+            self._fields[name].show_error("")
         self._change(**{name: value})
 
     def _change(self, **values: Any) -> None:
@@ -124,7 +123,7 @@ class OutputsDialog(QDialog):
     def _publish(self) -> None:
         self._draft.set_outputs(list(self._outputs))
         problem = self._draft.problem
-        self.complaint.say(str(problem) if problem and problem.field != "path" else "", "bad")
+        self.error.show_text(str(problem) if problem and problem.field != "path" else "", "bad")
 
 
 def _takes(type: str, name: str) -> bool:

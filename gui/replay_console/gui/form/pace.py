@@ -5,17 +5,17 @@ from functools import partial
 from PySide6.QtWidgets import QButtonGroup
 
 from replay_console.gui.form.section import Section
+from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.draft import Draft, PaceChoice
-from replay_console.gui.model.survey import Survey
-from replay_console.gui.parts.widgets import button, frame, row
+from replay_console.gui.widgets.basic import button, frame, row
 
 _CHOICES: dict[PaceChoice, str] = {"interval": "Interval", "rate": "Rate", "speed": "Original"}
 
 
 class PaceSection(Section):
-    def __init__(self, draft: Draft, survey: Survey) -> None:
+    def __init__(self, draft: Draft, archive: ArchiveInfo) -> None:
         super().__init__("Pace")
-        self._draft, self._survey = draft, survey
+        self._draft, self._archive = draft, archive
         self._choice: PaceChoice | None = None
         self.choices = {
             name: button(title, partial(self._choose, name), "segment") for name, title in _CHOICES.items()
@@ -36,7 +36,7 @@ class PaceSection(Section):
 
     def _take_likely_stamp(self) -> None:
         for name in ("timestamp", "timestamp_pattern"):
-            if likely := self._survey.hints.get(name):
+            if likely := self._archive.hints.get(name):
                 self._draft.set(**{name: likely[0]})
                 return
 

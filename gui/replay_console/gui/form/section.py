@@ -5,7 +5,7 @@ from collections.abc import Collection
 from PySide6.QtWidgets import QFrame, QWidget
 
 from replay_console.gui.form.fields import Field
-from replay_console.gui.parts.widgets import STRETCH, button, column, icon, row
+from replay_console.gui.widgets.basic import STRETCH, button, column, icon, row
 
 
 class Section(QFrame):
@@ -36,7 +36,7 @@ class Section(QFrame):
         self.fold.setIcon(icon("down" if self.fold.isChecked() else "right"))
         for name, field in self.fields.items():
             is_unfolded = self.fold.isChecked() and name not in self._barred
-            field.setVisible(name in self._pinned or field.is_given or field.has_complaint or is_unfolded)
+            field.setVisible(name in self._pinned or field.is_given or field.has_error or is_unfolded)
 
     def reveal_given(self) -> None:
         """Hides nothing, so that a field does not vanish under the user who empties it."""

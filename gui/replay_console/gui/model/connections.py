@@ -6,32 +6,38 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from replay_console.core.errors import DestinationError, JobError, ReplayError
-from replay_console.core.job.model import Job, connection_defaults
-from replay_console.core.job.secrets import Secrets, hide_secrets
-from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.system.units import counted
+from replay_console.core import (
+    ConnectionSettings,
+    DestinationError,
+    Job,
+    JobError,
+    ReplayError,
+    Secrets,
+    connection_defaults,
+    hide_secrets,
+    units,
+)
 from replay_console.gui.model import keyring_store
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import Errand
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices, Tone
 from replay_console.gui.model.private_server import PrivateServer
-from replay_console.gui.model.settings import Habits
+from replay_console.gui.model.settings import Settings
 from replay_console.gui.model.signal import Signal
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
 
-    from replay_console.core.nats.connection import ErrorHandler
+    from replay_console.core import ErrorHandler
 
 
 class Connections:
-    def __init__(self, draft: Draft, server: PrivateServer, habits: Habits, notices: Notices) -> None:
-        self._draft, self._server, self._habits, self._notices = draft, server, habits, notices
-        self._testing, self._recalling, self._keeping = Errand(), Errand(), Errand()
+    def __init__(self, draft: Draft, server: PrivateServer, settings: Settings, notices: Notices) -> None:
+        self._draft, self._server, self._settings, self._notices = draft, server, settings, notices
+        self._testing, self._recalling, self._keeping = LatestTask(), LatestTask(), LatestTask()
         self._known = connection_of(draft.job)
         self._recalled_for: str | None = None
-        self.verdict: tuple[str, Tone] = ("", "")
+        self.test_result: tuple[str, Tone] = ("", "")
         self.streams: dict[str, list[str]] = {}
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
@@ -39,11 +45,11 @@ class Connections:
 
     @property
     def names(self) -> list[str]:
-        return sorted(self._habits.connections)
+        return sorted(self._settings.connections)
 
     def name_of(self, job: Job) -> str | None:
         return next(
-            (name for name in self.names if self._habits.connections[name] == connection_of(job)), None
+            (name for name in self.names if self._settings.connections[name] == connection_of(job)), None
         )
 
     def describe(self, job: Job) -> str:
@@ -74,8 +80,7 @@ class Connections:
 
     @asynccontextmanager
     async def client(self, job: Job, on_error: "ErrorHandler | None" = None) -> AsyncIterator["Client"]:
-        from replay_console.core.nats.connection import connect
-        from replay_console.core.nats.wire import abandon
+        from replay_console.core import abandon, connect
 
         client = await connect(await self.settings(job), on_error)
         try:
@@ -84,28 +89,30 @@ class Connections:
             abandon(client)
 
     def test(self) -> None:
-        self._judge("Connecting…", "")
+        self._report("Connecting…", "")
         self._testing.start(self._test(self._draft.job))
 
     def use(self, name: str) -> None:
-        self._draft.set(**connection_defaults() | self._habits.connections[name])
+        self._draft.set(**connection_defaults() | self._settings.connections[name])
         self._draft.set_secrets(Secrets())
         self._recall_secrets()
 
     def save(self, name: str) -> None:
         self._draft.take_login_from_url()
-        with self._notices.on_failure("Cannot save the connection"), self._habits.changing(must_last=True):
-            self._habits.connections[name] = connection_of(self._draft.job)
+        with self._notices.on_failure("Cannot save the connection"), self._settings.changing(must_last=True):
+            self._settings.connections[name] = connection_of(self._draft.job)
         self.keep_secrets()
         self.changed.emit()
 
     def forget(self, name: str) -> None:
-        account = keyring_store.account_of(Job(**self._habits.connections[name]))
-        with self._habits.changing():
-            self._habits.connections.pop(name, None)
-            in_use = {keyring_store.account_of(Job(**values)) for values in self._habits.connections.values()}
-            if account in self._habits.keyring_accounts and account not in in_use:
-                self._habits.keyring_accounts.remove(account)
+        account = keyring_store.account_of(Job(**self._settings.connections[name]))
+        with self._settings.changing():
+            self._settings.connections.pop(name, None)
+            in_use = {
+                keyring_store.account_of(Job(**values)) for values in self._settings.connections.values()
+            }
+            if account in self._settings.keyring_accounts and account not in in_use:
+                self._settings.keyring_accounts.remove(account)
                 self._keeping.start(self._forget(account))
         self.changed.emit()
 
@@ -121,7 +128,7 @@ class Connections:
         self._recalling.cancel()
 
     async def _test(self, job: Job) -> None:
-        from replay_console.core.nats.streams import list_streams
+        from replay_console.core import list_streams
 
         try:
             async with self.client(job) as client:
@@ -129,15 +136,15 @@ class Connections:
                 jetstream = "no JetStream"
                 with suppress(DestinationError):
                     self.streams = await list_streams(client, await self.settings(job))
-                    jetstream = counted(len(self.streams), "stream")
-            self._judge(
+                    jetstream = units.counted(len(self.streams), "stream")
+            self._report(
                 f"Connected: NATS {version.major}.{version.minor}.{version.patch}, {jetstream}", "good"
             )
         except ReplayError as error:
-            self._judge(str(error), "bad")
+            self._report(str(error), "bad")
 
-    def _judge(self, text: str, tone: Tone) -> None:
-        self.verdict = text, tone
+    def _report(self, text: str, tone: Tone) -> None:
+        self.test_result = text, tone
         self.changed.emit()
 
     def _follow_draft(self) -> None:
@@ -145,7 +152,7 @@ class Connections:
             return
         self._known, self.streams = values, {}
         self._testing.cancel()
-        self._judge("", "")
+        self._report("", "")
         if self._recalled_for not in (None, keyring_store.account_of(self._draft.job)):
             self._recalled_for = None  # one server's password must not reach another
             self._recalling.cancel()
@@ -153,7 +160,7 @@ class Connections:
 
     def _recall_secrets(self) -> None:
         self._recalled_for, account = None, keyring_store.account_of(self._draft.job)
-        if account in self._habits.keyring_accounts and self._draft.secrets == Secrets():
+        if account in self._settings.keyring_accounts and self._draft.secrets == Secrets():
             self._recalled_for = account
             self._recalling.start(self._recall(account))
 
@@ -169,8 +176,8 @@ class Connections:
                 f"The password or token lasts only until the window closes: {error}.", "warning"
             )
         else:
-            with self._habits.changing():
-                self._habits.keyring_accounts = sorted({account, *self._habits.keyring_accounts})
+            with self._settings.changing():
+                self._settings.keyring_accounts = sorted({account, *self._settings.keyring_accounts})
 
     async def _forget(self, account: str) -> None:
         with self._notices.on_failure("Cannot remove the saved password or token"):

@@ -5,20 +5,21 @@ from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
-from replay_console.core.errors import JobError
-from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import (
+from replay_console.core import (
     DEFAULT_INTERVAL,
     STAMP_OPTIONS,
     Job,
+    JobError,
     Option,
     OutputSpec,
     Ports,
+    Secrets,
+    check,
     options,
+    output_specs,
+    override,
+    split_login,
 )
-from replay_console.core.job.overrides import override
-from replay_console.core.job.secrets import Secrets, split_login
-from replay_console.core.run.checks import check
 from replay_console.gui.model.signal import Signal
 
 PaceChoice = Literal["interval", "rate", "speed"]

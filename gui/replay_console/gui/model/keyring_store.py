@@ -4,9 +4,7 @@ import asyncio
 
 import msgspec
 
-from replay_console.core.errors import ReplayError
-from replay_console.core.job.model import Job
-from replay_console.core.job.secrets import Secrets, split_login
+from replay_console.core import Job, ReplayError, Secrets, split_login
 
 SERVICE = "replay-console"
 

@@ -5,7 +5,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 
-class Errand:
+class LatestTask:
     def __init__(self) -> None:
         self._task: asyncio.Task[None] | None = None
 

@@ -11,15 +11,20 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from replay_console.core.errors import DestinationError, JobError, ReplayError
-from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import DEFAULT_SUBJECT, Job
-from replay_console.core.routing.route import Route
-from replay_console.gui.children.engine import SHOWN_BYTES
+from replay_console.core import (
+    DEFAULT_SUBJECT,
+    DestinationError,
+    Job,
+    JobError,
+    ReplayError,
+    Route,
+    output_specs,
+)
+from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.connections import Connections, connection_of
-from replay_console.gui.model.latest_task import Errand
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.signal import Signal
-from replay_console.gui.model.survey import Survey
+from replay_console.gui.processes.engine import SHOWN_BYTES
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -41,9 +46,9 @@ class Arrival(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, connections: Connections, survey: Survey) -> None:
-        self._connections, self._survey = connections, survey
-        self._listening = Errand()
+    def __init__(self, connections: Connections, archive: ArchiveInfo) -> None:
+        self._connections, self._archive = connections, archive
+        self._listening = LatestTask()
         self._target: tuple[dict[str, object], list[str]] | None = None
         self._is_settled = asyncio.Event()
         self.chosen_subject = ""
@@ -92,7 +97,7 @@ class Monitor:
 
     def _own_subjects(self, output: str) -> set[str]:
         """A capture brings its own subjects; the preview shows their families."""
-        messages = self._survey.preview.messages if self._survey.preview else []
+        messages = self._archive.preview.messages if self._archive.preview else []
         own = {message.subject or "" for message in messages if message.output == output} - {DEFAULT_SUBJECT}
         return {re.sub(r"\..*", ".>", subject) for subject in own} or {DEFAULT_SUBJECT}
 

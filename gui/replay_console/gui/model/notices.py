@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from replay_console.core.errors import ReplayError
-from replay_console.core.job.secrets import hide_secrets
+from replay_console.core import ReplayError, hide_secrets
 from replay_console.gui.model.signal import Signal
 
 Tone = Literal["", "info", "good", "warning", "bad"]

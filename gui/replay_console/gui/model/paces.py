@@ -1,11 +1,10 @@
-"""A pace as the transport bar spells and reads it."""
+"""A pace as the controls bar spells and reads it."""
 
 import math
 import re
 from typing import Any
 
-from replay_console.core.errors import JobError
-from replay_console.core.pacing.pace import Pace, exactly
+from replay_console.core import JobError, Pace, exactly
 
 FLAT_OUT = "flat out"
 SPEEDS = ("0.5×", "1×", "2×", "5×", "10×", "60×", "600×")

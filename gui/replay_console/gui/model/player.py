@@ -7,21 +7,29 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from replay_console.core.errors import JobError, ReplayError
-from replay_console.core.events import Event, Failure, FileReport, Note
-from replay_console.core.job.model import Job
-from replay_console.core.job.secrets import Secrets
-from replay_console.core.outcome import DataFlow, Snapshot, State
-from replay_console.core.pacing.pace import Pace
-from replay_console.gui.children import engine
-from replay_console.gui.children.child import Child, ChildDied
-from replay_console.gui.children.engine import Command, Order, Report
+from replay_console.core import (
+    DataFlow,
+    Event,
+    Failure,
+    FileReport,
+    Job,
+    JobError,
+    Note,
+    Pace,
+    ReplayError,
+    Secrets,
+    Snapshot,
+    State,
+)
 from replay_console.gui.model import wording
 from replay_console.gui.model.history import History, Point
-from replay_console.gui.model.latest_task import Errand
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.signal import Signal
+from replay_console.gui.processes import engine
+from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
+from replay_console.gui.processes.engine import Command, Report, RunRequest
 
 MOST_PROBLEMS = 2000
 STOP_PATIENCE = 8  # seconds: the engine's own limit for draining, and some
@@ -30,8 +38,8 @@ STOP_PATIENCE = 8  # seconds: the engine's own limit for draining, and some
 class Player:
     def __init__(self, server: PrivateServer, notices: Notices) -> None:
         self._server, self._notices = server, notices
-        self._running, self._stopping = Errand(), Errand()
-        self.engine: Child | None = None
+        self._running, self._stopping = LatestTask(), LatestTask()
+        self.engine: ChildProcess | None = None
         self.changed = Signal()
         self.began = Signal()
         self.ended = Signal()
@@ -106,13 +114,13 @@ class Player:
     async def _play(self, secrets: Secrets, first: list[Command]) -> None:
         try:
             url = await self._server.start() if self.job.local else None
-            self.engine = Child(engine.play)
-            self.engine.send(Order(self.job, secrets, first, url))
+            self.engine = ChildProcess(engine.play)
+            self.engine.send(RunRequest(self.job, secrets, first, url))
             self._take(await self.engine.receive(), 0)
             began = time.monotonic()
             while self.state != "done":
                 self._take(await self.engine.receive(), time.monotonic() - began)
-        except ChildDied as error:
+        except ProcessDied as error:
             self._fail(ReplayError(f"The engine died: {error}"))
         except ReplayError as error:
             self._fail(error)

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-from replay_console.core.nats.local_server import LocalServer
+from replay_console.core import LocalServer
 from replay_console.gui.model.signal import Signal
 
 

@@ -3,22 +3,21 @@
 from itertools import takewhile
 from pathlib import Path
 
-from replay_console.core.job.model import Job
-from replay_console.core.system.units import counted
-from replay_console.gui.children import recorder
-from replay_console.gui.children.child import Child
+from replay_console.core import Job, units
 from replay_console.gui.model.connections import Connections
-from replay_console.gui.model.latest_task import Errand
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.signal import Signal
+from replay_console.gui.processes import recorder
+from replay_console.gui.processes.child_process import ChildProcess
 
 
 class Recording:
     def __init__(self, connections: Connections, server: PrivateServer, notices: Notices) -> None:
         self._connections, self._server, self._notices = connections, server, notices
-        self._recording = Errand()
-        self._child: Child | None = None
+        self._recording = LatestTask()
+        self._child: ChildProcess | None = None
         self.count: int | None = None  # None while nothing is being recorded
         self.changed = Signal()
 
@@ -39,16 +38,16 @@ class Recording:
     async def _record(self, job: Job, subject: str, path: Path) -> None:
         with self._notices.on_failure("Cannot record"):
             url = await self._server.start() if job.local else None
-            self._child = Child(recorder.record)
+            self._child = ChildProcess(recorder.record)
             self._child.send((path, subject, job, self._connections.secrets_for(job), url))
             so_far, is_over = await self._child.receive()
             self._notices.tell(f"Recording {subject} to {path}", offers={"Stop recording": self.stop})
             while not is_over:
                 self._count(so_far.recorded)
                 so_far, is_over = await self._child.receive()
-            text = f"Recorded {counted(so_far.recorded, 'message')} in {path}"
+            text = f"Recorded {units.counted(so_far.recorded, 'message')} in {path}"
             if so_far.gaps:
-                text += f", with {counted(so_far.gaps, 'gap')} where the server may have dropped some"
+                text += f", with {units.counted(so_far.gaps, 'gap')} where the server may have dropped some"
             if so_far.error:
                 text += f"; then {so_far.error}"
             self._notices.tell(text, "bad" if so_far.error else "warning" if so_far.gaps else "good")

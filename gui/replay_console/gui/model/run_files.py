@@ -12,17 +12,13 @@ import msgspec
 from msgspec.structs import replace
 from platformdirs import user_state_path
 
-from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.files import load_job, save_job, without_secrets
-from replay_console.core.job.model import Job
-from replay_console.core.outcome import Summary
-from replay_console.core.run.checkpoint import unfinished
+from replay_console.core import Job, Summary, load_job, output_specs, save_job, unfinished, without_secrets
 
 MOST_KEPT = 10
 MOST_FILES = 500  # a checkpoint fingerprints each before the run begins
 
 
-class Traces:
+class RunFiles:
     """One run's folder."""
 
     def __init__(self, folder: Path) -> None:
@@ -30,7 +26,7 @@ class Traces:
         self._checkpoint = folder / "checkpoint.json"
 
     @classmethod
-    def begin(cls, job: Job) -> "Traces":
+    def begin(cls, job: Job) -> "RunFiles":
         """Raises OSError or JobError."""
         _root().mkdir(parents=True, exist_ok=True)
         for old in _newest_first("*")[MOST_KEPT:]:
@@ -42,7 +38,7 @@ class Traces:
         return cls(folder)
 
     @classmethod
-    def latest(cls, job: Job | None = None) -> "Traces | None":
+    def latest(cls, job: Job | None = None) -> "RunFiles | None":
         """Those of the last run of `job`, or of any job."""
         return next(iter(_newest_first(f"{_name(job) if job else ''}*")), None)
 
@@ -78,9 +74,9 @@ def _root() -> Path:
     return user_state_path("replay-console") / "runs"
 
 
-def _newest_first(pattern: str) -> list[Traces]:
+def _newest_first(pattern: str) -> list[RunFiles]:
     folders = sorted(_root().glob(pattern), key=lambda folder: folder.stat().st_mtime_ns, reverse=True)
-    return [Traces(folder) for folder in folders]
+    return [RunFiles(folder) for folder in folders]
 
 
 def _name(job: Job) -> str:

@@ -6,12 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from replay_console.core.errors import JobError
-from replay_console.core.inspection.overview import Overview
-from replay_console.core.job.model import Job
-from replay_console.core.outcome import Snapshot
-from replay_console.core.system.units import MILLISECOND, SECOND, format_time
-from replay_console.core.timeline.slicing import Slice
+from replay_console.core import Job, JobError, Overview, Slice, Snapshot, units
 from replay_console.gui.model import wording
 
 WHOLE: dict[str, Any] = {"from_": None, "to": None, "skip": 0, "limit": None}
@@ -45,8 +40,8 @@ class Scale:
 
     def marks(self, most: int) -> dict[float, str]:
         """Both ends, and round values between them, by their place."""
-        tidy = [round(seconds * SECOND) for seconds in wording.TIME_STEPS] if self.is_timed else []
-        unit = 86400 * SECOND if self.is_timed else 1
+        tidy = [round(seconds * units.SECOND) for seconds in wording.TIME_STEPS] if self.is_timed else []
+        unit = 86400 * units.SECOND if self.is_timed else 1
         fallback = math.ceil(wording.round_up(self.span / most / unit)) * unit
         step = next((step for step in tidy if self.span / step <= most), fallback)
         values = range(self.start - self.start % step, self.start + self.span, step)
@@ -61,8 +56,8 @@ class Scale:
         first, last = self._value(low), self._value(high)
         if self.is_timed:
             ends = {
-                "from_": format_time(first) if low else None,
-                "to": format_time(last) if high < 1 else None,
+                "from_": units.format_time(first) if low else None,
+                "to": units.format_time(last) if high < 1 else None,
             }
             return WHOLE | ends
         return WHOLE | {"skip": first, "limit": max(last - first, 1) if high < 1 else None}
@@ -83,13 +78,13 @@ class Scale:
         if not (self.is_timed and is_one_plain_pass and now.speed and now.time is not None and low < high):
             return now
         head = high if now.summary.status == "finished" else min(max(self._place(now.time), low), high)
-        seconds_left = (high - head) * self.span / SECOND / now.speed
+        seconds_left = (high - head) * self.span / units.SECOND / now.speed
         return replace(now, progress=(head - low) / (high - low), seconds_left=seconds_left)
 
     def _spell(self, value: int) -> str:
         if not self.is_timed:
             return f"{value:,}"
-        is_long, is_short = self.span > 12 * 3600 * SECOND, self.span < 20 * SECOND
+        is_long, is_short = self.span > 12 * 3600 * units.SECOND, self.span < 20 * units.SECOND
         return wording.moment(value, with_date=is_long, with_milliseconds=is_short)
 
     def _place(self, value: int) -> float:
@@ -98,5 +93,5 @@ class Scale:
     def _value(self, place: float) -> int:
         """Rounded to what a pixel can tell apart, so that a slice reads well."""
         value = self.start + round(place * self.span)
-        grains = (SECOND, MILLISECOND) if self.is_timed and 0 < place < 1 else ()
+        grains = (units.SECOND, units.MILLISECOND) if self.is_timed and 0 < place < 1 else ()
         return value - value % next((grain for grain in grains if self.span > 500 * grain), 1)

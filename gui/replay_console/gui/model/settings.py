@@ -9,13 +9,12 @@ import msgspec
 from msgspec.structs import asdict
 from platformdirs import user_config_path
 
-from replay_console.core.errors import ReplayError
-from replay_console.core.system.storing import write_atomically
+from replay_console.core import ReplayError, write_atomically
 
 MOST_RECENT_JOBS = 8
 
 
-class Habits(msgspec.Struct):
+class Settings(msgspec.Struct):
     recent_jobs: list[str] = []
     connections: dict[str, dict[str, Any]] = {}  # the connection options, by name
     keyring_accounts: list[str] = []  # asking the keyring for any other could prompt for nothing
@@ -25,7 +24,7 @@ class Habits(msgspec.Struct):
     def read(self) -> None:
         """Raises OSError, or ReplayError for a damaged file, which is moved so that no save replaces it."""
         try:
-            stored = msgspec.json.decode(_path().read_bytes(), type=Habits)
+            stored = msgspec.json.decode(_path().read_bytes(), type=Settings)
         except FileNotFoundError:
             return
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
-from replay_console.core.job.model import Option, options
-from replay_console.core.outcome import Snapshot, Summary
-from replay_console.core.system.units import SECOND, counted, format_duration, format_time
-from replay_console.gui.children.engine import SHOWN_BYTES
+from replay_console.core import Option, Snapshot, Summary, options, units
 from replay_console.gui.model.notices import Tone
+from replay_console.gui.processes.engine import SHOWN_BYTES
 
 TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)  # seconds
 _TITLES = {
@@ -56,8 +54,8 @@ def stopwatch(seconds: float) -> str:
 
 def moment(nanoseconds: int, *, with_date: bool = True, with_milliseconds: bool = False) -> str:
     """In UTC."""
-    date, clock = format_time(nanoseconds // SECOND * SECOND).removesuffix("Z").split("T")
-    clock += f".{nanoseconds % SECOND // 1_000_000:03}" if with_milliseconds else ""
+    date, clock = units.format_time(nanoseconds // units.SECOND * units.SECOND).removesuffix("Z").split("T")
+    clock += f".{nanoseconds % units.SECOND // 1_000_000:03}" if with_milliseconds else ""
     return f"{date} {clock}" if with_date else clock
 
 
@@ -78,16 +76,19 @@ def message(heading: list[str], headers: Iterable[tuple[str, str]], data: bytes)
 
 def outcome(summary: Summary) -> tuple[str, Tone]:
     if summary.status == "dry-run" and not summary.error:
-        return f"Dry run: {counted(summary.would_send, 'message')} would be sent. The log has more.", "info"
+        return (
+            f"Dry run: {units.counted(summary.would_send, 'message')} would be sent. The log has more.",
+            "info",
+        )
     counts = [f"{summary.success:,} sent"]
     counts += [f"{count:,} {what}" for what in ("failed", "unconfirmed") if (count := getattr(summary, what))]
-    counts += [f"{counted(summary.failed_files, 'file')} unreadable"] * bool(summary.failed_files)
+    counts += [f"{units.counted(summary.failed_files, 'file')} unreadable"] * bool(summary.failed_files)
     if summary.error:
         so_far = f" {', '.join(counts)}." if summary.total else ""
         return f"{sentence(summary.error)}{so_far}", "bad"
     verb = "Stopped after" if summary.status == "stopped" else "Finished in"
     tone: Tone = "warning" if len(counts) > 1 else "info" if summary.status == "stopped" else "good"
-    return f"{verb} {format_duration(summary.seconds * SECOND)}: {', '.join(counts)}.", tone
+    return f"{verb} {units.format_duration(summary.seconds * units.SECOND)}: {', '.join(counts)}.", tone
 
 
 def sentence(text: str) -> str:

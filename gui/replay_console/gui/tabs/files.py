@@ -1,40 +1,41 @@
 """The matched files, and how far each has come."""
 
-from replay_console.core.events import FileReport
-from replay_console.core.system.units import format_size
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts.table import Column, Table
-from replay_console.gui.parts.theme import Theme
+from replay_console.core import FileReport, units
+from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
 
 Listed = tuple[str, int | None]  # a name and a size
 _COLORS = {"waiting": "muted", "playing": "accent", "done": "good", "failed": "bad", "stopped": "muted"}
 
 
 class FilesTab(Tab):
-    def __init__(self, console: Console, theme: Theme) -> None:
-        self._survey, self._player = console.survey, console.player
+    def __init__(self, models: Models, theme: Theme) -> None:
+        self._archive, self._player = models.archive, models.player
         self._matched: object = None
         self._rows: list[Listed] = []
         self._names: set[str] = set()
         columns = (
             Column("File", lambda file: file[0], keeps_end=True),
-            Column("Size", lambda file: "" if file[1] is None else format_size(file[1]), 8, is_number=True),
+            Column(
+                "Size", lambda file: "" if file[1] is None else units.format_size(file[1]), 8, is_number=True
+            ),
             Column("Records", self._records, 11, is_number=True),
             Column("Failed", self._failed, 8, is_number=True),
             Column("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
         )
-        super().__init__(Table("Files", columns, theme), [], console.survey.changed, console.player.changed)
+        super().__init__(Table("Files", columns, theme), [], models.archive.changed, models.player.changed)
 
     def refresh(self) -> None:
-        if self._matched is not self._survey.files:
-            self._matched, self._rows = self._survey.files, list(self._survey.files)
+        if self._matched is not self._archive.files:
+            self._matched, self._rows = self._archive.files, list(self._archive.files)
             self._names = {name for name, _ in self._rows}
         if self._player.job.follow:  # it plays files that appear later, too
             late = [name for name in self._player.files if name not in self._names]
             self._rows += [(name, None) for name in late]
             self._names.update(late)
-        is_looking = not (self._survey.is_listed or self._survey.problem)
+        is_looking = not (self._archive.is_listed or self._archive.problem)
         self.table.show_rows(self._rows, "Looking…" if is_looking else "No file matches.")
 
     def _report(self, file: Listed) -> FileReport | None:

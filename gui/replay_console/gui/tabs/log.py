@@ -2,9 +2,9 @@
 
 from replay_console.gui.model import wording
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.parts.table import Column, Table
-from replay_console.gui.parts.theme import Theme
 from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
     Column("Time", lambda line: wording.clock(line.time), 12, color=lambda _: "muted"),

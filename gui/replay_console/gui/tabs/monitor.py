@@ -3,15 +3,15 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
-from replay_console.core.system.units import format_size
+from replay_console.core import units
 from replay_console.gui.model import wording
-from replay_console.gui.model.console import Console
+from replay_console.gui.model.models import Models
 from replay_console.gui.model.monitor import Arrival
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.table import Column, Table
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import CheckBox, Label, button
 from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import CheckBox, Label, button
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
     Column("Arrived", lambda arrival: wording.clock(arrival.time), 12, color=lambda _: "muted"),
@@ -23,8 +23,8 @@ _COLUMNS = (
 class MonitorTab(Tab):
     """The newest is on top. Choosing a row holds the list still."""
 
-    def __init__(self, console: Console, theme: Theme) -> None:
-        self._console, self._monitor, self._recording = console, console.monitor, console.recording
+    def __init__(self, models: Models, theme: Theme) -> None:
+        self._models, self._monitor, self._recording = models, models.monitor, models.recording
         self._is_switched_off = False
         self.state = Label(look="small")
         self.subject = QLineEdit()
@@ -39,9 +39,9 @@ class MonitorTab(Tab):
         self.clear = button("Clear", self._clear, "link")
         self.record = button("Record…", self._record, "link", name="Record every message to a file")
         tools = [self.state, self.subject, self.listen, self.clear, self.record]
-        signals = (console.monitor.changed, console.recording.changed)
+        signals = (models.monitor.changed, models.recording.changed)
         super().__init__(Table("Monitor", _COLUMNS, theme, _detail), tools, *signals)
-        console.draft.loaded.connect(self._listen_if_seen)
+        models.draft.loaded.connect(self._listen_if_seen)
         self.table.view.selectionModel().selectionChanged.connect(lambda: self._refresh_soon())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -56,11 +56,11 @@ class MonitorTab(Tab):
         recorded = self._recording.count
         self.record.setText("Record…" if recorded is None else f"Stop recording ({recorded:,})")
         if monitor.error:
-            self.state.say("no connection" if not monitor.is_connected else "refused", "bad")
+            self.state.show_text("no connection" if not monitor.is_connected else "refused", "bad")
         elif monitor.is_sampling:
-            self.state.say("sampled", "warning")
+            self.state.show_text("sampled", "warning")
         else:
-            self.state.say(f"{monitor.seen:,} seen")
+            self.state.show_text(f"{monitor.seen:,} seen")
         if not is_held:
             self.table.show_rows(list(reversed(monitor.arrivals)), self._why_empty())
 
@@ -79,7 +79,7 @@ class MonitorTab(Tab):
     def _switch(self, is_on: bool) -> None:
         self._is_switched_off = not is_on
         if is_on:
-            self._monitor.listen(self._console.job)
+            self._monitor.listen(self._models.job)
         else:
             self._monitor.stop()
 
@@ -98,7 +98,7 @@ class MonitorTab(Tab):
         if self._recording.count is not None:
             self._recording.stop()
             return
-        job = self._console.job
+        job = self._models.job
         subjects = self._monitor.subjects_for(job)
         dialogs.choose_new_file(
             self, "Record to a file", "capture.jsonl", lambda path: self._recording.start(job, subjects, path)
@@ -107,5 +107,5 @@ class MonitorTab(Tab):
 
 def _detail(arrival: Arrival) -> str:
     return wording.message(
-        [f"{arrival.subject}, {format_size(arrival.size)}"], arrival.headers.items(), arrival.data
+        [f"{arrival.subject}, {units.format_size(arrival.size)}"], arrival.headers.items(), arrival.data
     )

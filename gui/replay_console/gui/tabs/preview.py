@@ -1,17 +1,20 @@
 """The first messages, exactly as they would be sent."""
 
-from replay_console.core.inspection.preview import PreviewMessage
-from replay_console.core.system.units import counted, format_duration
+from replay_console.core import PreviewMessage, units
 from replay_console.gui.model import wording
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts.table import Column, Table
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import Label
+from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets.basic import Label
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
     Column(
-        "Due", lambda message: f"+{format_duration(message.due)}", 11, is_number=True, color=lambda _: "muted"
+        "Due",
+        lambda message: f"+{units.format_duration(message.due)}",
+        11,
+        is_number=True,
+        color=lambda _: "muted",
     ),
     Column("Subject", lambda message: message.subject or message.output, 18, color=lambda _: "accent"),
     Column("Message", lambda message: wording.readable(message.payload), is_code=True),
@@ -19,23 +22,23 @@ _COLUMNS = (
 
 
 class PreviewTab(Tab):
-    def __init__(self, console: Console, theme: Theme) -> None:
-        self._survey, self._draft = console.survey, console.draft
+    def __init__(self, models: Models, theme: Theme) -> None:
+        self._archive, self._draft = models.archive, models.draft
         self.pace = Label(look="small")
-        super().__init__(Table("Preview", _COLUMNS, theme, _detail), [self.pace], console.survey.changed)
+        super().__init__(Table("Preview", _COLUMNS, theme, _detail), [self.pace], models.archive.changed)
         self.notes = Label(look="small", wrap=True)
         self.notes.setContentsMargins(11, 4, 11, 4)
         self.rows.addWidget(self.notes)
 
     def refresh(self) -> None:
-        preview, problem = self._survey.preview, self._draft.problem or self._survey.problem
+        preview, problem = self._archive.preview, self._draft.problem or self._archive.problem
         if problem or not preview:
             self.table.show_rows((), wording.sentence(str(problem)) if problem else "Reading…")
             self.pace.clear()
             self.notes.hide()
             return
         notes = [note.text for note in preview.notes[:2]]
-        job, hints = self._draft.job, self._survey.hints
+        job, hints = self._draft.job, self._archive.hints
         if len(preview.messages) == 1 and not job.select and hints.get("select"):
             notes.append(
                 f"All of it is one message. To send its records, set --select to {hints['select'][0]}"
@@ -45,11 +48,13 @@ class PreviewTab(Tab):
                 "Some records seem to span lines. To keep them whole, open the list of --record-start"
             )
         if failures := preview.failures:
-            notes.append(f"{counted(len(failures), 'record')} among these would fail, first {failures[0]}")
+            notes.append(
+                f"{units.counted(len(failures), 'record')} among these would fail, first {failures[0]}"
+            )
         self.table.show_rows(preview.messages, "No message would be sent.")
         count = len(preview.messages)
-        self.pace.setText(f"{counted(count, 'message')} shown, {preview.pace}  " if count else "")
-        self.notes.say(wording.in_form_terms("\n".join(notes)), "warning")
+        self.pace.setText(f"{units.counted(count, 'message')} shown, {preview.pace}  " if count else "")
+        self.notes.show_text(wording.in_form_terms("\n".join(notes)), "warning")
         self.notes.setVisible(bool(notes))
 
 

@@ -4,15 +4,15 @@ import asyncio
 import shutil
 from pathlib import Path
 
-from replay_console.core.events import Failure, FileReport
+from replay_console.core import Failure, FileReport
 from replay_console.gui.model import wording
-from replay_console.gui.model.console import Console
-from replay_console.gui.model.latest_task import Errand
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.table import Column, Table
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import Label, button
+from replay_console.gui.model.latest_task import LatestTask
+from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import Label, button
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
 
 
 def _text(problem: Failure | FileReport) -> bytes:
@@ -28,15 +28,15 @@ _COLUMNS = (
 
 
 class ProblemsTab(Tab):
-    def __init__(self, console: Console, theme: Theme) -> None:
-        self._player, self._notices = console.player, console.notices
-        self._exporting = Errand()
+    def __init__(self, models: Models, theme: Theme) -> None:
+        self._player, self._notices = models.player, models.notices
+        self._exporting = LatestTask()
         self.count = Label(look="small")
         self.export = button("Export as dead letters…", self._ask_where, "link")
         table = Table(
             "Problems", _COLUMNS, theme, lambda problem: wording.message([str(problem)], [], _text(problem))
         )
-        super().__init__(table, [self.count, self.export], console.player.changed)
+        super().__init__(table, [self.count, self.export], models.player.changed)
 
     def refresh(self) -> None:
         player = self._player

@@ -4,9 +4,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from replay_console.gui.model.signal import Signal
-from replay_console.gui.parts.table import Table
-from replay_console.gui.parts.throttle import Throttle
-from replay_console.gui.parts.widgets import column, frame, row
+from replay_console.gui.widgets.basic import column, frame, row
+from replay_console.gui.widgets.table import Table
+from replay_console.gui.widgets.throttle import Throttle
 
 REFRESH_MS = 250
 

@@ -2,27 +2,27 @@
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import STRETCH, column, frame, row
+from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.files import FilesTab
 from replay_console.gui.tabs.log import LogTab
 from replay_console.gui.tabs.monitor import MonitorTab
 from replay_console.gui.tabs.preview import PreviewTab
 from replay_console.gui.tabs.problems import ProblemsTab
+from replay_console.gui.widgets.basic import STRETCH, column, frame, row
+from replay_console.gui.widgets.theme import Theme
 
 TITLES = ("Preview", "Problems", "Monitor", "Files", "Log")
 
 
 class Tabs(QWidget):
-    def __init__(self, console: Console, theme: Theme) -> None:
+    def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
-        self._console = console
-        self.preview = PreviewTab(console, theme)
-        self.problems = ProblemsTab(console, theme)
-        self.monitor = MonitorTab(console, theme)
-        self.files = FilesTab(console, theme)
-        self.log = LogTab(console.notices, theme)
+        self._models = models
+        self.preview = PreviewTab(models, theme)
+        self.problems = ProblemsTab(models, theme)
+        self.monitor = MonitorTab(models, theme)
+        self.files = FilesTab(models, theme)
+        self.log = LogTab(models.notices, theme)
         self._tabs = (self.preview, self.problems, self.monitor, self.files, self.log)
         self.bar = QTabBar()
         self.bar.setDrawBase(False)
@@ -36,8 +36,8 @@ class Tabs(QWidget):
         self.setLayout(column(frame(heading, "section"), self._pages, gap=0))
         self.bar.currentChanged.connect(self._turn_to)
         self._turn_to(0)
-        console.player.changed.connect(self._count)
-        console.survey.changed.connect(self._count)
+        models.player.changed.connect(self._count)
+        models.archive.changed.connect(self._count)
 
     def open(self, title: str) -> None:
         self.bar.setCurrentIndex(TITLES.index(title))
@@ -48,7 +48,7 @@ class Tabs(QWidget):
             tab.tools.setVisible(place == index)
 
     def _count(self) -> None:
-        counts = {"Problems": self._console.player.problem_count, "Files": len(self._console.survey.files)}
+        counts = {"Problems": self._models.player.problem_count, "Files": len(self._models.archive.files)}
         for title, count in counts.items():
             index, text = TITLES.index(title), f"{title}  {count:,}" if count else title
             if text != self.bar.tabText(index):

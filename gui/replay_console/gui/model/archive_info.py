@@ -4,27 +4,33 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 
-from replay_console.core.errors import JobError, ReplayError
-from replay_console.core.inspection.overview import Overview, overview
-from replay_console.core.inspection.preview import Preview
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
-from replay_console.gui.children import queries
-from replay_console.gui.children.background_query import Scout
+from replay_console.core import (
+    READING_OPTIONS,
+    STAMP_OPTIONS,
+    Job,
+    JobError,
+    Overview,
+    Preview,
+    ReplayError,
+    overview,
+)
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import Errand
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.scale import Scale
 from replay_console.gui.model.signal import Signal
+from replay_console.gui.processes import queries
+from replay_console.gui.processes.query_process import QueryProcess
 
 SETTLE = 0.2  # seconds without a keystroke before looking
 BUCKETS = 1200
 
 
-class Survey:
+class ArchiveInfo:
     def __init__(self, draft: Draft, player: Player) -> None:
         self._draft, self._player = draft, player
-        self._looker, self._indexer = Scout(), Scout()
-        self._looking, self._indexing = Errand(), Errand()
+        self._looker, self._indexer = QueryProcess(), QueryProcess()
+        self._looking, self._indexing = LatestTask(), LatestTask()
         # The part of the job that each answer is for.
         self._looked_at: Job | None = None
         self._listed: Job | None = None
@@ -75,8 +81,8 @@ class Survey:
         self._indexing.cancel()
         await self._looking.ended()
         await self._indexing.ended()
-        self._looker.dismiss()
-        self._indexer.dismiss()
+        self._looker.close()
+        self._indexer.close()
 
     @property
     def _played_job(self) -> Job:
@@ -137,7 +143,7 @@ class Survey:
             self.overview = await self._indexer.ask(overview, job, BUCKETS)
         except ReplayError:
             self.overview = Overview()
-        self._indexer.dismiss()
+        self._indexer.close()
         self.scale = Scale.of(self.overview) if self.overview.records else None
         self.changed.emit()
 

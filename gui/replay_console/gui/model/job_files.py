@@ -2,14 +2,11 @@
 
 from pathlib import Path
 
-from replay_console.core.errors import JobError
-from replay_console.core.job.command_line import command_line
-from replay_console.core.job.files import load_job, save_job
-from replay_console.core.job.model import Job
+from replay_console.core import Job, JobError, command_line, load_job, save_job
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.model.settings import Habits
+from replay_console.gui.model.settings import Settings
 from replay_console.gui.model.signal import Signal
 from replay_console.resources import resource
 
@@ -19,9 +16,9 @@ def sample_job() -> Job:
     return Job(path=path, timestamp="time", speed=20.0, subject="events.{type}", local=True)
 
 
-class Jobs:
-    def __init__(self, draft: Draft, connections: Connections, habits: Habits, notices: Notices) -> None:
-        self._draft, self._connections, self._habits, self._notices = draft, connections, habits, notices
+class JobFiles:
+    def __init__(self, draft: Draft, connections: Connections, settings: Settings, notices: Notices) -> None:
+        self._draft, self._connections, self._settings, self._notices = draft, connections, settings, notices
         self._saved = draft.job
         self.saved = Signal()
         draft.loaded.connect(self._note_saved)
@@ -32,12 +29,12 @@ class Jobs:
 
     @property
     def recent(self) -> list[Path]:
-        return [Path(name) for name in self._habits.recent_jobs]
+        return [Path(name) for name in self._settings.recent_jobs]
 
     def open(self, file: Path) -> bool:
         with self._notices.on_failure("Cannot open the job"):
             job = load_job(file.absolute())
-            self._habits.note_job(file)
+            self._settings.note_job(file)
             self._draft.load(job, file.absolute())
             return True
         return False
@@ -48,7 +45,7 @@ class Jobs:
             self._draft.take_login_from_url()
             save_job(self._draft.job, file)
             self._draft.file = file
-            self._habits.note_job(file)
+            self._settings.note_job(file)
             self._note_saved()
             self._notices.tell(f"Saved {file}", "good")
             self._connections.keep_secrets()

@@ -8,32 +8,32 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
-from replay_console.core.errors import ReplayError
-from replay_console.gui.children.child import Child
+from replay_console.core import ReplayError
+from replay_console.gui.processes.child_process import ChildProcess
 
 Answer = TypeVar("Answer")
 
 
-class Scout:
+class QueryProcess:
     def __init__(self) -> None:
-        self._idle: Child | None = None
+        self._idle: ChildProcess | None = None
 
     async def ask(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         """Raises the function's ReplayError. Cancelling kills the process, which is then replaced."""
-        child, self._idle = self._idle or Child(_answer), None
+        child, self._idle = self._idle or ChildProcess(_answer), None
         try:
             child.send((function, arguments))
             answer, error = await child.receive()
         except BaseException:
             child.kill()
             raise
-        self.dismiss()
+        self.close()
         self._idle = child
         if error:
             raise error
         return cast(Answer, answer)
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         if self._idle:
             self._idle.kill()
             self._idle = None

@@ -7,29 +7,32 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame
 
 from replay_console.gui.form.source import add_files
-from replay_console.gui.model.console import Console
-from replay_console.gui.parts.widgets import STRETCH, Label, button, column, row
+from replay_console.gui.model.models import Models
+from replay_console.gui.widgets.basic import STRETCH, Label, button, column, row
 from replay_console.resources import resource
 
 RECENT_SHOWN = 4
 
 
 class Welcome(QFrame):
-    def __init__(self, console: Console) -> None:
+    def __init__(self, models: Models) -> None:
         super().__init__()
         self.setProperty("look", "drop")
         picture = Label()
         picture.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(QSize(76, 76)))
         title = Label("Drop an archive here", "figure")
         formats = Label("JSON, JSON lines, CSV, XML, text logs and captures, compressed or not", "muted")
-        self.choose = button("Choose files…", lambda: add_files(self, console.draft))
-        self.sample = button("Try the sample", console.try_sample, "primary")
+        self.choose = button("Choose files…", lambda: add_files(self, models.draft))
+        self.sample = button("Try the sample", models.try_sample, "primary")
         aside = Label("The sample plays into a private NATS server on this machine.", "small")
         recent = [
             button(
-                file.name.replace("&", "&&"), partial(console.jobs.open, file), "link", name=f"Open {file}"
+                file.name.replace("&", "&&"),
+                partial(models.job_files.open, file),
+                "link",
+                name=f"Open {file}",
             )
-            for file in console.jobs.recent[:RECENT_SHOWN]
+            for file in models.job_files.recent[:RECENT_SHOWN]
         ]
         for label in (picture, title, formats, aside):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -12,14 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from replay_console.core.errors import JobError
-from replay_console.core.events import Event, Failure, Note
-from replay_console.core.job.model import Job, connection_defaults
-from replay_console.core.job.secrets import Secrets
-from replay_console.core.outcome import Snapshot
+from replay_console.core import Event, Failure, Job, JobError, Note, Secrets, Snapshot, connection_defaults
 
 if TYPE_CHECKING:
-    from replay_console.core.replay import Replay
+    from replay_console.core import Replay
 
 REPORT_EVERY = 0.1  # seconds
 SHOWN_BYTES = 8192  # of one record
@@ -27,7 +23,7 @@ SHOWN_BYTES = 8192  # of one record
 Command = methodcaller  # a call of one of Replay's controls
 
 
-class Order(NamedTuple):
+class RunRequest(NamedTuple):
     job: Job
     secrets: Secrets
     first: Sequence[Command]  # if there are any, the run begins paused and obeys them
@@ -40,18 +36,18 @@ class Report(NamedTuple):
 
 
 def play(pipe: Connection) -> None:
-    from replay_console.core.replay import Replay
+    from replay_console.core import Replay
 
-    order: Order = pipe.recv()
-    job = aimed_at(order.local_url, order.job)
+    request: RunRequest = pipe.recv()
+    job = for_private_server(request.local_url, request.job)
     if "-" in job.paths:
         sys.stdin = open(0, closefd=False)  # noqa: SIM115  # multiprocessing put /dev/null in its place
     events: deque[Event] = deque()
-    replay = Replay(job, secrets=order.secrets, on_event=events.append)
+    replay = Replay(job, secrets=request.secrets, on_event=events.append)
     threading.Thread(target=_listen, args=(pipe, replay, events), daemon=True).start()
-    replay.start(paused=bool(order.first))
+    replay.start(paused=bool(request.first))
     try:
-        for command in order.first:
+        for command in request.first:
             _obey(command, replay, events)
         while replay.wait(0) is None:
             if (snapshot := replay.snapshot()).state != "done":  # not before the summary is written
@@ -76,7 +72,7 @@ def _obey(command: Command, replay: "Replay", events: deque[Event]) -> None:
         events.append(Note(str(error), warning=True))
 
 
-def aimed_at(url: str | None, job: Job) -> Job:
+def for_private_server(url: str | None, job: Job) -> Job:
     """Point a child at the private server, if any. Every credential in reach is meant for some other."""
     if url is None:
         return job

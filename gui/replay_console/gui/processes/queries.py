@@ -2,10 +2,8 @@
 
 from msgspec.structs import replace
 
-from replay_console.core.archive.paths import find_files
-from replay_console.core.inspection.preview import Preview, preview
-from replay_console.core.job.model import Job
-from replay_console.gui.children.engine import SHOWN_BYTES
+from replay_console.core import Job, Preview, find_files, preview
+from replay_console.gui.processes.engine import SHOWN_BYTES
 
 PREVIEWED, INSPECTED = 100, 2000  # records
 HINTED = ("select", "timestamp", "timestamp_pattern", "record_start")
@@ -24,7 +22,7 @@ def first_messages(job: Job) -> Preview:
 
 def hints(job: Job) -> dict[str, list[str]]:
     """Likely values of the HINTED options, the likeliest first."""
-    from replay_console.core.inspection import inspect_archive
+    from replay_console.core import inspect_archive
 
     found = inspect_archive(job, sample=INSPECTED)
     unselected = inspect_archive(replace(job, select=None), sample=INSPECTED) if job.select else found

@@ -2,17 +2,17 @@
 
 from multiprocessing.connection import Connection
 
-from replay_console.gui.children.engine import aimed_at
+from replay_console.gui.processes.engine import for_private_server
 
 REPORT_EVERY = 0.25  # seconds
 
 
 def record(pipe: Connection) -> None:
     """Reports pairs: the recording so far, and whether it is over."""
-    from replay_console.core.recording.recorder import Recorder
+    from replay_console.core import Recorder
 
     path, subject, job, secrets, local_url = pipe.recv()
-    connection = aimed_at(local_url, job)
+    connection = for_private_server(local_url, job)
     # The file dialog has asked before replacing a file.
     with Recorder(path, subject, overwrite=True, connection=connection, secrets=secrets) as recorder:
         while recorder.wait(0) is None:

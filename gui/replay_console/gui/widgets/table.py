@@ -8,8 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
 
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import fixed_font, row
+from replay_console.gui.widgets.basic import fixed_font, row
+from replay_console.gui.widgets.theme import Theme
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

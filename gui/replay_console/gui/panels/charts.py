@@ -9,15 +9,15 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QColor, QFont, QKeyEvent
 from PySide6.QtWidgets import QFrame, QMenu
 
-from replay_console.core.system.units import format_size
+from replay_console.core import units
 from replay_console.gui.model import wording
 from replay_console.gui.model.history import Point
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
-from replay_console.gui.parts import dialogs
-from replay_console.gui.parts.theme import Colors, Theme
-from replay_console.gui.parts.throttle import Throttle
-from replay_console.gui.parts.widgets import ElidedLabel, button, column, row
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import ElidedLabel, button, column, row
+from replay_console.gui.widgets.theme import Colors, Theme
+from replay_console.gui.widgets.throttle import Throttle
 
 REDRAW_MS = 500  # painting is the window's main cost, and it competes with the engine for a core
 HEADROOM = 1.03  # so that the top line is not clipped
@@ -66,7 +66,7 @@ class Strip:
         plot.hideButtons()
         plot.getAxis("left").setWidth(54)
 
-    def dress(self, colors: Colors) -> None:
+    def apply_theme(self, colors: Colors) -> None:
         wash = QColor(getattr(colors, self._color))
         wash.setAlpha(36)
         self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1))  # a wider one paints slowly
@@ -98,7 +98,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.ci.setSpacing(14)
         self.strips = [
             self._add("messages/s", wording.compact, "accent", 2),
-            self._add("bytes/s", format_size, "bytes", 1000),
+            self._add("bytes/s", units.format_size, "bytes", 1000),
             self._add("errors", lambda percent: f"{percent:g}%", "bad", 1),
         ]
         self.target = pg.InfiniteLine(angle=0)
@@ -110,8 +110,8 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             self.ci.layout.setRowStretchFactor(place, stretch)
         self.is_zoomed = False
         self.scene().sigMouseMoved.connect(self._hover)
-        theme.changed.connect(self._dress)
-        self._dress()
+        theme.changed.connect(self._apply_theme)
+        self._apply_theme()
 
     def draw(self) -> None:
         points = self._player.history.points
@@ -157,13 +157,13 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def _note_zoom(self) -> None:
         self.is_zoomed = True
 
-    def _dress(self) -> None:
+    def _apply_theme(self) -> None:
         colors = self._theme.colors
         self.setBackground(colors.panel)
         self.target.setPen(pg.mkPen(colors.muted, style=Qt.PenStyle.DashLine))
         self._target_label.setColor(colors.muted)
         for strip in self.strips:
-            strip.dress(colors)
+            strip.apply_theme(colors)
 
     def _hover(self, position: QPointF) -> None:
         seconds = self.strips[0].plot.getViewBox().mapSceneToView(position).x()
@@ -228,7 +228,7 @@ class Charts(QFrame):
             self.readout.setText(
                 f"{wording.stopwatch(round(shown.seconds, 1 if point else 0))}   ·   "
                 f"{wording.figure(shown.messages_per_second)} messages/s   ·   "
-                f"{format_size(shown.bytes_per_second)}/s   ·   {shown.error_percent:.3g}% errors"
+                f"{units.format_size(shown.bytes_per_second)}/s   ·   {shown.error_percent:.3g}% errors"
             )
         else:
             self.readout.setText("Throughput appears here once the replay starts")

@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.parts.widgets import Label, button, icon, row, set_tone
+from replay_console.gui.widgets.basic import Label, button, icon, row, set_tone
 
 MOST_LETTERS = 500  # the log has the whole
 
 
-class Banner(QFrame):
+class NoticeBar(QFrame):
     def __init__(self, notices: Notices, parent: QWidget) -> None:
         super().__init__(parent)
         self.setProperty("look", "banner")

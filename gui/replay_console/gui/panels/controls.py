@@ -3,28 +3,27 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame
 
-from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import DEFAULT_SUBJECT, Job
-from replay_console.gui.deck.timeline import Timeline
-from replay_console.gui.form.editors import Suggesting
+from replay_console.core import DEFAULT_SUBJECT, Job, output_specs
 from replay_console.gui.model import paces, wording
-from replay_console.gui.model.console import Console
 from replay_console.gui.model.draft import PACES
-from replay_console.gui.parts.theme import Theme
-from replay_console.gui.parts.widgets import STRETCH, ElidedLabel, Label, button, column, icon, row
+from replay_console.gui.model.models import Models
+from replay_console.gui.panels.timeline import Timeline
+from replay_console.gui.widgets.basic import STRETCH, ElidedLabel, Label, button, column, icon, row
+from replay_console.gui.widgets.editors import LineWithList
+from replay_console.gui.widgets.theme import Theme
 
 
-class Transport(QFrame):
-    def __init__(self, console: Console, theme: Theme) -> None:
+class Controls(QFrame):
+    def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
         self.setProperty("look", "card")
-        self._console, self._theme = console, theme
+        self._models, self._theme = models, theme
         self._state: str | None = None
-        self.play = button("Start", console.play_or_pause, "primary", name="Start, pause or resume (Space)")
+        self.play = button("Start", models.play_or_pause, "primary", name="Start, pause or resume (Space)")
         self.play.setFixedWidth(self.fontMetrics().horizontalAdvance("Resume") + 62)
-        self.step = button("", console.step, name="Send one message (full stop)")
-        self.stop = button("", console.player.stop, name="Stop (Ctrl+full stop)")
-        self.pace = Suggesting(lambda _: None)
+        self.step = button("", models.step, name="Send one message (full stop)")
+        self.stop = button("", models.player.stop, name="Stop (Ctrl+full stop)")
+        self.pace = LineWithList(lambda _: None)
         self.pace.setAccessibleName("Live pace")
         self.pace.setToolTip("The pace, also while playing: 10x, 500/s or flat out")
         self.pace.setFixedWidth(self.fontMetrics().horizontalAdvance("1,000,000/s") + 38)
@@ -37,7 +36,7 @@ class Transport(QFrame):
             control.setFixedHeight(self.fontMetrics().height() + 17)
         self.subject, self.server = ElidedLabel(look="strong"), ElidedLabel(look="small")
         self.status = Label(look="pill")
-        self.timeline = Timeline(console, theme)
+        self.timeline = Timeline(models, theme)
         self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
         for label in (self.position, self.progress):
             label.align_right()
@@ -52,33 +51,33 @@ class Transport(QFrame):
         self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
 
         theme.changed.connect(self._show_controls)
-        console.player.changed.watch(self._follow_run)
+        models.player.changed.watch(self._follow_run)
         for signal in (
-            console.survey.changed,
-            console.server.started,
-            console.connections.changed,
-            console.cued,
+            models.archive.changed,
+            models.server.started,
+            models.connections.changed,
+            models.start_place_changed,
         ):
             signal.connect(self._show_job)
 
     def _follow_run(self) -> None:
-        player = self._console.player
+        player = self._models.player
         if player.state != self._state:
             self._state = player.state
             self._show_controls()
             self._show_job()
-        self.status.say(*wording.status(player.snapshot))
+        self.status.show_text(*wording.status(player.snapshot))
         self._show_pace()
         self._show_position()
 
     def _show_controls(self) -> None:
-        state, colors = self._console.player.state, self._theme.colors
+        state, colors = self._models.player.state, self._theme.colors
         is_between = state in ("starting", "draining")
-        can_play = not is_between and bool(self._console.job.paths)
+        can_play = not is_between and bool(self._models.job.paths)
         self.play.setText({"playing": " Pause", "paused": " Resume"}.get(state, " Start"))
         self.play.setEnabled(can_play)
         self.step.setEnabled(can_play)
-        self.stop.setEnabled(self._console.player.is_active)
+        self.stop.setEnabled(self._models.player.is_active)
         for control, name, color in (
             (self.play, "pause" if state == "playing" else "play", "white"),
             (self.step, "step", colors.text),
@@ -88,10 +87,10 @@ class Transport(QFrame):
             control.setIconSize(QSize(15, 15))
 
     def _show_job(self) -> None:
-        job = self._console.job
+        job = self._models.job
         self.subject.setText("→  " + ", ".join(_places(job)))
         kinds = {spec.type for spec in output_specs(job)}
-        facts = [self._console.connections.describe(job)] if kinds & {"nats", "jetstream"} else []
+        facts = [self._models.connections.describe(job)] if kinds & {"nats", "jetstream"} else []
         facts += ["JetStream"] * ("jetstream" in kinds) + ["dry run"] * job.dry_run
         self.server.setText("  ·  ".join(facts))
         self.timeline.setVisible(bool(job.paths))
@@ -100,10 +99,10 @@ class Transport(QFrame):
         self._show_position()
 
     def _show_pace(self) -> None:
-        pace = self._console.pace
-        is_timed = pace.speed is not None or self._console.job.has_timestamp
+        pace = self._models.pace
+        is_timed = pace.speed is not None or self._models.job.has_timestamp
         self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
-        problem = None if self._console.player.is_active else self._console.draft.problem
+        problem = None if self._models.player.is_active else self._models.draft.problem
         text = "" if problem and problem.field in PACES else paces.spell(pace)
         if text != self._shown_pace:
             self._shown_pace = text
@@ -112,12 +111,12 @@ class Transport(QFrame):
     def _change_pace(self) -> None:
         if (text := self.pace.text()) != self._shown_pace:
             self.pace.show_text(self._shown_pace)  # until the new pace is in force
-            self._console.change_pace(text)
+            self._models.change_pace(text)
 
     def _show_position(self) -> None:
-        cue, player, scale = self._console.cue, self._console.player, self._console.survey.scale
-        if cue is not None and scale:
-            self.position.setText(scale.label(cue))
+        start_place, player, scale = self._models.start_place, self._models.player, self._models.archive.scale
+        if start_place is not None and scale:
+            self.position.setText(scale.label(start_place))
             self.progress.setText("Start plays from here")
         else:
             now = scale.by_time(player.snapshot, player.job) if scale else player.snapshot

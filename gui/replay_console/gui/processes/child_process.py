@@ -9,14 +9,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from replay_console.core.errors import ReplayError
+from replay_console.core import ReplayError
 
 
-class ChildDied(ReplayError):
+class ProcessDied(ReplayError):
     """The process ended while it still owed an answer."""
 
 
-class Child:
+class ChildProcess:
     """Runs `main(pipe)`, which should end when the pipe closes, as it does if the window dies."""
 
     def __init__(self, main: Callable[[Connection], None]) -> None:
@@ -33,7 +33,7 @@ class Child:
             self._pipe.send(message)
 
     async def receive(self) -> Any:
-        """The child's next message. Raises it if it is an error, and ChildDied if no more will come."""
+        """The child's next message. Raises it if it is an error, and ProcessDied if no more will come."""
         message = await self._inbox.get()
         if isinstance(message, ReplayError):
             raise message
@@ -50,7 +50,7 @@ class Child:
             self.process.join()
             code = self.process.exitcode or 0
             cause = f"killed by signal {-code}" if code < 0 else f"exit code {code}"
-            loop.call_soon_threadsafe(self._inbox.put_nowait, ChildDied(f"its process ended ({cause})"))
+            loop.call_soon_threadsafe(self._inbox.put_nowait, ProcessDied(f"its process ended ({cause})"))
 
 
 def _enter(main: Callable[[Connection], None], pipe: Connection) -> None:

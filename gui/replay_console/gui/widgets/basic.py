@@ -37,7 +37,7 @@ class Label(QLabel):
         if wrap:  # or one long path would widen the window
             self.setMinimumWidth(1)
 
-    def say(self, text: str, tone: str = "") -> None:
+    def show_text(self, text: str, tone: str = "") -> None:
         self.setText(text)
         set_tone(self, tone)
 

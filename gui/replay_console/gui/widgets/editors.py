@@ -58,7 +58,7 @@ class Choice(QComboBox):
         event.ignore()
 
 
-class Suggesting(Choice):
+class LineWithList(Choice):
     """Free text, with a list to pick from."""
 
     def __init__(self, typed: Typed) -> None:
@@ -93,4 +93,4 @@ class Suggesting(Choice):
         self.line.setCursorPosition(position)
 
 
-Editor = Line | Lines | Suggesting
+Editor = Line | Lines | LineWithList

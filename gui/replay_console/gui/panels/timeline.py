@@ -4,10 +4,10 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from replay_console.core.events import Failure
-from replay_console.gui.model.console import Console
+from replay_console.core import Failure
+from replay_console.gui.model.models import Models
 from replay_console.gui.model.scale import Scale
-from replay_console.gui.parts.theme import Theme
+from replay_console.gui.widgets.theme import Theme
 
 HELP = "Click or use the arrow keys to seek. Drag, or press [ and ], to choose a slice; Delete clears it."
 BAR_PITCH = 4
@@ -19,9 +19,9 @@ KEY_STEPS = {
 
 
 class Timeline(QWidget):
-    def __init__(self, console: Console, theme: Theme) -> None:
+    def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
-        self._console, self._theme = console, theme
+        self._models, self._theme = models, theme
         self.setAccessibleName("Timeline")
         self.setAccessibleDescription(HELP)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -31,13 +31,18 @@ class Timeline(QWidget):
         self._pointer: float | None = None
         self._shown: tuple[int, int] | None = None
         self._slice = (0.0, 1.0)
-        for signal in (console.survey.changed, console.draft.changed, console.player.ended, console.cued):
+        for signal in (
+            models.archive.changed,
+            models.draft.changed,
+            models.player.ended,
+            models.start_place_changed,
+        ):
             signal.connect(self._reframe)
-        console.player.changed.connect(self._follow_run)
+        models.player.changed.connect(self._follow_run)
 
     @property
     def _scale(self) -> Scale | None:
-        return self._console.survey.scale
+        return self._models.archive.scale
 
     @property
     def _strip(self) -> QRectF:
@@ -61,9 +66,9 @@ class Timeline(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = self._place_of(event)
         if dragged := self._dragged:
-            self._console.slice(*dragged)
+            self._models.slice(*dragged)
         elif self._pressed is not None:
-            self._console.seek(self._pressed)
+            self._models.seek(self._pressed)
         self._pressed = None
         self.update()
 
@@ -72,20 +77,20 @@ class Timeline(QWidget):
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        head, (low, high), key = self._console.head or 0, self._slice, Qt.Key(event.key())
+        head, (low, high), key = self._models.playhead or 0, self._slice, Qt.Key(event.key())
         if key in KEY_STEPS:
-            self._console.seek(min(max(head + KEY_STEPS[key], 0), 1))
+            self._models.seek(min(max(head + KEY_STEPS[key], 0), 1))
         elif key == Qt.Key.Key_BracketLeft:
-            self._console.slice(head, high if high > head else 1)
+            self._models.slice(head, high if high > head else 1)
         elif key == Qt.Key.Key_BracketRight:
-            self._console.slice(low if low < head else 0, head)
+            self._models.slice(low if low < head else 0, head)
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self._console.slice(0, 1)
+            self._models.slice(0, 1)
         else:
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, head = self._theme.colors, self._console.head
+        colors, head = self._theme.colors, self._models.playhead
         with QPainter(self) as painter:
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * 0.85)
@@ -98,7 +103,7 @@ class Timeline(QWidget):
                 self._paint_failures(painter, scale)
                 self._paint_labels(painter, scale)
             else:
-                self._write(painter, 0.5, self._console.survey.why_no_scale, colors.faint)
+                self._write(painter, 0.5, self._models.archive.why_no_scale, colors.faint)
             if head is not None:
                 self._paint_head(painter, head)
             if self.hasFocus():
@@ -116,7 +121,7 @@ class Timeline(QWidget):
         colors, strip = self._theme.colors, self._strip
         played, ahead, outside = QColor(colors.accent), QColor(colors.faint), QColor(colors.line)
         ahead.setAlpha(150)
-        heights = self._console.survey.bars(int(strip.width() // BAR_PITCH))
+        heights = self._models.archive.bars(int(strip.width() // BAR_PITCH))
         for number, share in enumerate(heights):
             place = (number + 0.5) / len(heights)
             color = outside if not low <= place <= high else played if place <= (head or 0) else ahead
@@ -125,7 +130,7 @@ class Timeline(QWidget):
             painter.fillRect(left, int(strip.bottom()) - height, BAR_PITCH - 1, height, color)
 
     def _paint_failures(self, painter: QPainter, scale: Scale) -> None:
-        failures = (problem for problem in self._console.player.problems if isinstance(problem, Failure))
+        failures = (problem for problem in self._models.player.problems if isinstance(problem, Failure))
         places = (scale.place(failure.number, failure.time) for failure in failures)
         color = QColor(self._theme.colors.bad)
         for x in {round(self._x(place)) for place in places if place is not None}:
@@ -157,14 +162,14 @@ class Timeline(QWidget):
         painter.drawText(QPointF(left, self.height() - 3), text)
 
     def _reframe(self) -> None:
-        self._slice = self._scale.slice_of(self._console.draft.job) if self._scale else (0, 1)
+        self._slice = self._scale.slice_of(self._models.draft.job) if self._scale else (0, 1)
         self.setCursor(Qt.CursorShape.PointingHandCursor if self._scale else Qt.CursorShape.ArrowCursor)
         self.setToolTip(HELP if self._scale else "")
         self.update()
 
     def _follow_run(self) -> None:
         """Paint only when it would look different."""
-        shown = round(self._x(self._console.head or 0)), len(self._console.player.problems)
+        shown = round(self._x(self._models.playhead or 0)), len(self._models.player.problems)
         if shown != self._shown:
             self._shown = shown
             self.update()

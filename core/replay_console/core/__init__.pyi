@@ -1,0 +1,65 @@
+# The core's public names. Type checkers read this file, and so does __init__.py.
+
+# For programs: docs/python-api.md describes these.
+from replay_console.core.errors import DestinationError as DestinationError
+from replay_console.core.errors import JobError as JobError
+from replay_console.core.errors import ReplayError as ReplayError
+from replay_console.core.job.files import load_job as load_job
+from replay_console.core.job.files import save_job as save_job
+from replay_console.core.job.model import Job as Job
+from replay_console.core.job.model import OutputSpec as OutputSpec
+from replay_console.core.job.model import Ports as Ports
+from replay_console.core.job.secrets import Secrets as Secrets
+from replay_console.core.nats.local_server import LocalServer as LocalServer
+from replay_console.core.outcome import Summary as Summary
+from replay_console.core.outputs.function import Message as Message
+from replay_console.core.recording.recorder import Recorder as Recorder
+from replay_console.core.replay import Replay as Replay
+from replay_console.core.replay import play as play
+
+# isort: split
+# For the window. These may change with any release.
+from replay_console.core.archive.paths import find_files as find_files
+from replay_console.core.events import Event as Event
+from replay_console.core.events import Failure as Failure
+from replay_console.core.events import FileReport as FileReport
+from replay_console.core.events import Note as Note
+from replay_console.core.inspection import inspect_archive as inspect_archive
+from replay_console.core.inspection.overview import Overview as Overview
+from replay_console.core.inspection.overview import overview as overview
+from replay_console.core.inspection.preview import Preview as Preview
+from replay_console.core.inspection.preview import PreviewMessage as PreviewMessage
+from replay_console.core.inspection.preview import preview as preview
+from replay_console.core.job.command_line import command_line as command_line
+from replay_console.core.job.destinations import output_specs as output_specs
+from replay_console.core.job.files import without_secrets as without_secrets
+from replay_console.core.job.model import DEFAULT_INTERVAL as DEFAULT_INTERVAL
+from replay_console.core.job.model import DEFAULT_SUBJECT as DEFAULT_SUBJECT
+from replay_console.core.job.model import READING_OPTIONS as READING_OPTIONS
+from replay_console.core.job.model import STAMP_OPTIONS as STAMP_OPTIONS
+from replay_console.core.job.model import Group as Group
+from replay_console.core.job.model import Option as Option
+from replay_console.core.job.model import connection_defaults as connection_defaults
+from replay_console.core.job.model import options as options
+from replay_console.core.job.overrides import override as override
+from replay_console.core.job.secrets import hide_secrets as hide_secrets
+from replay_console.core.job.secrets import split_login as split_login
+from replay_console.core.nats.connection import ErrorHandler as ErrorHandler
+from replay_console.core.nats.connection import connect as connect
+from replay_console.core.nats.settings import ConnectionSettings as ConnectionSettings
+from replay_console.core.nats.settings import context_names as context_names
+from replay_console.core.nats.streams import list_streams as list_streams
+from replay_console.core.nats.wire import abandon as abandon
+from replay_console.core.outcome import DataFlow as DataFlow
+from replay_console.core.outcome import Snapshot as Snapshot
+from replay_console.core.outcome import State as State
+from replay_console.core.pacing.pace import Pace as Pace
+from replay_console.core.pacing.pace import exactly as exactly
+from replay_console.core.pacing.pace import pace_of as pace_of
+from replay_console.core.routing.route import Route as Route
+from replay_console.core.run.checkpoint import unfinished as unfinished
+from replay_console.core.run.checks import check as check
+from replay_console.core.system import units as units
+from replay_console.core.system.plugins import plugin_names as plugin_names
+from replay_console.core.system.storing import write_atomically as write_atomically
+from replay_console.core.timeline.slicing import Slice as Slice
