@@ -26,7 +26,7 @@ def test_connections_recent_jobs_and_appearance_are_kept(stored, new_operator):
     settings = stored / "config/replay-console/window.json"
     before = json.loads(settings.read_text())
     operator = new_operator()
-    assert operator.banner == ""
+    assert operator.notice == ""
     assert operator.models.connections.names == ["staging"]
     assert operator.models.job_files.recent == [stored / "job.json"]
     assert QApplication.palette().window().color().lightness() < 128
@@ -43,5 +43,5 @@ def test_the_interrupted_run_resumes(stored, new_operator, server, opens_the_job
     else:
         operator.models.offer_last_run()
     operator.accept("Resume")
-    operator.wait(lambda: operator.banner.startswith("Finished"))
+    operator.wait(lambda: operator.notice.startswith("Finished"))
     assert subscriber.payloads() == (stored / "a.jsonl").read_bytes().splitlines()[4:]
