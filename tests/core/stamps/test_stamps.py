@@ -17,6 +17,11 @@ SECOND = 10**9
 INSTANT = 1_700_000_000 * SECOND  # 2023-11-14T22:13:20Z
 
 
+@pytest.fixture(autouse=True)
+def arrays_from_the_first_block(monkeypatch):
+    monkeypatch.setattr("replay_console.core.stamps.parser._BEFORE_NUMPY_IMPORT", 0)
+
+
 def read(values, previous=None, **options):
     payloads = [b'{"n":1,"ts":%b}' % value.encode() for value in values]
     return Stamps(Job(timestamp="ts", **options)).read(payloads, previous)
@@ -165,7 +170,7 @@ def test_files_without_years_stay_near_one_another():
     assert july - june == 86401 * SECOND
 
 
-def test_a_slice_lends_its_year_to_stamps_that_have_none():
+def test_stamps_without_a_year_take_that_of_from():
     assert read_text(["Nov 14 22:13:20"], from_="2023-11-01") == [INSTANT]
 
 
@@ -222,7 +227,9 @@ def test_a_block_of_mixed_shapes_reads_as_its_stamps_do_alone():
         lambda: json.dumps(chance.choice([None, "", "x/y"])),
     ]
     texts = [chance.choice(makers)().encode() for _ in range(5000)]
-    assert read_block(parser, texts, None) == [parser.parse_all([text])[0] for text in texts]
+    assert read_block(parser.layouts, parser.zone, texts, None) == [
+        parser.parse_all([text])[0] for text in texts
+    ]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport
-from replay_console.core.inspection.census import Census, selectors_in_head
+from replay_console.core.inspection.field_counts import FieldCounts, selectors_in_head
 from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
 from replay_console.core.inspection.report import FileSummary, Report
 from replay_console.core.job.model import Job
@@ -22,9 +22,9 @@ from replay_console.core.stamps.finder import Stamps
 from replay_console.core.system.units import counted, format_time
 from replay_console.core.system.workers import Workers
 
-_DESCRIBED = 2000  # the first records; after them, one of each block
+_DESCRIBED = 2000  # fields are counted in this many records, then in one record of each block
 _SAMPLED_FILES = 20
-_SAMPLED_BLOCKS = 64  # of one file, should it hold no record for a long way
+_SAMPLED_BLOCKS = 64  # of one file, in case it goes on for long without a record
 _MOST_MESSAGES = 20
 _SHOWN_RECORDS = 3
 _SHOWN_BYTES = 400
@@ -55,7 +55,7 @@ def _holds_wrappers(report: Report) -> bool:
 
 
 def _take_times(report: Report, inner: Report) -> None:
-    """So that the likely options work together."""
+    """Report the stamps of the selected records, so that the suggested options work together."""
     if inner.timestamp_fields:
         report.timestamp_fields, report.start, report.end = inner.timestamp_fields, inner.start, inner.end
         found = counted(inner.records, "record")
@@ -68,9 +68,9 @@ class _Inspector:
         self._reader = reader
         self._sample = sample
         self._report = Report()
-        self._census = Census()
+        self._counts = FieldCounts()
         self._lines: list[str] = []
-        self._stamps: Stamps | None = None  # by a guess, where the job names none
+        self._stamps: Stamps | None = None  # guessed, if the job names no stamp
         self._span: list[int] = []
 
     @property
@@ -103,10 +103,10 @@ class _Inspector:
         self._describe(batch[: max(_DESCRIBED - report.records, 1)])
         if batch and not report.records:
             self._guess_stamps()
-        self._stretch_span(batch)
-        for tally in (summary, report):
-            tally.records += len(batch)
-            tally.bad_records += len(batch.failures)
+        self._extend_span(batch)
+        for totals in (summary, report):
+            totals.records += len(batch)
+            totals.bad_records += len(batch.failures)
 
     def _describe(self, batch: Batch) -> None:
         for index, payload in enumerate(batch.payloads):
@@ -114,17 +114,17 @@ class _Inspector:
             if len(self._report.first_records) < _SHOWN_RECORDS:
                 self._report.first_records.append(re.sub(r"\s*\n\s*", " ", shown))
             if not (batch.plain and batch.plain[index]):
-                self._census.add(payload)
+                self._counts.add(payload)
             elif len(self._lines) < _DESCRIBED:
                 self._lines.append(shown)
 
     def _guess_stamps(self) -> None:
-        if fields := timestamp_fields(self._census.examples, self._job):
+        if fields := timestamp_fields(self._counts.examples, self._job):
             self._stamps = Stamps(replace(self._job, timestamp=fields[0], timestamp_pattern=None))
         elif pattern := log_patterns(self._lines)[0]:
             self._stamps = Stamps(replace(self._job, timestamp=None, timestamp_pattern=pattern))
 
-    def _stretch_span(self, batch: Batch) -> None:
+    def _extend_span(self, batch: Batch) -> None:
         times = batch.times
         if times is None and self._stamps is not None and batch:
             try:
@@ -138,17 +138,17 @@ class _Inspector:
             self._span = [min(known), max(known)]
 
     def finished(self, files: list[ArchiveFile]) -> Report:
-        report, census = self._report, self._census
+        report, counts = self._report, self._counts
         report.file_count, report.size = len(files), sum(file.size for file in files)
         report.is_complete &= len(report.files) == len(files)
         formats = Counter(file.format for file in report.files if file.format)
         report.format = max(formats, key=formats.__getitem__, default=None)
-        report.described = census.records
-        report.fields = {path: dict(types.most_common()) for path, types in census.types.items()}
-        report.timestamp_fields = timestamp_fields(census.examples, self._job)
+        report.described = counts.records
+        report.fields = {path: dict(types.most_common()) for path, types in counts.types.items()}
+        report.timestamp_fields = timestamp_fields(counts.examples, self._job)
         report.timestamp_pattern, report.record_start = log_patterns(self._lines)
         if self._job.select is None:
-            selectors = [selector for selector, _ in census.selectors.most_common(5)]
+            selectors = [selector for selector, _ in counts.selectors.most_common(5)]
             if report.format == "xml":  # the innermost name finds the repeated element
                 report.selectors = [selector.removesuffix("[*]").rpartition(".")[2] for selector in selectors]
             elif report.format in ("json", "jsonl"):

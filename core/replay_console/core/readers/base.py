@@ -1,5 +1,6 @@
 """The interface of a reader."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
@@ -22,7 +23,7 @@ class Records(Struct, kw_only=True):
     payloads: Sequence[bytes] = []
     lines: Sequence[int] = ()  # where each record starts, from 1
     errors: dict[int, str] = {}  # by index; a bad record stays in `payloads`, as the bytes that it had
-    end: Mark | None = None  # where reading can start after these; else a resume rereads from an earlier mark
+    end: Mark | None = None  # where reading can start after these; without it, from an earlier mark
     notes: list[str] = []  # for the user, such as a title row that was skipped
     prologue: bytes = b""  # what must precede a bad record for it to be read again, such as a header row
 
@@ -38,7 +39,7 @@ Deferred = Callable[[], Records]
 
 
 class UnfitOption(JobError):
-    """An option that a format cannot honour."""
+    """An option that does not apply to a format."""
 
 
 class Reader(ABC):
@@ -73,8 +74,13 @@ class Reader(ABC):
 
 
 def count_of(byte: bytes, data: bytes) -> int:
-    """For a byte as rare as a line end, three times as fast as `count`, since `replace` uses memchr."""
+    """Counts a rare byte three times as fast as `bytes.count`, because `replace` uses memchr."""
     return len(data) - len(data.replace(byte, b""))
+
+
+def match_end(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
+    match = pattern.match(data, start, stop)
+    return match.end() if match else start
 
 
 def too_long(beginning: bytes, limit: int) -> str:

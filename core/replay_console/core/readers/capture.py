@@ -8,13 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.raw_json import STRING, check, longest_line_holding
+from replay_console.core.batch.raw_json import STRING, longest_line_holding
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import is_dump, telling_head
+from replay_console.core.readers.json.syntax import is_not_json
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.system.units import format_size, format_time
 
@@ -81,14 +82,14 @@ class CaptureReader(Reader):
             yield Records(
                 payloads=[payload],
                 lines=[1],
-                plain=[_is_plain(payload)],
+                plain=[is_not_json(payload)],
                 subjects=[subject],
                 headers=[headers],
             )
 
 
 def _is_header(text: bytes) -> bool:
-    """Raises ArchiveError for one of another version."""
+    """Raises ArchiveError for a header of another version."""
     try:
         header = msgspec.json.decode(text, type=Header)
     except (ValueError, RecursionError):
@@ -119,7 +120,7 @@ def _records(block: LineBlock, limit: int) -> Records:
             list, zip(*rows, strict=True)
         )
         records.headers = headers if any(headers) else None
-        records.plain = list(map(_is_plain, records.payloads))
+        records.plain = list(map(is_not_json, records.payloads))
     return records
 
 
@@ -135,12 +136,3 @@ def _message(line: Line, limit: int) -> tuple[bytes, bytes, bytes]:
 
 def _too_large(limit: int) -> str:
     return f"it is larger than {format_size(limit)}; see --max-record-size"
-
-
-def _is_plain(payload: bytes) -> bool:
-    try:
-        check(payload)
-        payload.decode()  # checking does not look inside strings
-    except (ValueError, RecursionError):
-        return True
-    return False

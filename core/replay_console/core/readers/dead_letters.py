@@ -9,14 +9,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.raw_json import STRING, longest_line_holding
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
 from replay_console.core.readers.base import Reader, Records, UnfitOption
-from replay_console.core.readers.json.syntax import fault_in
+from replay_console.core.readers.json.syntax import is_not_json
 from replay_console.core.readers.lines import line_blocks, without_blanks
 from replay_console.core.system.plugins import load_plugin
 
@@ -36,8 +35,8 @@ class _Letter(Struct):
     headers: list[Annotated[str, Meta(pattern=r"\A[^\r\n:]+:[^\r\n]*\Z")]] = []
 
     def as_message(self, data: bytes) -> Records:
-        """What had been read already, and no format would give back in one piece."""
-        records = Records(payloads=[data], plain=[bool(not_utf8(data) or fault_in(data))])
+        """For a record that failed after it was read, and so is sent as it stands."""
+        records = Records(payloads=[data], plain=[is_not_json(data)])
         if self.subject is not None:
             records.subjects = [self.subject.encode()]
             records.headers = ["".join(f"{line}\r\n" for line in self.headers).encode()]

@@ -12,9 +12,9 @@ from replay_console.core.cursor import Mark
 from replay_console.core.readers.base import BEGINNING, Records, too_long
 
 QuickCut = Callable[[bytes], Sequence[bytes] | None]
-"""A format's own way to cut a block into its lines, if none is blank and it can."""
+"""A format's faster way to split a block that has no blank line. None if it does not apply."""
 
-_TELLING = 256 * 1024  # bytes with no LF, after which a CR counts as a line end
+_CR_SEARCH = 256 * 1024  # if this many bytes hold no LF, CR ends the lines
 
 
 class LineBlock(Struct):
@@ -24,7 +24,7 @@ class LineBlock(Struct):
     lines: Sequence[bytes] = ()  # blank ones too
     first_line: int = 1
     end: Mark | None = None
-    overlong: dict[int, bytes] = {}  # by index: how a line began that is left empty in `lines`
+    overlong: dict[int, bytes] = {}  # by index: the start of a too long line, which is empty in `lines`
 
     def records(self, limit: int) -> Records:
         """A record for each line that is not empty. Overlong lines and undecodable ones are errors."""
@@ -62,7 +62,7 @@ def line_blocks(
     ends_in_cr = yield from _ends_lines_in_cr(stream, may_wait=not start.offset)
     for _ in stream.skip_to(start.offset):
         yield LineBlock()
-    line, begun = start.line, bytearray()  # a line whose end has not come
+    line, begun = start.line, bytearray()  # a line whose end has not been read yet
     is_overlong, is_first = False, not start.offset
     for block in stream.blocks():
         if is_first and block:
@@ -100,9 +100,9 @@ def line_blocks(
 
 
 def _ends_lines_in_cr(stream: Stream, *, may_wait: bool) -> Generator[LineBlock, None, bool]:
-    """Only a file with no LF does; in any other, a CR inside a line is data."""
-    while b"\n" not in stream.peek()[:_TELLING]:
-        head, is_waiting = stream.head(_TELLING)
+    """True only for a file with no LF. In any other, a CR inside a line is data."""
+    while b"\n" not in stream.peek()[:_CR_SEARCH]:
+        head, is_waiting = stream.head(_CR_SEARCH)
         if not (is_waiting and may_wait):
             return b"\r" in head[:-1] and b"\n" not in head
         if b"\n" not in head:

@@ -1,4 +1,4 @@
-"""Text: a record for each line, or with --record-start for each line and those that belong to it."""
+"""Text: a record for each line. With --record-start, a record may span several lines."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
 from replay_console.core.readers.lines import LineBlock, line_blocks, without_blanks
 
-QUIET_SECONDS = 0.5  # after which the last record of a growing stream counts as complete
+QUIET_SECONDS = 0.5  # after this long with no new bytes, the last record of a growing file is complete
 
 
 class TextReader(Reader):

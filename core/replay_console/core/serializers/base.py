@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from replay_console.core.batch import Batch
 
 Revision = Callable[[Iterable[bytes]], Iterator[bytes]]
-"""Turns the lines of a file into its new content, on another thread. Raises ValueError for a foreign file."""
+"""Turns the lines of a file into its new content, on another thread. Raises ValueError if it is not ours."""
 
 
 class Serializer(ABC):
@@ -18,7 +18,7 @@ class Serializer(ABC):
     foot: ClassVar[bytes] = b""
 
     def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
-        """`can_revise` tells that what is written can still be changed, which it cannot in a pipe."""
+        """`can_revise` is true for a file, whose earlier content can be rewritten, and false for a pipe."""
         self.state = state  # plain JSON values, replaced and never changed; a resumed run starts with it
         self.can_revise = can_revise
 
@@ -31,12 +31,12 @@ class Serializer(ABC):
         """The bytes that follow those of the batches before. They do not depend on where batches are cut."""
 
     def encode_alone(self, record: Batch) -> bytes:
-        """A whole file for one record. Asked of a new serializer."""
+        """A whole file for one record. It is called on a new serializer."""
         return self.head + self.encode(record) + self.foot
 
     def revision(self) -> Revision | None:
-        """What the last `encode` needs done to the file before its bytes are added.
+        """A rewrite of the file that must happen before the bytes of the last `encode` are added.
 
-        Before any `encode` of a resumed run: what undoes the revisions made since `state`.
+        In a resumed run, before the first `encode`, it undoes the rewrites made since `state` was saved.
         """
         return None

@@ -13,11 +13,11 @@ def serializer_for(format: str | None, path: str = "") -> type[Serializer]:
     """The one that is named, else the one for the extension before any compression. Raises JobError."""
     if format is None:
         name = PurePath(PurePath(path).stem if codec_of(path) else path)
-        format = _claimant(name.suffix.lower()) if name.suffix else _DEFAULT
+        format = _format_for(name.suffix.lower()) if name.suffix else _DEFAULT
     return _load(format)
 
 
-def _claimant(extension: str) -> str:
+def _format_for(extension: str) -> str:
     names = sorted(plugin_names("serializers"), key=lambda name: f".{name}" != extension)
     return next((name for name in names if extension in _load(name).extensions), _DEFAULT)
 

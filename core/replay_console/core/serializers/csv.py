@@ -7,15 +7,15 @@ from itertools import islice, repeat
 from typing import Any, ClassVar
 
 from replay_console.core.batch import Batch
-from replay_console.core.serializers.base import Revision, Serializer
-from replay_console.core.serializers.converter import Converter
+from replay_console.core.serializers.base import Revision
+from replay_console.core.serializers.converting import ConvertingSerializer
 from replay_console.core.serializers.values import Value, as_text, parts
 
-MOST_COLUMNS = 16_384  # what a spreadsheet holds; every row pays for every column
+MOST_COLUMNS = 16_384  # what a spreadsheet holds; each column adds a cell to every row
 _LONE_COLUMN = "value"  # for records that are not objects
 _BLANK_ROW = '""'  # an empty line would be read as no row at all
 
-_ordinary = re.compile(rb'"(\w[^\\,;]*)"|([-\d][-+.\w]*|true|false)').fullmatch  # needs no care at all
+_ordinary = re.compile(rb'"(\w[^\\,;]*)"|([-\d][-+.\w]*|true|false)').fullmatch  # needs no quoting
 _is_formula = re.compile(
     r"(?![-+](?:(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z)(?:[\t\r]|\s*[-=+@＝＋－＠])"
 ).match
@@ -25,7 +25,7 @@ _needs_quotes = re.compile(r'[",;\t\r\n]').search
 Cells = dict[str, str] | list[str]
 
 
-class CsvSerializer(Serializer):
+class CsvSerializer(ConvertingSerializer[Cells]):
     """Its state is the columns and the number of rows. A table that starts with an array has no header."""
 
     extensions: ClassVar[tuple[str, ...]] = (".csv",)
@@ -33,11 +33,18 @@ class CsvSerializer(Serializer):
 
     def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
         super().__init__(state or {"columns": None, "rows": 0}, can_revise=can_revise)
-        self._convert = Converter(_cells)
         self._revision = None if self.state["columns"] is None else self._reshaping(self.state["columns"])
 
+    def convert(self, payload: bytes, is_plain: bool) -> Cells:
+        if is_plain:
+            return {_LONE_COLUMN: _text(payload.decode())}
+        inside = parts(payload)
+        if isinstance(inside, dict):
+            return dict(zip(inside, map(_value, inside.values()), strict=True))
+        return {_LONE_COLUMN: _value(payload)} if inside is None else list(map(_value, inside))
+
     def screen(self, batch: Batch) -> Mapping[int, str]:
-        records, errors = self._convert(batch)
+        records, errors = self.converted(batch)
         if not self._has_header(records.values()):
             return errors
         known, errors = set(self.state["columns"] or ()), dict(errors)
@@ -57,7 +64,7 @@ class CsvSerializer(Serializer):
         return errors
 
     def encode(self, batch: Batch) -> bytes:
-        records = self._convert(batch)[0]
+        records = self.converted(batch)[0]
         columns, self._revision = None, None
         rows: list[Iterable[str]]
         if self._has_header(records.values()):
@@ -105,15 +112,6 @@ class CsvSerializer(Serializer):
 class TsvSerializer(CsvSerializer):
     extensions = (".tsv",)
     delimiter = "\t"
-
-
-def _cells(payload: bytes, is_plain: bool) -> Cells:
-    if is_plain:
-        return {_LONE_COLUMN: _text(payload.decode())}
-    inside = parts(payload)
-    if isinstance(inside, dict):
-        return dict(zip(inside, map(_value, inside.values()), strict=True))
-    return {_LONE_COLUMN: _value(payload)} if inside is None else list(map(_value, inside))
 
 
 def _whole(batch: Batch, index: int) -> str:

@@ -1,35 +1,33 @@
 """JSON lines, and one JSON array. A text record becomes a JSON string."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import msgspec
 
 from replay_console.core.batch import Batch
-from replay_console.core.serializers.base import Serializer
-from replay_console.core.serializers.converter import Converter
+from replay_console.core.serializers.converting import ConvertingSerializer
 from replay_console.core.serializers.values import json_on_one_line, one_line
 
 
-class JsonLinesSerializer(Serializer):
+class JsonLinesSerializer(ConvertingSerializer[bytes]):
     extensions: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson")
 
-    def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
-        super().__init__(state, can_revise=can_revise)
-        self._convert = Converter(_as_json)
+    def convert(self, payload: bytes, is_plain: bool) -> bytes:
+        return msgspec.json.encode(payload.decode()) if is_plain else one_line(payload)
 
     def screen(self, batch: Batch) -> Mapping[int, str]:
-        return self._convert(batch)[1] if any(batch.plain or ()) else {}
+        return self.converted(batch)[1] if any(batch.plain or ()) else {}
 
     def encode(self, batch: Batch) -> bytes:
         return b"\n".join([*self._lines(batch), b""])
 
     def _lines(self, batch: Batch) -> list[bytes]:
-        return list(self._convert(batch)[0].values()) if any(batch.plain or ()) else json_on_one_line(batch)
+        return list(self.converted(batch)[0].values()) if any(batch.plain or ()) else json_on_one_line(batch)
 
 
 class JsonArraySerializer(JsonLinesSerializer):
-    """Its state tells whether the array has an element yet."""
+    """Its state is whether the array has an element yet."""
 
     extensions = (".json",)
     head = b"["
@@ -42,7 +40,3 @@ class JsonArraySerializer(JsonLinesSerializer):
 
     def encode_alone(self, record: Batch) -> bytes:
         return self._lines(record)[0] if any(record.plain or ()) else record.payloads[0]
-
-
-def _as_json(payload: bytes, is_plain: bool) -> bytes:
-    return msgspec.json.encode(payload.decode()) if is_plain else one_line(payload)

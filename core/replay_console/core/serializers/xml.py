@@ -1,13 +1,10 @@
 """XML, as the inverse of how it is read: `@name` is an attribute, `#text` is text, an array repeats."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.serializers.base import Serializer
-from replay_console.core.serializers.converter import Converter
+from replay_console.core.serializers.converting import ConvertingSerializer
 from replay_console.core.serializers.values import Value, as_text, parts
 
 _TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
@@ -20,27 +17,21 @@ _LETTERS = "A-Za-zÀ-ÖØ-öø-ıĴ-ľŁ-ňŊ-žΆΈ-ΊΌΎ-ΡΣ-ώЁ-ЌЎ-яё-
 _NOT_IN_A_NAME = re.compile(rf"^[^_{_LETTERS}]|[^-._0-9{_LETTERS}]|_(?=x[0-9A-F]*_)|^x(?=mlns$)")
 
 
-class XmlSerializer(Serializer):
+class XmlSerializer(ConvertingSerializer[str]):
     extensions = (".xml",)
     head = b'<?xml version="1.0" encoding="UTF-8"?>\n<records>\n'
     foot = b"</records>\n"
 
-    def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
-        super().__init__(state, can_revise=can_revise)
-        self._convert = Converter(_record)
-
-    def screen(self, batch: Batch) -> Mapping[int, str]:
-        return self._convert(batch)[1]
+    def convert(self, payload: bytes, is_plain: bool) -> str:
+        element = (
+            f"<record>{_escaped(payload.decode())}</record>" if is_plain else _element("record", payload)
+        )
+        if character := _forbidden(element):
+            raise ValueError(f"XML cannot hold the character U+{ord(character[0]):04X}")
+        return element
 
     def encode(self, batch: Batch) -> bytes:
-        return "\n".join([*self._convert(batch)[0].values(), ""]).encode()
-
-
-def _record(payload: bytes, is_plain: bool) -> str:
-    element = f"<record>{_escaped(payload.decode())}</record>" if is_plain else _element("record", payload)
-    if character := _forbidden(element):
-        raise ValueError(f"XML cannot hold the character U+{ord(character[0]):04X}")
-    return element
+        return "\n".join([*self.converted(batch)[0].values(), ""]).encode()
 
 
 def _element(name: str, value: Value, *, repeats: bool = False) -> str:

@@ -1,16 +1,15 @@
-"""Reads a block of stamps at once, with numpy. It gives what reading them one by one would, or declines."""
+"""Reads a block of stamps at once, with numpy. The result equals that of reading them one by one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replay_console.core.batch.views import buffers
-from replay_console.core.stamps.layouts import Layout, Numbers
-from replay_console.core.stamps.parser import LONGEST_STAMP, PLAYABLE, StampParser, plain
-from replay_console.core.stamps.spellings import TO_SHAPE
-from replay_console.core.stamps.zones import HOUR
+from replay_console.core.stamps.layouts import PLAYABLE, Layout, Numbers
+from replay_console.core.stamps.spellings import LONGEST_STAMP, TO_SHAPE, unescaped
+from replay_console.core.stamps.zones import HOUR, Zone
 from replay_console.core.system.units import SECOND
 
 _ZERO = ord("0")
@@ -20,31 +19,33 @@ _MISSING = np.iinfo(np.int64).min
 Rows = NDArray[np.uint8]  # one text in each
 
 
-class Declined(Exception):
+class NeedsOneByOne(Exception):
     """Some of these stamps depend on the one before them, or are ambiguous."""
 
 
-def read_block(parser: StampParser, texts: Sequence[bytes], near: int | None) -> list[int | None]:
-    """The times, with None for those that are not playable. Raises Declined."""
+def read_block(
+    layouts_of: Callable[[bytes], list[Layout]], zone: Zone, texts: Sequence[bytes], near: int | None
+) -> list[int | None]:
+    """The times, with None for those that are not playable. Raises NeedsOneByOne."""
     times = np.full(len(texts), _MISSING)
     period = 0
     for places, rows in _by_shape(texts):
-        layouts = parser.layouts(rows[0].tobytes().rstrip(b"\n").translate(TO_SHAPE))
+        layouts = layouts_of(rows[0].tobytes().rstrip(b"\n").translate(TO_SHAPE))
         period = min(filter(None, [period, *(layout.period for layout in layouts)]), default=0)
         if period and near is None:
-            raise Declined
+            raise NeedsOneByOne
         digits = _Digits(rows)
         for layout in layouts:
-            found = _times(parser, layout, digits, near or 0)
+            found = _times(zone, layout, digits, near or 0)
             if len(layouts) > 1:
                 earlier = times[places]
                 if np.any((earlier != _MISSING) & (found != _MISSING) & (earlier != found)):
-                    raise Declined
+                    raise NeedsOneByOne
                 found = np.maximum(earlier, found)
             times[places] = found
     is_missing = times == _MISSING
     if period and np.ptp(np.append(times[~is_missing], near or 0) // SECOND) >= period // 2 - 1:
-        raise Declined
+        raise NeedsOneByOne
     result: list[int | None] = times.tolist()
     for index in np.flatnonzero(is_missing).tolist():
         result[index] = None
@@ -55,7 +56,7 @@ def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
     """The texts of each shape, and their places among all."""
     joined, shapes = _as_lines(texts)
     if b"\\" in shapes or _has_exponents(shapes):
-        joined, shapes = _as_lines(texts := list(map(plain, texts)))
+        joined, shapes = _as_lines(texts := list(map(unescaped, texts)))
     width = len(texts[0]) + 1
     characters = np.frombuffer(joined, np.uint8)
     if width <= LONGEST_STAMP and shapes == shapes[:width] * len(texts) and shapes.find(b"\n") == width - 1:
@@ -64,7 +65,7 @@ def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
     each = shapes.split(b"\n")[:-1]
     kinds = {shape: kind for kind, shape in enumerate(set(each))}
     if len(each) != len(texts) or len(kinds) * _LEAST_FOR_A_SHAPE > len(texts):
-        raise Declined
+        raise NeedsOneByOne
     kind_of_each = np.fromiter(map(kinds.__getitem__, each), np.intp, len(each))
     ends = np.flatnonzero(characters == ord("\n"))
     for shape, kind in kinds.items():
@@ -84,7 +85,7 @@ def _has_exponents(shapes: bytes) -> bool:
 
 
 class _Digits:
-    """A number that is the same in every row, as the date mostly is, stays a plain int."""
+    """Reads the number at one place in every row. If all are equal, as dates mostly are, it gives an int."""
 
     def __init__(self, rows: Rows) -> None:
         self._columns = np.ascontiguousarray(rows.T)
@@ -93,10 +94,10 @@ class _Digits:
     def __call__(self, place: slice) -> Numbers:
         if self._least[place] == self._most[place]:
             if len(self._least[place]) > 18:
-                raise Declined
+                raise NeedsOneByOne
             return int(self._least[place] or 0)
         if place.stop - place.start > 18:
-            raise Declined
+            raise NeedsOneByOne
         number: Numbers = 0
         for at in range(place.start, place.stop):
             is_same = self._least[at] == self._most[at]
@@ -105,23 +106,23 @@ class _Digits:
         return number
 
 
-def _times(parser: StampParser, layout: Layout, digits: _Digits, near: int) -> Numbers:
+def _times(zone: Zone, layout: Layout, digits: _Digits, near: int) -> Numbers:
     whole, nanoseconds, is_valid = layout.read(digits, near // SECOND)
-    if layout.period and not np.all(is_valid):  # the leap day of another year, perhaps
-        raise Declined
+    if layout.period and not np.all(is_valid):  # it may be 29 February of a neighbouring year
+        raise NeedsOneByOne
     whole = np.atleast_1d(whole) * is_valid
     if layout.is_local:
-        whole = whole - _offsets(parser, whole // HOUR)
+        whole = whole - _offsets(zone, whole // HOUR)
     is_valid = is_valid & (whole >= PLAYABLE.start) & (whole < PLAYABLE.stop)
     return np.where(is_valid, whole * SECOND + nanoseconds, _MISSING)
 
 
-def _offsets(parser: StampParser, wall_hours: NDArray[np.int64]) -> Numbers:
-    if parser.zone.is_fixed or wall_hours.min() == wall_hours.max():
+def _offsets(zone: Zone, wall_hours: NDArray[np.int64]) -> Numbers:
+    if zone.is_fixed or wall_hours.min() == wall_hours.max():
         hours, places = wall_hours[:1], np.zeros(1, np.intp)
     else:
         hours, places = np.unique(wall_hours, return_inverse=True)
-    offsets = list(map(parser.zone.steady_offset, hours.tolist()))
+    offsets = list(map(zone.steady_offset, hours.tolist()))
     if None in offsets:
-        raise Declined
+        raise NeedsOneByOne
     return np.array(offsets)[places]

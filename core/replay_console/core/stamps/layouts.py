@@ -1,7 +1,7 @@
-"""Where the parts of a stamp stand in its text, and the arithmetic that makes a time of them.
+"""A layout says where the year, month and so on stand in a stamp's text, and computes the time from them.
 
-Stamps that differ only in their digits share a layout. Its arithmetic has no branch on a digit, so the same
-lines serve one stamp, as integers, and a whole block, as numpy arrays.
+Stamps that differ only in their digits share a layout. The arithmetic never branches on a digit, so the same
+code reads one stamp with integers and a whole block with numpy arrays.
 """
 
 import re
@@ -19,6 +19,7 @@ Digits = Callable[[slice], Numbers]  # the number that stands at a place in the 
 DAY = 24 * HOUR
 YEAR = 365 * DAY
 LAST_SECOND = 9_000_000_000  # in 2255; a little later, nanoseconds outgrow 64 bits
+PLAYABLE = range(-LAST_SECOND // 2, LAST_SECOND)  # seconds, from 1827 on
 MONTHS = [
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
@@ -34,17 +35,17 @@ class Reading(NamedTuple):
 
 class Layout(ABC):
     is_local = False  # it names no zone
-    period = 0  # the seconds after which it repeats itself, if it has no year or no date
+    period = 0  # in seconds: a year if the stamp lacks a year, a day if it lacks a date
 
     @abstractmethod
-    def read(self, digits: Digits, near: int = 0, turn: int = 0) -> Reading:
-        """A missing year or date is that of the second `near`, moved on by `turn` periods."""
+    def read(self, digits: Digits, near: int = 0, shift: int = 0) -> Reading:
+        """A missing year or date is taken from `near`, in seconds, plus `shift` years or days."""
 
     @abstractmethod
     def write(self, text: bytes, time: int, zone: Zone) -> bytes:
         """Spell `time` as `text` is spelled."""
 
-    def manner(self, text: bytes) -> bytes:
+    def digits_kept(self, text: bytes) -> bytes:
         """The digits of `text` on which `write` depends."""
         return b""
 
@@ -73,7 +74,7 @@ class Epoch(Layout):
         point = max(stop - self._places, start)
         self._seconds, self._rest = slice(start, point), slice(point, stop)
 
-    def read(self, digits: Digits, near: int = 0, turn: int = 0) -> Reading:
+    def read(self, digits: Digits, near: int = 0, shift: int = 0) -> Reading:
         seconds, room = digits(self._seconds), 9 - self._places
         nanoseconds = digits(self._rest) * 10**room + _decimals(digits, self._fraction, room)
         return Reading(self._sign * seconds, self._sign * nanoseconds, seconds < LAST_SECOND)
@@ -106,7 +107,7 @@ class Calendar(Layout):
         if not places.keys() & {"Y", "y"}:
             self.period = YEAR if places.keys() & {"m", "b", "B", "j"} else DAY
 
-    def read(self, digits: Digits, near: int = 0, turn: int = 0) -> Reading:
+    def read(self, digits: Digits, near: int = 0, shift: int = 0) -> Reading:
         part = {name: digits(place) for name, place in self._places.items() if name in _NUMERIC}.get
         hour, minute, second = part("H", 0), part("M", 0), part("S", 0)
         is_valid = (
@@ -117,10 +118,10 @@ class Calendar(Layout):
         clock = hour * HOUR + minute * 60 + second
         year: Numbers
         if self.period == DAY:
-            days = near // DAY + turn
+            days = near // DAY + shift
         else:
             if self.period:
-                year = (EPOCH + timedelta(seconds=near)).year + turn
+                year = (EPOCH + timedelta(seconds=near)).year + shift
             else:
                 year = part("Y") if "Y" in self._places else (part("y", 0) + 31) % 100 + 1969
             days, is_date = _days(year, part("m", self._month), part("d", 1), part("j", 1))
@@ -152,7 +153,7 @@ class Calendar(Layout):
                 changes.append((place, _in_case_of(old, _word(name, old, wall))))
         return _spliced(text, changes)
 
-    def manner(self, text: bytes) -> bytes:
+    def digits_kept(self, text: bytes) -> bytes:
         return text[self._places.get("z", _NOWHERE)] + text[self._places.get("d", _NOWHERE)][:1]
 
     def _padding(self, name: str, old: str) -> str:

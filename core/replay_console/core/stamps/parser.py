@@ -1,36 +1,28 @@
 """Turns the text of stamps into integer nanoseconds since 1970, and back."""
 
 import re
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from decimal import Decimal
 from functools import lru_cache
 
-import msgspec
-
 from replay_console.core.errors import JobError
-from replay_console.core.stamps.layouts import LAST_SECOND, Layout, digits_of
-from replay_console.core.stamps.spellings import TO_SHAPE, Spellings
+from replay_console.core.stamps.layouts import PLAYABLE, Layout, digits_of
+from replay_console.core.stamps.spellings import TO_SHAPE, Spellings, unescaped
 from replay_console.core.stamps.zones import Zone
 from replay_console.core.system.units import SECOND
 
-LONGEST_STAMP = 100  # bytes
 NEW_YEAR_2000 = 946_684_800 * SECOND  # stamps with no year fall around it, so their February has a leap day
 
-PLAYABLE = range(-LAST_SECOND // 2, LAST_SECOND)  # seconds, from 1827 on
-
-_WORTH_AN_ARRAY = 32  # stamps in a block
-_WORTH_AN_IMPORT = 8_000  # stamps that are read one by one in the time that numpy takes to load
-_WITH_EXPONENT = re.compile(rb'("?)(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\1')
+_FEWEST_FOR_ARRAYS = 32  # stamps in a block
+_BEFORE_NUMPY_IMPORT = 8_000  # reading this many one by one takes as long as importing numpy
 _ESCAPE = re.compile(rb"\\(?:/|u[0-9a-fA-F]{4})")
 
 
 class StampParser:
-    """A text may be bare, or a JSON value as it is spelled: with its quotes and escapes."""
+    """A stamp is given as bare text, or as a JSON value with its quotes and escapes."""
 
     def __init__(self, format: str | None = None, timezone: str = "UTC", *, or_usual: bool = False) -> None:
-        """With `or_usual`, what does not fit the format may have a usual spelling. Raises JobError."""
+        """With `or_usual`, the usual spellings are accepted besides the format. Raises JobError."""
         self.zone = Zone(timezone)
         self.layouts = lru_cache(maxsize=1024)(self._layouts)
         self._spellings = [Spellings(each, self.zone) for each in ([format, None] if or_usual else [format])]
@@ -42,19 +34,19 @@ class StampParser:
     def parse(self, text: bytes, near: int | None = None) -> int | None:
         """None if it is no stamp. Raises JobError if it can be read in two ways.
 
-        What it leaves open (the year, the date, which of a repeated hour) is taken close to `near`.
+        A missing year or date, or an hour that occurs twice, is resolved to the time closest to `near`.
         """
         found = self.reading(text, near)
         return None if found is None else found[0]
 
     def parse_all(self, texts: Sequence[bytes], previous: int | None = None) -> list[int | None]:
-        """Each one near the one before it. None also for a placeholder, such as the year 1 or 9999."""
+        """Each is resolved near the one before it. A placeholder, such as the year 1 or 9999, gives None."""
         self._count += len(texts)
-        if len(texts) >= _WORTH_AN_ARRAY and (self._count > _WORTH_AN_IMPORT or "numpy" in sys.modules):
-            from replay_console.core.stamps.arrays import Declined, read_block
+        if len(texts) >= _FEWEST_FOR_ARRAYS and self._count > _BEFORE_NUMPY_IMPORT:
+            from replay_console.core.stamps.arrays import NeedsOneByOne, read_block
 
-            with suppress(Declined):
-                return read_block(self, texts, previous)
+            with suppress(NeedsOneByOne):
+                return read_block(self.layouts, self.zone, texts, previous)
         times: list[int | None] = []
         for text in texts:
             if (time := self.parse(text, previous)) is not None and is_playable(time):
@@ -64,7 +56,7 @@ class StampParser:
         return times
 
     def reading(self, text: bytes, near: int | None = None) -> tuple[int, Layout] | None:
-        text = plain(text)
+        text = unescaped(text)
         found: dict[int, Layout] = {}
         for layout in self.layouts(text.translate(TO_SHAPE)):
             if (time := self._time(layout, text, near)) is not None:
@@ -81,8 +73,8 @@ class StampParser:
         if layout.period and near is None:
             near = NEW_YEAR_2000
         times: list[int] = []
-        for turn in (0, -1, 1) if layout.period else (0,):
-            seconds, nanoseconds, is_valid = layout.read(digits_of(text), (near or 0) // SECOND, turn)
+        for shift in (0, -1, 1) if layout.period else (0,):
+            seconds, nanoseconds, is_valid = layout.read(digits_of(text), (near or 0) // SECOND, shift)
             if is_valid:
                 offsets = self.zone.offsets(seconds) if layout.is_local else (0,)
                 times += [(seconds - offset) * SECOND + nanoseconds for offset in offsets]
@@ -95,12 +87,12 @@ class StampParser:
         written: dict[tuple[bytes, bytes], bytes] = {}
 
         def respelled(text: bytes) -> bytes:
-            bare = plain(text)
+            bare = unescaped(text)
             layouts = self.layouts(shape := bare.translate(TO_SHAPE))
             if len(layouts) > 1:
                 found = self.reading(bare)
                 return text if found is None else _escaped_like(text, found[1].write(bare, time, self.zone))
-            if (key := (shape, layouts[0].manner(bare))) not in written:
+            if (key := (shape, layouts[0].digits_kept(bare))) not in written:
                 written[key] = layouts[0].write(bare, time, self.zone)
             return written[key] if bare is text else _escaped_like(text, written[key])
 
@@ -114,17 +106,5 @@ def is_playable(time: int) -> bool:
 
 def _escaped_like(model: bytes, text: bytes) -> bytes:
     for escape in set(_ESCAPE.findall(model)):
-        text = text.replace(plain(b'"%b"' % escape)[1:-1], escape)
-    return text
-
-
-def plain(text: bytes) -> bytes:
-    """Without JSON's escapes and exponents, whose digits are not the stamp's. Empty if it is too long."""
-    if text.startswith(b'"') and b"\\" in text:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            text = b'"%b"' % msgspec.json.decode(text, type=str).encode()
-    if len(text) > LONGEST_STAMP:
-        return b""
-    if match := _WITH_EXPONENT.fullmatch(text):
-        return match[1] + f"{Decimal(match[2].decode()):f}".encode() + match[1]
+        text = text.replace(unescaped(b'"%b"' % escape)[1:-1], escape)
     return text

@@ -4,14 +4,20 @@ Both become patterns for a stamp's shape, which is its text with every digit tur
 """
 
 import re
+from contextlib import suppress
+from decimal import Decimal
 from functools import cache
+
+import msgspec
 
 from replay_console.core.errors import JobError
 from replay_console.core.stamps.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout
 from replay_console.core.stamps.zones import Zone
 
+LONGEST_STAMP = 100  # bytes
 TO_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 
+_WITH_EXPONENT = re.compile(rb'("?)(-?\d+(?:\.\d+)?[eE][+-]?\d\d?)\1')
 _ALL_YEARS = range(1, 10_000)
 _LIKELY_YEARS = range(1970, 2100)  # for a date that could also be a plain number
 
@@ -73,7 +79,7 @@ _RUN_TOGETHER = r"%Y(?P<m>00)(?P<d>00)(?:(?P<H>00)(?P<M>00)(?:(?P<S>00)(?:\.?(?P
 
 
 class Spellings:
-    """Those that a --timestamp-format allows, or the usual ones."""
+    """The spelling that a --timestamp-format names, or else all the usual ones."""
 
     def __init__(self, format: str | None, zone: Zone) -> None:
         """Raises JobError."""
@@ -100,11 +106,21 @@ class Spellings:
                 offset = None if name is None else self._zone.offset_named(name.decode().upper())
                 if name is None or offset is not None:
                     found.append(Calendar(match, offset, years))
-                    if (
-                        spelling is _USUAL[0]
-                    ):  # nothing else has this shape, and compiling the rest takes time
+                    if spelling is _USUAL[0]:  # no other can match, and compiling them takes time
                         break
         return found
+
+
+def unescaped(text: bytes) -> bytes:
+    """A stamp without JSON's escapes or an exponent. Empty if it is too long to be one."""
+    if text.startswith(b'"') and b"\\" in text:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            text = b'"%b"' % msgspec.json.decode(text, type=str).encode()
+    if len(text) > LONGEST_STAMP:
+        return b""
+    if match := _WITH_EXPONENT.fullmatch(text):
+        return match[1] + f"{Decimal(match[2].decode()):f}".encode() + match[1]
+    return text
 
 
 @cache

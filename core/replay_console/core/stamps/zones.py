@@ -10,7 +10,7 @@ from replay_console.core.errors import JobError
 HOUR = 3600
 EPOCH = datetime(1970, 1, 1)
 
-# Only those with one meaning. CST, IST and BST have several, so they need the job's zone.
+# The abbreviations that have one meaning. CST, IST and BST have several, so they need the job's zone.
 _HOURS_EAST = {
     "Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
     "MSK": 3, "SAST": 2, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12,
@@ -32,7 +32,7 @@ class Zone:
         return _offset(datetime.fromtimestamp(instant, self._rules))
 
     def offsets(self, wall: int) -> tuple[int, ...]:
-        """Those of a wall clock that shows `wall`: two in the hour that repeats, the earlier first."""
+        """The offsets that a local time can have: two in the hour that repeats, the earlier first."""
         if (steady := self.steady_offset(wall // HOUR)) is not None:
             return (steady,)
         first, second = self._folds(wall)
@@ -48,7 +48,7 @@ class Zone:
         return [_offset(moment.replace(tzinfo=self._rules, fold=fold)) for fold in (0, 1)]
 
     def offset_named(self, abbreviation: str) -> int | None:
-        """The job's zone is asked first. None for a word that is no zone."""
+        """The job's zone has priority over the table above. None for a word that is not a zone."""
         for season in (1, 7):
             moment = datetime(2024, season, 1, tzinfo=self._rules)
             if moment.tzname() == abbreviation:

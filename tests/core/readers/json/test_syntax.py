@@ -1,9 +1,11 @@
 import json
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from replay_console.core.readers.json.syntax import sifted_lines, valid_lines
+from replay_console.core.batch.raw_json import check
+from replay_console.core.readers.json.syntax import REJECTED, malformed_at, sifted_lines, valid_lines
 
 PIECES = [b"1", b'"a"', b"{}", b"[", b"]", b",", b" ", b"\n", b"\n", b"\n", b"\r\n", b"\r", b"\0"]
 
@@ -40,3 +42,11 @@ def test_sifting_gives_the_lines_and_the_bad_ones_among_them_or_declines(block):
 
 def test_a_block_with_a_cut_line_is_sifted():
     assert sifted_lines(b'{"a":1}\n{"a":\n{"a":3}\n').rejected == [1]
+
+
+def test_msgspec_still_says_where_a_fault_is():
+    with pytest.raises(REJECTED) as malformed:
+        check(b"[1, x]")
+    with pytest.raises(REJECTED) as incomplete:
+        check(b"[1, ")
+    assert (malformed_at(malformed.value), malformed_at(incomplete.value)) == (4, None)

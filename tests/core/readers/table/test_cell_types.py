@@ -58,7 +58,7 @@ def test_a_value_keeps_its_digits(kind, cell, json):
         ("date", "2026-02-30T00:00:00Z", "not a date"),
     ],
 )
-def test_a_misfit_says_why(kind, cell, cause):
+def test_a_cell_of_the_wrong_type_says_why(kind, cell, cause):
     message = converted(kind, cell)
     assert message.startswith(repr(cell)) and cause in message
 

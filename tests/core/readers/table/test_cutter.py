@@ -45,17 +45,17 @@ def noise(rng, delimiter):
 
 
 @pytest.mark.parametrize("delimiter", [",", "\t", "||", "§"])
-def test_sound_tables_split_as_a_plain_reference_does(delimiter):
-    rng, sound = random.Random(1), 0
+def test_valid_tables_split_as_a_plain_reference_does(delimiter):
+    rng, valid = random.Random(1), 0
     for _ in range(1500):
         text = noise(rng, delimiter)
         outcome = csv(text, delimiter=delimiter, no_header=True, block_size=rng.choice([1, 3, 100]))
         if (expected := reference(text, delimiter)) is None:
             assert outcome.failures, text
         else:
-            sound += 1
+            valid += 1
             assert [(line, json.loads(payload)) for line, payload, _ in outcome.rows] == expected, text
-    assert sound > 500
+    assert valid > 500
 
 
 @pytest.mark.parametrize("limit", [6, 1000])

@@ -154,7 +154,7 @@ def test_external_entities_are_never_loaded(tmp_path):
         ("", f"<e>{'<a>' * 600}{'</a>' * 600}</e>", "nested"),
         ("", f"{'<e>' * 5000}{'</e>' * 5000}", "nested"),
     ],
-    ids=["bomb", "attribute bomb", "wide bomb", "cycle", "text", "attribute", "cdata", "deep", "namesakes"],
+    ids=["bomb", "attribute bomb", "wide bomb", "cycle", "text", "attribute", "cdata", "deep", "same_name"],
 )
 def test_a_record_past_a_limit_fails_alone_in_bounded_memory(prolog, record, cause):
     data = f"{prolog}<r><e>1</e>{record.format('x' * 20_000_000)}<e>3</e></r>".encode()
@@ -170,7 +170,7 @@ def test_a_record_past_a_limit_fails_alone_in_bounded_memory(prolog, record, cau
     )
 
 
-def test_a_bomb_or_endless_nesting_outside_the_records_fails_the_file():
+def test_huge_entities_or_endless_nesting_outside_the_records_fails_the_file():
     assert "amplification" in str(xml(f"{BOMB}<r>&e11;</r>").fault)
     assert "nested" in str(xml("<a>" * 100_000, select="e").fault)
 

@@ -24,7 +24,11 @@ class JsonReader(Reader):
             selection = Selection(job.select, streamed=True)
             self._steps = selection.steps
             self._select = None if selection.is_all_streamed else selection.apply
-            self._hint = f"; --select cannot stream it: {selection.hindrance}" if selection.hindrance else ""
+            self._hint = (
+                f"; --select cannot stream it: {selection.why_not_streamed}"
+                if selection.why_not_streamed
+                else ""
+            )
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         for _ in stream.skip_to(start.offset):

@@ -1,6 +1,6 @@
-"""Takes many values of a document in one call: cut where one seems to end, and let the decoder judge.
+"""The fast path for JSON documents: guess where a run of many values ends, and decode it in one call.
 
-A wrong cut leaves a string or a bracket open, so a run that decodes was cut rightly.
+A wrong guess leaves a string or a bracket open, so a run that decodes was cut in the right place.
 """
 
 import re
@@ -17,19 +17,19 @@ from replay_console.core.readers.json.scanner import Scanner, damaged_object
 from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
 
 _GUESSES = 3
-_FURTHEST = 1 << 20  # bytes in one run
-_STRIDE = 8 * 1024  # bytes in one call among bad values, since what precedes each of them is decoded twice
+_LONGEST_RUN = 1 << 20  # bytes in one run
+_STRIDE = 8 * 1024  # bytes per call near bad values; small, since what precedes a bad one is decoded twice
 _OPENING = re.compile(rb'\{\s*"[^"]{0,30}"|[\[{"]|')
 
 
 class Run(NamedTuple):
     values: Sequence[bytes]
     lines: Sequence[int]
-    suspects: list[int]  # by index: the values that may be bad
+    maybe_bad: list[int]  # by index: the values that may be bad
 
 
-class _Joint(NamedTuple):
-    """What led up to one value, and how that opens: a guess at what leads to the others."""
+class _Separator(NamedTuple):
+    """The bytes before one value and its first bytes. Later values probably start the same way."""
 
     gap: bytes
     opening: bytes
@@ -39,7 +39,7 @@ class _Joint(NamedTuple):
 class RunCutter:
     def __init__(self, scanner: Scanner, limit: int) -> None:
         self._scanner = scanner
-        self._reach = min(limit, _FURTHEST)  # so no value of a run is too long
+        self._longest = min(limit, _LONGEST_RUN)  # so no value of a run is too long
         self._not_before = 0  # an offset; guesses failed up to there
         self._damaged_until = 0
 
@@ -47,31 +47,31 @@ class RunCutter:
         """The values from here on that have arrived. Outside arrays, only objects."""
         scanner = self._scanner
         data, at, offset = scanner.data, scanner.at, scanner.offset
-        if offset < self._not_before or not (joint := _joint(data, at, in_array)):
+        if offset < self._not_before or not (separator := _separator_before(data, at, in_array)):
             return None
-        stop = min(at + self._reach, len(data))
+        stop = min(at + self._longest, len(data))
         if offset >= self._damaged_until:
-            values, span, is_before_damage = _sound_values(data, at, stop, joint)
+            values, span, is_before_damage = _valid_values(data, at, stop, separator)
             if not is_before_damage:
                 self._not_before = offset if values else offset + stop - at
                 return self._run(values, span, []) if values else None
             self._damaged_until = offset + stop - at
-        return self._take_damaged(stop, joint)
+        return self._take_damaged(stop, separator)
 
-    def _take_damaged(self, stop: int, joint: _Joint) -> Run | None:
-        """Goes on past each bad object whose end is plain. The others are left to the scanner."""
-        data, gap, lead = self._scanner.data, joint.gap, joint.gap + joint.opening
+    def _take_damaged(self, stop: int, separator: _Separator) -> Run | None:
+        """Continues past each bad object whose end is easy to find, and leaves the others to the scanner."""
+        data, gap, lead = self._scanner.data, separator.gap, separator.gap + separator.opening
         start = end = at = self._scanner.at
         values: list[Any] = []
-        suspects, is_even = [], gap.count(b"\n") == 1
+        maybe_bad, one_per_line = [], gap.count(b"\n") == 1
         while True:
             ahead = data.find(lead, at + _STRIDE, stop)
-            sound, span, is_before_damage = _sound_values(
-                data, at, stop if ahead < 0 else ahead + len(lead), joint
+            valid, span, is_before_damage = _valid_values(
+                data, at, stop if ahead < 0 else ahead + len(lead), separator
             )
-            if sound:
-                values += sound
-                is_even = is_even and gap.join(sound) == span
+            if valid:
+                values += valid
+                one_per_line = one_per_line and gap.join(valid) == span
                 end = at + len(span)
                 if not data.startswith(gap, end):
                     break
@@ -80,37 +80,37 @@ class RunCutter:
                     continue
             if not (damaged := damaged_object(data, at, stop)):
                 break
-            suspects.append(len(values))
+            maybe_bad.append(len(values))
             values.append(data[at : damaged[0]].rstrip(SPACE))
             end = at + len(values[-1])
             if damaged[1] is None and not data.startswith(gap, end):
                 break
             at = damaged[1] or end + len(gap)
-        return self._run(values, data[start:end], suspects, is_even) if values else None
+        return self._run(values, data[start:end], maybe_bad, one_per_line) if values else None
 
-    def _run(self, buffers: list[Any], span: bytes, suspects: list[int], is_even: bool = False) -> Run:
-        """`is_even`: a line ends between each two values."""
+    def _run(self, buffers: list[Any], span: bytes, maybe_bad: list[int], one_per_line: bool = False) -> Run:
+        """Moves the scanner past `span`, which holds the values."""
         scanner, line, values = self._scanner, self._scanner.line, Views(buffers)
         scanner.advance(scanner.at + len(span))
         if not_utf8(span):
-            suspects = sorted({*suspects, *compress(count(), map(not_utf8, values))})
-        if is_even and scanner.line - line == len(values) - 1:
-            return Run(values, range(line, scanner.line + 1), suspects)
-        return Run(values, _lines(span, values, line, scanner.line), suspects)
+            maybe_bad = sorted({*maybe_bad, *compress(count(), map(not_utf8, values))})
+        if one_per_line and scanner.line - line == len(values) - 1:
+            return Run(values, range(line, scanner.line + 1), maybe_bad)
+        return Run(values, _lines(span, values, line, scanner.line), maybe_bad)
 
 
-def _joint(data: bytes, at: int, in_array: bool) -> _Joint | None:
+def _separator_before(data: bytes, at: int, in_array: bool) -> _Separator | None:
     before = data[max(at - 80, 0) : at]
     gap = before[len(before.rstrip().removesuffix(b",")) :]
     opening = _OPENING.match(data, at)
     if opening is None or gap.startswith(b",") != in_array or not (in_array or data[at] == ord("{")):
         return None
-    return _Joint(gap, opening[0], in_array)
+    return _Separator(gap, opening[0], in_array)
 
 
-def _sound_values(data: bytes, at: int, stop: int, joint: _Joint) -> tuple[list[Any], bytes, bool]:
-    """Those from `at` on that a joint follows before `stop`; their span; and whether damage cut it short."""
-    gap, opening, in_array = joint
+def _valid_values(data: bytes, at: int, stop: int, separator: _Separator) -> tuple[list[Any], bytes, bool]:
+    """The valid values from `at` up to `stop`, the bytes that hold them, and whether a bad one is next."""
+    gap, opening, in_array = separator
     is_before_damage = False
     for _ in range(_GUESSES):
         cut = data.rfind(gap + opening, at + 1, stop)
@@ -120,6 +120,7 @@ def _sound_values(data: bytes, at: int, stop: int, joint: _Joint) -> tuple[list[
         try:
             values = elements_of(b"[%b]" % span) if in_array else values_of(span)
         except REJECTED as error:
+            # Only msgspec's message has the offset. Without it, a file with 1% bad values is 24 times slower.
             fault = malformed_at(error) or len(data)
             is_before_damage |= fault < len(span)
             stop = min(cut, at + fault)
@@ -146,11 +147,11 @@ def _lines(span: bytes, values: Sequence[bytes], line: int, last_line: int) -> S
             end = start + len(value)
         return lines
 
-    return _Later(counted, range(len(values)))
+    return _LazyLines(counted, range(len(values)))
 
 
-class _Later(Sequence[int]):
-    """Line numbers that are counted only if someone asks, which is mostly for a failure."""
+class _LazyLines(Sequence[int]):
+    """Line numbers that are counted on first use, since mostly only failures need them."""
 
     def __init__(self, counted: Callable[[], Sequence[int]], rows: range) -> None:
         self._counted = counted
@@ -161,7 +162,7 @@ class _Later(Sequence[int]):
 
     def __getitem__(self, index: Any) -> Any:
         rows = self._rows[index]
-        return _Later(self._counted, rows) if isinstance(rows, range) else self._counted()[rows]
+        return _LazyLines(self._counted, rows) if isinstance(rows, range) else self._counted()[rows]
 
     def __iter__(self) -> Iterator[int]:
         return map(self._counted().__getitem__, self._rows)

@@ -1,4 +1,4 @@
-"""Finds where JSON values end in a stream, sound or not, and never holds more than the record limit."""
+"""Finds where JSON values end in a stream, even invalid ones, holding no more than the record limit."""
 
 import re
 from collections.abc import Generator
@@ -7,21 +7,21 @@ from typing import NamedTuple, TypeVar
 from replay_console.core.archive.encoding import refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.raw_json import check
-from replay_console.core.readers.base import BEGINNING, count_of
-from replay_console.core.readers.json.syntax import REJECTED, SPACE, first_value_end, malformed_at
+from replay_console.core.readers.base import BEGINNING, count_of, match_end
+from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
 
 T = TypeVar("T")
 Reading = Generator[None, None, T]
-"""Work that yields each time before it reads a block."""
+"""A generator that yields before each read from the stream, and returns its result."""
 
 _BLANK = re.compile(rb"[ \t\r\n\0]*")
-# A line end closes a string, so that a lost quote spoils one line only.
+# A line end closes a string, so that a missing quote damages only one line.
 _STRING_BODY = rb'[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+'
 _IN_STRING = re.compile(_STRING_BODY)
 _UP_TO_BRACKETS = re.compile(rb'(?>[^"\[\]{}]++|"%b")*+(?:([\[{]+)|([\]}]+)|("))?' % _STRING_BODY)
 _IN_WORD = re.compile(rb"[^,\]}\n]*")
 _SCALAR = re.compile(rb"(?:-?[0-9][-+.0-9eE]*|true|false|null)(?=[ \t\r])")
-_LOOK_BACK = 256  # bytes kept before the place, for the indentation of its line
+_LOOK_BACK = 256  # bytes kept before the current position, to see how its line is indented
 
 
 class Value(NamedTuple):
@@ -48,18 +48,16 @@ class Scanner:
         self.at = to
 
     def next_byte(self) -> Reading[bytes]:
-        """Go past white space, and tell what comes: b"" at the end."""
+        """Skip white space and return the next byte, which is empty at the end."""
         while True:
-            self.advance(_end(_BLANK, self.data, self.at))
+            self.advance(match_end(_BLANK, self.data, self.at, len(self.data)))
             if self.at < len(self.data) or self._ended:
                 return self.data[self.at : self.at + 1]
-            yield from self._read_on()
+            yield from self._read_more()
 
     def value(self) -> Reading[Value]:
-        """Take the value that starts here, or what stands in its place."""
+        """Take the value that starts here, even if it is not valid JSON."""
         first = self.data[self.at]
-        if first in b'[{"' and (length := first_value_end(memoryview(self.data)[self.at :])):
-            return self._take(self.at + length)
         extent = _Extent(first)
         scanned, stride, beginning = 0, 256, None
         next_record = _record_start(self.data, self.at) if first in b"{" else None
@@ -68,7 +66,7 @@ class Scanner:
             scanned = extent.scan(self.data, self.at + scanned, stop) - self.at
             is_last = self._ended and stop == len(self.data)
             if next_record and (
-                cut := self._broken_off(next_record, scanned, is_last and not extent.is_closed)
+                cut := self._next_record_after_damage(next_record, scanned, is_last and not extent.is_closed)
             ):
                 if cut > 0:
                     return self._take(cut)
@@ -81,7 +79,7 @@ class Scanner:
                     beginning, next_record = beginning or self.data[self.at : self.at + BEGINNING], None
                     self.advance(self.at + scanned)
                     scanned = 0
-                yield from self._read_on()
+                yield from self._read_more()
         end = self.at + scanned if extent.is_closed else len(self.data)
         if beginning is None and (scalar := _SCALAR.match(self.data, self.at, end)):
             return self._take(scalar.end())
@@ -93,19 +91,23 @@ class Scanner:
         self.advance(self.at + len(data))
         return Value(data) if len(data) <= self._limit else Value(data[:BEGINNING], is_whole=False)
 
-    def _broken_off(self, next_record: bytes, scanned: int, is_last: bool) -> int:
-        """Where an object that lost its end gives way to the next: 0 if too soon to tell, -1 if it did not.
+    def _next_record_after_damage(self, next_record: bytes, scanned: int, is_last: bool) -> int:
+        """Where an object that lacks its end stops: 0 if that is not known yet, -1 if it is not damaged.
 
-        Sound JSON may hold a line that looks like the next record, so it is judged on two of them.
+        Valid JSON may contain one line that looks like the next record, so this waits for two.
         """
         end = self.at + min(scanned, self._limit)
         if (first := self.data.find(next_record, self.at, end)) < 0:
             return 0
         if (second := self.data.find(next_record, first + 1, end)) < 0:
             return first if is_last else 0
-        return first if _gives_way(self.data[self.at : first], self.data[first:second], next_record) else -1
+        return (
+            first
+            if _is_broken_before(self.data[self.at : first], self.data[first:second], next_record)
+            else -1
+        )
 
-    def _read_on(self) -> Reading[None]:
+    def _read_more(self) -> Reading[None]:
         yield
         is_first = not self._stream.offset
         block = self._stream.read()
@@ -118,9 +120,9 @@ class Scanner:
 
 
 def damaged_object(data: bytes, at: int, stop: int) -> tuple[int, int | None] | None:
-    """A short cut to where `Scanner.value` would end the object at `at`, if that is plain before `stop`.
+    """Quickly finds where `Scanner.value` would end the object at `at`; None if not clearly before `stop`.
 
-    If it breaks off, this also tells where the next one starts.
+    For an object that lacks its end, the second number is where the next object starts.
     """
     if not data.startswith(b"{", at):
         return None
@@ -140,7 +142,9 @@ def damaged_object(data: bytes, at: int, stop: int) -> tuple[int, int | None] | 
     except REJECTED:
         return None
     return (
-        (first, first + len(next_record) - 1) if _gives_way(data[at:first], following, next_record) else None
+        (first, first + len(next_record) - 1)
+        if _is_broken_before(data[at:first], following, next_record)
+        else None
     )
 
 
@@ -150,7 +154,7 @@ def _record_start(data: bytes, at: int) -> bytes | None:
     return None if indentation.strip() else b"\n%b{" % indentation
 
 
-def _gives_way(unclosed: bytes, following: bytes, next_record: bytes) -> bool:
+def _is_broken_before(unclosed: bytes, following: bytes, next_record: bytes) -> bool:
     """Whether what looks like the next two records cannot be part of an object that is not closed."""
     if unclosed.rstrip().endswith(b"[") and following.rstrip().endswith(b","):
         return False
@@ -162,7 +166,7 @@ def _gives_way(unclosed: bytes, following: bytes, next_record: bytes) -> bool:
 
 
 class _Extent:
-    """Follows one value's brackets and quotes, in as many pieces as it comes."""
+    """Finds the end of one value by its brackets and quotes. The value may arrive in pieces."""
 
     def __init__(self, first: int) -> None:
         self.is_closed = False
@@ -174,7 +178,7 @@ class _Extent:
     def scan(self, data: bytes, at: int, stop: int) -> int:
         """Returns how far it got: to the value's end if that is closed."""
         if self._is_word:  # a stray bracket is a word too, so that reading always moves on
-            at = _end(_IN_WORD, data, at + (not self._is_begun and data[at] != ord(",")), stop)
+            at = match_end(_IN_WORD, data, at + (not self._is_begun and data[at] != ord(",")), stop)
             self._is_begun, self.is_closed = True, at < stop
             return at
         if not self._is_begun and data[at] == ord('"'):
@@ -182,8 +186,8 @@ class _Extent:
         self._is_begun = True
         while at < stop and not self.is_closed:
             if self._in_string:
-                is_plain = all(data.find(byte, at, stop) < 0 for byte in b'"\\\n')  # far quicker to tell
-                at = stop if is_plain else _end(_IN_STRING, data, at, stop)
+                is_plain = all(data.find(byte, at, stop) < 0 for byte in b'"\\\n')  # beats the regex
+                at = stop if is_plain else match_end(_IN_STRING, data, at, stop)
                 if data[at : min(at + 2, stop)] in (b"", b"\\"):  # an escape may lack its second half
                     break
                 self._in_string, self.is_closed, at = False, not self._depth, at + 1
@@ -199,8 +203,3 @@ class _Extent:
         self._depth += len(opening) - len(closing)
         self.is_closed = self._depth <= 0
         return found.end() + min(self._depth, 0)
-
-
-def _end(pattern: re.Pattern[bytes], data: bytes, at: int, stop: int | None = None) -> int:
-    found = pattern.match(data, at, len(data) if stop is None else stop)
-    return found.end() if found else at

@@ -31,7 +31,7 @@ class _Environment(JSONPathEnvironment):
 
 
 class Selection:
-    """A path in two parts: `steps`, which a reader follows as the bytes go by, and the rest for `apply`."""
+    """A path in two parts: `steps`, which the reader follows while streaming, and the rest, for `apply`."""
 
     def __init__(self, path: str, *, streamed: bool = False) -> None:
         """Raises JobError."""
@@ -56,7 +56,7 @@ class Selection:
         return not self._rest and self._filter is None
 
     @property
-    def hindrance(self) -> str | None:
+    def why_not_streamed(self) -> str | None:
         """Why values have to be held whole that are not themselves records."""
         if self._needs_root:
             return "a filter that refers to $ needs the whole document in memory"

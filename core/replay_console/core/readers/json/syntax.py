@@ -39,6 +39,15 @@ def fault_in(value: bytes) -> str | None:
     return None
 
 
+def is_not_json(payload: bytes) -> bool:
+    try:
+        check(payload)
+        payload.decode()  # `check` does not look inside strings
+    except (ValueError, RecursionError):
+        return True
+    return False
+
+
 def valid_lines(block: bytes) -> Views | None:
     """The block's lines, if each is exactly one value. The encoding is not checked."""
     if block.startswith((b"\n", b"\r\n"), block.find(b"\n") + 1):  # where blank lines part the records
@@ -95,13 +104,3 @@ def malformed_at(error: Exception) -> int | None:
     """About where the data that raised `error` goes wrong; None if it only ends too soon."""
     malformed = _MALFORMED.match(str(error))
     return int(malformed[2]) if malformed else None
-
-
-def first_value_end(data: memoryview) -> int | None:
-    """Where the next thing begins after the valid value that starts `data`; None if there is no such."""
-    try:
-        check(data)
-    except REJECTED as error:
-        if (malformed := _MALFORMED.match(str(error))) and malformed[1] == "trailing characters":
-            return int(malformed[2]) - 1
-    return None

@@ -1,4 +1,4 @@
-"""Walks down a JSON document as it streams by, and takes the values at the end of a path."""
+"""Follows a path into a streamed JSON document, and takes the values that it leads to."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from replay_console.core.readers.json.scanner import Reading, Scanner, Value
 from replay_console.core.readers.json.syntax import fault_in
 
 _CLOSERS = {b"[": "]", b"{": "}"}
-_WORTH_A_BATCH = 1000  # records; shorter runs are joined
+_SMALLEST_BATCH = 1000  # records; shorter runs are joined
 
 
 class Step(NamedTuple):
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 @dataclass(slots=True)
 class _Container:
     closer: str
-    count: int = 0  # of the children behind us
+    count: int = 0  # children passed so far
     needs_comma: bool = False
 
 
@@ -47,20 +47,20 @@ class Walk:
         self._steps = [Step()] if steps is None else steps
         self._inside = [_Container(*container) for container in start.state or ()]
         self._taken: list[Records] = []
-        self._singles: tuple[list[bytes], list[int]] | None = None  # the last of those, while it can grow
+        self._singles: tuple[list[bytes], list[int]] | None = None  # the open end of `_taken`
 
     def records(self) -> Iterator[Records]:
         try:
             for _ in self._walk():
-                yield from self._hand_over() or [Records()]
+                yield from self._flush() or [Records()]
         except ArchiveError:
-            yield from self._hand_over()
+            yield from self._flush()
             raise
-        yield from self._hand_over()
+        yield from self._flush()
 
-    def _hand_over(self) -> list[Records]:
+    def _flush(self) -> list[Records]:
         taken, self._taken, self._singles = self._taken, [], None
-        if len(taken) < 4 + sum(len(records.payloads) for records in taken) // _WORTH_A_BATCH:
+        if len(taken) < 4 + sum(len(records.payloads) for records in taken) // _SMALLEST_BATCH:
             return taken
         payloads: list[bytes] = []
         errors: dict[int, str] = {}
@@ -111,7 +111,7 @@ class Walk:
         if is_wanted:
             yield from self._enter(byte, fault)
         else:
-            yield from self._pass_over()
+            yield from self._skip_value()
 
     def _enter(self, byte: bytes, fault: str | None) -> Reading[None]:
         """Deal with a value that the path has led to."""
@@ -123,7 +123,7 @@ class Walk:
             self._inside.append(_Container(_CLOSERS[byte]))
             self._scanner.at += 1
         else:
-            yield from self._pass_over()
+            yield from self._skip_value()
 
     def _key(self) -> Reading[str]:
         scanner, line = self._scanner, self._scanner.line
@@ -156,8 +156,8 @@ class Walk:
         value = yield from self._value()
         self._add(value, line, self._fault_in(value) or fault)
 
-    def _pass_over(self) -> Reading[None]:
-        """A broken value may have swallowed records, so it fails even though it is not wanted."""
+    def _skip_value(self) -> Reading[None]:
+        """A broken value may contain records, so it is reported even though it is not selected."""
         line = self._scanner.line
         value = yield from self._value()
         if value.is_whole and (fault := fault_in(value.data)):
@@ -180,7 +180,7 @@ class Walk:
         if fault:
             records.errors[len(payloads)] = fault
             if self._inside:
-                self._inside[-1].needs_comma = False  # it may have lost that too
+                self._inside[-1].needs_comma = False  # the comma may be part of the damage
         payloads.append(value.data if value.is_whole else b"")
         lines.append(line)
         records.end = self._mark()
@@ -200,16 +200,16 @@ class Walk:
 
 
 def _faults(run: Run, wanted: range) -> dict[int, str]:
-    """By index. A value that is not wanted fails only if it is broken, as in `Walk._pass_over`."""
+    """By index. A value that is not wanted fails only if it is broken, as in `Walk._skip_value`."""
     faults = {
         at: (not_utf8(run.values[at]) if at in wanted else None) or fault_in(run.values[at])
-        for at in run.suspects
+        for at in run.maybe_bad
     }
     return {at: fault for at, fault in faults.items() if fault}
 
 
 def _wanted(run: Run, wanted: range, errors: dict[int, str], end: Mark) -> Records:
-    """Those values, and the bad ones among the others."""
+    """The wanted values, and the bad ones among the others."""
     if len(wanted) == len(run.values):
         return Records(payloads=run.values, lines=run.lines, errors=errors, end=end)
     if not errors:

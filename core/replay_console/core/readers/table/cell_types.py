@@ -25,7 +25,7 @@ class Typed(Struct, frozen=True):
 
     kind: CellType
     dates: Dates = Dates()
-    forgiving: bool = True  # an empty cell is null, and a decimal comma is read
+    lenient: bool = True  # an empty cell is null, and a decimal comma is read
 
     def values(self, cells: Iterable[str | None], errors: dict[int, str]) -> list[Any]:
         """A cell that does not fit gives None, and adds its cause to `errors`."""
@@ -34,7 +34,7 @@ class Typed(Struct, frozen=True):
         convert = self._converter()
 
         def value(index: int, cell: str | None) -> Any:
-            if cell is None or (self.forgiving and not cell.strip()):
+            if cell is None or (self.lenient and not cell.strip()):
                 return None
             try:
                 return convert(cell.strip())
@@ -62,9 +62,9 @@ class Typed(Struct, frozen=True):
 
     def _number(self, cell: str) -> str:
         """The cell as JSON spells it: `+.50` is 0.50."""
-        if self.forgiving and _THOUSANDS_OR_DECIMALS.fullmatch(cell):
+        if self.lenient and _THOUSANDS_OR_DECIMALS.fullmatch(cell):
             raise ValueError("has a comma that may mark thousands or decimals; write it with a point or none")
-        number = _NUMBER.fullmatch(cell.replace(",", ".") if self.forgiving else cell)
+        number = _NUMBER.fullmatch(cell.replace(",", ".") if self.lenient else cell)
         if not number:
             raise ValueError(f"is not a {self.kind}")
         sign, whole, fraction, exponent = number.groups("")

@@ -28,8 +28,8 @@ class Columns(Struct, frozen=True, kw_only=True):
     null: str | None
     typed: tuple[Column, ...] = ()  # converted where they stand
     picked: tuple[Column, ...] = ()  # if there are any, the record is these alone
-    spare: tuple[str, ...] = ()  # the keys of nameless last columns, which only a filled cell brings
-    literal: bool = False  # as in Addax: a row is as wide as it is, and only an empty line is no row
+    unnamed: tuple[str, ...] = ()  # keys of the last columns that have no name; left out where empty
+    as_addax: bool = False  # rows keep their own width, and only empty lines are dropped
 
 
 class ColumnPlanner:
@@ -43,22 +43,22 @@ class ColumnPlanner:
             raise JobError("this Addax job types its own columns, so --types has no place in it", "types")
 
     def columns(self, header: Sequence[str] | None) -> Columns:
-        """Raises JobError for a column that the file has not."""
+        """Raises JobError for a column that the file lacks."""
         job = self._job
         keys = None if header is None else distinct_keys(header)
-        columns = Columns(keys=keys, null=job.null, literal=job.addax is not None)
+        columns = Columns(keys=keys, null=job.null, as_addax=job.addax is not None)
         if job.addax is not None and job.addax.columns:
             picked = tuple(self._picked(column, keys) for column in job.addax.columns)
             names = [_name(*pair, keys or ()) for pair in zip(job.addax.columns, picked, strict=True)]
             return replace(columns, picked=picked, keys=keys and distinct_keys(names))
-        if header and keys and not columns.literal:
+        if header and keys and not columns.as_addax:
             last_named = max((at for at, name in enumerate(header) if name.strip()), default=0)
-            columns = replace(columns, spare=keys[last_named + 1 :])
+            columns = replace(columns, unnamed=keys[last_named + 1 :])
         typed = {_index(name, keys): Column(name, Typed(kind, self._dates)) for name, kind in self._types}
         return replace(columns, typed=tuple(replace(typed[index], index=index) for index in typed))
 
     def _picked(self, column: AddaxColumn, keys: Sequence[str] | None) -> Column:
-        typed = Typed(column.type, replace(self._dates, java_format=column.format), forgiving=False)
+        typed = Typed(column.type, replace(self._dates, java_format=column.format), lenient=False)
         if column.value is not None:
             return Column(column.name or "constant", typed, constant=column.value)
         index = _index(column.name or "", keys) if column.index is None else column.index

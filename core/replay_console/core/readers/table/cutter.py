@@ -1,7 +1,7 @@
-"""Cuts a table into blocks of whole rows without splitting any cell, so that workers can do that.
+"""Cuts a table into blocks of whole rows, which worker processes then split into cells.
 
 A row ends at LF, CRLF or CR outside quotes. A quote opens only at the start of a cell. A row whose
-quotes are wrong, or which is too long, is cut out as a damaged piece, and reading goes on behind it.
+quotes are wrong, or which is too long, becomes a piece with an error, and reading continues after it.
 """
 
 import re
@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.readers.base import count_of
+from replay_console.core.readers.base import count_of, match_end
 from replay_console.core.readers.table.dialect import WHOLE_LINE, Dialect
 from replay_console.core.system.units import format_size
 
 # These read a masked copy of the data, in which every line end is LF and every delimiter is CR.
-# Groups repeat as (?>...)*+, which needs no memory for each turn and is safe before Python 3.11.5.
+# Groups repeat as (?>...)*+, which needs no memory for each repeat and is safe before Python 3.11.5.
 _QUOTED = rb'"[^"]*+(?>""[^"]*+)*+"'
-_SOUND_QUOTE = rb'(?:(?<![^\r\n])%b(?=[\r\n])|(?<=[^\r\n])")' % _QUOTED
-_CELLS = rb'[^"\n]*+(?>%b[^"\n]*+)*+' % _SOUND_QUOTE
-_UP_TO_TROUBLE = re.compile(rb'[^"]*+(?>%b[^"]*+)*+' % _SOUND_QUOTE)
+_VALID_QUOTE = rb'(?:(?<![^\r\n])%b(?=[\r\n])|(?<=[^\r\n])")' % _QUOTED
+_CELLS = rb'[^"\n]*+(?>%b[^"\n]*+)*+' % _VALID_QUOTE
+_UP_TO_BAD_QUOTE = re.compile(rb'[^"]*+(?>%b[^"]*+)*+' % _VALID_QUOTE)
 _ONE_ROW = re.compile(rb"%b\n" % _CELLS)
 _WHOLE_ROWS = re.compile(rb"(?>%b\n)*+" % _CELLS)
 _TEXT_AFTER_QUOTE = re.compile(rb'%b%b[^"]' % (_CELLS, _QUOTED))
@@ -34,7 +34,7 @@ _MOST_REPEATED = 64 * 1024 * 1024
 
 
 class Piece(NamedTuple):
-    """Sound rows with their line ends, or one damaged row and what is wrong with it."""
+    """Valid rows with their line ends, or one damaged row and what is wrong with it."""
 
     data: bytes
     line: int
@@ -59,7 +59,7 @@ class RowCutter:
         self._ended = False
         self._pieces: list[Piece] = []
         self._width = 0
-        self._stride = 0  # the most bytes to take at once; it is always a row at least
+        self._most_at_once = 0  # in bytes; a longer row is still taken whole
 
     def skip_lines(self, count: int) -> Iterator[object]:
         """Yields while it waits, as does `skip_to`."""
@@ -82,15 +82,15 @@ class RowCutter:
     def blocks(self, names: Sequence[str]) -> Iterator[RowBlock]:
         """The rest of the table, whose first row holds `names`."""
         self._width = len(names)
-        # Every record repeats the names, so short rows below a huge header must come a few at a time.
-        self._stride = _MOST_REPEATED // (len("".join(names)) + 8 * len(names) + 1)
+        # Every record repeats the names, so a huge header means fewer rows in each block.
+        self._most_at_once = _MOST_REPEATED // (len("".join(names)) + 8 * len(names) + 1)
         held = 0
         while not self._is_done():
             held = held if self._pieces else self._mark().offset
             yield from self._step()
-            if self._pieces and self._mark().offset - held > self._stride // 2:
-                yield self._hand_over(self._mark())
-        yield self._hand_over(self._mark())
+            if self._pieces and self._mark().offset - held > self._most_at_once // 2:
+                yield self._flush(self._mark())
+        yield self._flush(self._mark())
 
     def _mark(self) -> Mark:
         return Mark(self._stream.offset - len(self._data) + self._at, self._line)
@@ -104,25 +104,25 @@ class RowCutter:
         if has_quotes and (fault := _TEXT_AFTER_QUOTE.match(self._mask(), self._at, stop)):
             spans_lines = self._mask().find(b"\n", self._at, fault.end()) >= 0
             cause = "a quote is not closed" if spans_lines else "text follows a closing quote"
-            yield from self._cut_out(f'{cause}; inside quotes, a quote is written ""', spans_lines)
-        elif (sound := self._sound_rows() or self._sound_row(stop)) is not None:
-            self._pieces.append(Piece(self._data[self._at : sound], self._line))
-            self._advance(sound)
-        elif self._settled() - self._at > self._limit:
+            yield from self._take_bad_row(f'{cause}; inside quotes, a quote is written ""', spans_lines)
+        elif (valid := self._valid_rows() or self._valid_row(stop)) is not None:
+            self._pieces.append(Piece(self._data[self._at : valid], self._line))
+            self._advance(valid)
+        elif self._complete_end() - self._at > self._limit:
             size = format_size(self._limit)
             cause = f"the row is over {size} (--max-record-size), or a quote in it is not closed"
-            yield from self._cut_out(cause, may_span_lines=True)
+            yield from self._take_bad_row(cause, may_span_lines=True)
         elif self._ended:
-            yield from self._cut_out("a quote is not closed", may_span_lines=True)
+            yield from self._take_bad_row("a quote is not closed", may_span_lines=True)
         else:
-            yield from self._read_on(self._mark())
+            yield from self._read_more(self._mark())
 
-    def _hand_over(self, end: Mark | None) -> RowBlock:
+    def _flush(self, end: Mark | None) -> RowBlock:
         pieces, self._pieces = self._pieces, []
         return RowBlock(pieces, end)
 
-    def _read_on(self, end: Mark | None) -> Iterator[RowBlock]:
-        yield self._hand_over(end)  # first, because the next read may fail the file
+    def _read_more(self, end: Mark | None) -> Iterator[RowBlock]:
+        yield self._flush(end)  # first, because the next read may fail the file
         while (block := self._stream.read()) is None:
             yield RowBlock([], None)
         self._data, self._at, self._masked = self._data[self._at :] + block, 0, None
@@ -135,32 +135,32 @@ class RowCutter:
             self._line += count_of(b"\r", passed) - passed.count(b"\r\n")
         self._at = stop
 
-    def _settled(self) -> int:
+    def _complete_end(self) -> int:
         """The end of the data, less a CR that an LF may still follow."""
         return len(self._data) - (not self._ended and self._data.endswith(b"\r"))
 
     def _whole_lines(self, bound: int) -> int:
-        """Where the last line stops whose end begins before `bound`. The end of the file ends a line."""
+        """The offset after the last line end before `bound`. The end of the file counts as a line end."""
         if self._ended and len(self._data) < bound:
             return len(self._data) + 1
-        bound = min(bound, self._settled())
+        bound = min(bound, self._complete_end())
         last = max(self._data.rfind(b"\n", self._at, bound), self._at - 1)
         return max(self._data.rfind(b"\r", last + 1, bound), last) + 1
 
-    def _sound_rows(self) -> int | None:
-        """Where the sound rows within a stride end, if there are any."""
-        stop = self._whole_lines(self._at + min(self._stride, self._limit + 1))
+    def _valid_rows(self) -> int | None:
+        """Where the next run of valid rows ends; None if the next row is not valid or not complete."""
+        stop = self._whole_lines(self._at + min(self._most_at_once, self._limit + 1))
         if self._has_quotes(self._at, stop):
             masked = self._mask()
             start = max(self._at, masked.rfind(b"\n", self._at, masked.find(b'"', self._at)) + 1)
             if start > self._at and self._pieces and self._pieces[-1].error:
-                stop = start  # that quote is likely trouble too, and the next step looks at it anyway
-            elif (trouble := _reach(_UP_TO_TROUBLE, masked, start, stop)) < stop:
-                stop = _reach(_WHOLE_ROWS, masked, start, trouble)
+                stop = start  # this quote is probably bad too, and the next step checks it anyway
+            elif (bad_quote := match_end(_UP_TO_BAD_QUOTE, masked, start, stop)) < stop:
+                stop = match_end(_WHOLE_ROWS, masked, start, bad_quote)
         return self._row_end(stop)
 
-    def _sound_row(self, stop: int) -> int | None:
-        return self._row_end(_reach(_ONE_ROW, self._mask(), self._at, stop)) if stop > self._at else None
+    def _valid_row(self, stop: int) -> int | None:
+        return self._row_end(match_end(_ONE_ROW, self._mask(), self._at, stop)) if stop > self._at else None
 
     def _row_end(self, stop: int) -> int | None:
         if stop == self._at:
@@ -182,7 +182,7 @@ class RowCutter:
             self._masked = masked + b"\n"
         return self._masked
 
-    def _cut_out(self, cause: str, may_span_lines: bool) -> Iterator[RowBlock]:
+    def _take_bad_row(self, cause: str, may_span_lines: bool) -> Iterator[RowBlock]:
         """Drop one line. If it leaves a quote open and no row follows, drop lines until the quote closes."""
         line, kept = self._line, bytearray()
         quotes = yield from self._drop_line(kept)
@@ -198,12 +198,12 @@ class RowCutter:
         """Pass the next line end, or the next after a lone quote. Returns a count of the quotes passed."""
         quotes = 0
         while True:
-            start, settled = self._at, self._settled()
+            start, complete_end = self._at, self._complete_end()
             if to_quote and not quotes:
-                start = _reach(_PAIRED_QUOTES, self._data, start, settled)
+                start = match_end(_PAIRED_QUOTES, self._data, start, complete_end)
             ends_here = self._data.find(b"\n", start) >= 0 or self._data.find(b"\r", start) >= 0  # quicker
-            end = _LINE_END.search(self._data, start, settled) if ends_here else None
-            stop = end.end() if end else settled
+            end = _LINE_END.search(self._data, start, complete_end) if ends_here else None
+            stop = end.end() if end else complete_end
             if self._has_quotes(start, stop):
                 quotes += self._data.count(b'"', start, stop)
             if len(kept) <= self._limit + len(b"\r\n"):
@@ -211,19 +211,14 @@ class RowCutter:
             self._advance(stop)
             if end or self._ended:
                 return quotes
-            yield from self._read_on(None)
+            yield from self._read_more(None)
 
     def _row_follows(self) -> Generator[RowBlock, None, bool]:
         """Whether the next line that is not empty is a whole row by itself."""
         while True:
-            horizon = self._at + _LOOK_AHEAD
-            end = _reach(_NEXT_LINE, self._data, self._at, horizon)
-            if end < len(self._data) or self._ended or end == horizon:
+            bound = self._at + _LOOK_AHEAD
+            end = match_end(_NEXT_LINE, self._data, self._at, bound)
+            if end < len(self._data) or self._ended or end == bound:
                 bare = _QUOTED_CELL.sub(b"", self._data[self._at : end].lstrip(b"\r\n"))
                 return b'"' not in bare and bare.count(self._delimiter) + 1 == self._width
-            yield from self._read_on(None)
-
-
-def _reach(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) -> int:
-    match = pattern.match(data, start, stop)
-    return match.end() if match else start
+            yield from self._read_more(None)

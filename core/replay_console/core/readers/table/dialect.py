@@ -16,12 +16,12 @@ WHOLE_LINE = "\n"
 DELIMITERS = (",", ";", "\t", "|")
 
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+', re.IGNORECASE)
-_FIGURE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/TZ+-]*")  # a number, a date or a time
-_STAND_IN = "\ud800"  # decoded text never holds it
+_NUMBER_OR_DATE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/TZ+-]*")  # a number, a date or a time
+_PLACEHOLDER = "\ud800"  # decoded text never holds it
 
 
 class Dialect(Struct, frozen=True, omit_defaults=True):
-    """How one file is written. Marks carry it, so a file that has grown is read as it was before."""
+    """How one file is written. It is stored in each mark, so a resumed file is read the same way."""
 
     delimiter: str
     padded: bool = False  # spaces follow each delimiter
@@ -40,8 +40,8 @@ class Dialect(Struct, frozen=True, omit_defaults=True):
     def _split_quoted(self, text: str) -> tuple[list[list[str]], Sequence[int]]:
         delimiter = self.delimiter
         if len(delimiter) > 1:  # the csv module takes one character
-            rows, starts = replace(self, delimiter=_STAND_IN).split(text.replace(delimiter, _STAND_IN))
-            return [[cell.replace(_STAND_IN, delimiter) for cell in row] for row in rows], starts
+            rows, starts = replace(self, delimiter=_PLACEHOLDER).split(text.replace(delimiter, _PLACEHOLDER))
+            return [[cell.replace(_PLACEHOLDER, delimiter) for cell in row] for row in rows], starts
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # our own limit is applied earlier
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=self.padded)
         rows, ends = [], [0]
@@ -89,23 +89,23 @@ def find_dialect(lines: Sequence[str], delimiters: Sequence[str], *, has_header:
     layouts = [_layout(lines, delimiter, 1 if hint else 0, has_header) for delimiter in delimiters]
     own = layouts[0]
     consistent = [layout for layout in layouts if layout.is_consistent]
-    if len(layouts) == 1 or (own.is_consistent and delimiters[0] == "\t"):  # tabs are never there by chance
+    if len(layouts) == 1 or (own.is_consistent and delimiters[0] == "\t"):  # cells rarely hold tabs
         return own.dialect
     if consistent:
         most = max(layout.fitting for layout in consistent)
-        rivals = [layout for layout in consistent if layout.fitting == most]
-        if len(rivals) == 1:
-            return rivals[0].dialect
-        cause = f"{_named(rivals, 'and')} fit its rows equally well"
+        candidates = [layout for layout in consistent if layout.fitting == most]
+        if len(candidates) == 1:
+            return candidates[0].dialect
+        cause = f"{_named(candidates, 'and')} fit its rows equally well"
     else:
-        rivals = [layout for layout in layouts if layout.width > max(own.width, 1)]
-        if not rivals:
+        candidates = [layout for layout in layouts if layout.width > max(own.width, 1)]
+        if not candidates:
             return own.dialect
-        cause = f"{_named(rivals, 'or')} may separate its cells, but the rows do not agree"
-    raise ArchiveError(f"{cause}; name the delimiter with --delimiter", rivals[0].dialect.top + 1)
+        cause = f"{_named(candidates, 'or')} may separate its cells, but the rows do not agree"
+    raise ArchiveError(f"{cause}; name the delimiter with --delimiter", candidates[0].dialect.top + 1)
 
 
-def is_telling(lines: Sequence[str], delimiters: Sequence[str], *, has_header: bool) -> bool:
+def shows_dialect(lines: Sequence[str], delimiters: Sequence[str], *, has_header: bool) -> bool:
     """Whether a file that is still being written shows its dialect: a row, and not just a title."""
     layouts = [_layout(lines, delimiter, 0, has_header) for delimiter in delimiters]
     started = [layout for layout in layouts if len(layout.rows) > has_header]
@@ -148,11 +148,13 @@ def _has_title(rows: list[_Row], at: int) -> bool:
     if max(row.filled for row in above) >= header.filled or len(body) * 2 < len(below):
         return False
     if all(len(row.cells) == 1 for row in above):
-        return not _FIGURE.fullmatch(header.cells[0])
-    # Several cells could as well be a header that is too short, or has empty names. That takes more proof.
-    if any(map(_FIGURE.fullmatch, header.cells)) or not all(header.cells[: header.filled]):
+        return not _NUMBER_OR_DATE.fullmatch(header.cells[0])
+    # Several cells could as well be a header that is too short, or has empty names. So ask for more evidence.
+    if any(map(_NUMBER_OR_DATE.fullmatch, header.cells)) or not all(header.cells[: header.filled]):
         return False
     if header.after_gap and not below[0].after_gap:
         return True
     is_sparse = at == 1 and (above[0].filled * 2 <= header.filled or len(above[0].cells) < header.filled)
-    return is_sparse and any(all(map(_FIGURE.fullmatch, column)) for column in zip(*body, strict=True))
+    return is_sparse and any(
+        all(map(_NUMBER_OR_DATE.fullmatch, column)) for column in zip(*body, strict=True)
+    )

@@ -22,7 +22,7 @@ from replay_console.core.readers.table.dialect import (
     WHOLE_LINE,
     Dialect,
     find_dialect,
-    is_telling,
+    shows_dialect,
 )
 from replay_console.core.readers.table.records import Table, table_records
 from replay_console.core.system.units import counted
@@ -41,7 +41,7 @@ class CsvReader(Reader):
         super().__init__(job)
         self.refuse("select", "record_start", reading="a table")
         if job.addax and job.addax.writer and not (job.out or job.ports.outputs or names_nats(job)):
-            raise JobError(f"we cannot stand in for its {job.addax.writer}; give --subject or --out", "out")
+            raise JobError(f"its {job.addax.writer} is not supported; give --subject or --out", "out")
         self._planner = ColumnPlanner(job)
         self._has_header = not job.no_header
         if job.delimiter is None:
@@ -56,7 +56,7 @@ class CsvReader(Reader):
             refuse_wide_text(stream.peek())
             dialect = Dialect(self._delimiters[0])
         else:
-            dialect = yield from self._find_dialect(stream, tell=not start.offset)
+            dialect = yield from self._find_dialect(stream, with_note=not start.offset)
         state = msgspec.to_builtins(dialect)
 
         cutter = RowCutter(stream, dialect, self.max_record_size)
@@ -75,18 +75,18 @@ class CsvReader(Reader):
             end = block.end and replace(block.end, state=state)
             yield partial(table_records, table, block._replace(end=end)) if block.pieces else Records(end=end)
 
-    def _find_dialect(self, stream: Stream, *, tell: bool) -> Generator[Records, None, Dialect]:
+    def _find_dialect(self, stream: Stream, *, with_note: bool) -> Generator[Records, None, Dialect]:
         """Waits until a file that is still being written has a row."""
         while True:
             head, is_waiting = stream.head(_SAMPLE_BYTES)
             refuse_wide_text(head)
             lines = _sample(head, is_all=not is_waiting and len(head) < _SAMPLE_BYTES)
-            if not is_waiting or is_telling(lines, self._delimiters, has_header=self._has_header):
+            if not is_waiting or shows_dialect(lines, self._delimiters, has_header=self._has_header):
                 break
             yield Records()
         dialect = find_dialect(lines, self._delimiters, has_header=self._has_header)
         titles = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
-        if titles and tell:
+        if titles and with_note:
             note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
             yield Records(notes=[note])
         return dialect

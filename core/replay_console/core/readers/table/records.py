@@ -1,4 +1,4 @@
-"""Turns a block of rows into JSON records. This is the part of reading a table that workers share."""
+"""Turns a block of rows into JSON records. Worker processes run this part."""
 
 import re
 from bisect import bisect_left
@@ -16,8 +16,8 @@ from replay_console.core.readers.base import Records
 from replay_console.core.readers.table.columns import Column, Columns, distinct_keys
 from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.dialect import Dialect
+from replay_console.core.readers.table.fast_path import Converted, convert_plain_rows
 from replay_console.core.readers.table.rows import Row, Rows, where
-from replay_console.core.readers.table.shortcut import Shortcut, take_shortcut
 from replay_console.core.system.units import counted
 
 _MOST_STRUCT_FIELDS = 2000
@@ -33,20 +33,20 @@ class Table(Struct, frozen=True):
 
 
 def table_records(table: Table, block: RowBlock) -> Records:
-    taken = [take_shortcut(piece, table.dialect, table.columns) for piece in block.pieces]
-    records = parsed(table, [piece for shortcut in taken for piece in shortcut.left])
+    taken = [convert_plain_rows(piece, table.dialect, table.columns) for piece in block.pieces]
+    records = parsed(table, [piece for part in taken for piece in part.left])
     if len(taken) == 1 and not records.payloads:
         records.payloads, records.lines = taken[0].payloads, taken[0].lines
-    elif any(shortcut.payloads for shortcut in taken):
+    elif any(part.payloads for part in taken):
         records = _merged(taken, records)
-    if table.columns.spare:
-        _drop_empty_spares(records, table.columns.spare)
+    if table.columns.unnamed:
+        _drop_empty_unnamed(records, table.columns.unnamed)
     records.end, records.prologue = block.end, table.prologue
     return records
 
 
-def _drop_empty_spares(records: Records, keys: tuple[str, ...]) -> None:
-    """A delimiter at the end of each line makes no column. No cell can match, as its quotes are escaped."""
+def _drop_empty_unnamed(records: Records, keys: tuple[str, ...]) -> None:
+    """A delimiter at the end of each line adds no column. Cells cannot match: their quotes are escaped."""
     bad = {at: records.payloads[at] for at in records.errors}
     empty = re.compile(rb',"(?:%b)":(?:""|null)' % "|".join(keys).encode())
     records.payloads = list(map(empty.sub, repeat(b""), records.payloads))
@@ -54,10 +54,10 @@ def _drop_empty_spares(records: Records, keys: tuple[str, ...]) -> None:
         records.payloads[at] = original
 
 
-def _merged(taken: list[Shortcut], others: Records) -> Records:
-    """All of them, in the order of their lines."""
-    payloads = list(chain.from_iterable(shortcut.payloads for shortcut in taken))
-    lines = list(chain.from_iterable(shortcut.lines for shortcut in taken))
+def _merged(taken: list[Converted], others: Records) -> Records:
+    """The records of both paths, in the order of their lines."""
+    payloads = list(chain.from_iterable(part.payloads for part in taken))
+    lines = list(chain.from_iterable(part.lines for part in taken))
     errors = {}
     for index, line in enumerate(others.lines):
         at = bisect_left(lines, line)
@@ -69,10 +69,10 @@ def _merged(taken: list[Shortcut], others: Records) -> Records:
 
 
 def parsed(table: Table, pieces: list[Piece]) -> Records:
-    """The way that can read any row."""
+    """The general path, which reads any row."""
     columns = table.columns
     rows = Rows(pieces, table.dialect)
-    rows.drop_blanks(only_empty_lines=columns.literal)
+    rows.drop_blanks(only_empty_lines=columns.as_addax)
     if columns.null is not None:
         rows.mark_nulls(columns.null)
     for column in columns.typed:
@@ -82,7 +82,7 @@ def parsed(table: Table, pieces: list[Piece]) -> Records:
     elif columns.keys is None:
         payloads = _encoded(rows.cells, None)
     else:
-        payloads = _keyed(rows, columns.keys, literal=columns.literal)
+        payloads = _keyed(rows, columns.keys, as_addax=columns.as_addax)
     return rows.records(payloads)
 
 
@@ -92,9 +92,9 @@ def _values(rows: Rows, column: Column) -> list[Any]:
         cells: Iterable[str | None] = repeat(column.constant, len(rows.cells))
     else:
         cells = [row[index] if len(row) > index else None for row in rows.cells]
-    misfits: dict[int, str] = {}
-    values = column.typed.values(cells, misfits)
-    for at, cause in misfits.items():
+    wrong_cells: dict[int, str] = {}
+    values = column.typed.values(cells, wrong_cells)
+    for at, cause in wrong_cells.items():
         rows.fail(at, f"column {column.label}: {cause}")
     return values
 
@@ -113,12 +113,12 @@ def _picked(rows: Rows, columns: Columns) -> list[bytes]:
     return _encoded(zip(*[_values(rows, column) for column in columns.picked], strict=True), columns.keys)
 
 
-def _keyed(rows: Rows, keys: tuple[str, ...], *, literal: bool) -> list[bytes]:
+def _keyed(rows: Rows, keys: tuple[str, ...], *, as_addax: bool) -> list[bytes]:
     width, cells = len(keys), rows.cells
     uneven: dict[int, Row] = {}
     for at in where(map(ne, map(len, cells), repeat(width))):
         row = cells[at]
-        if literal:
+        if as_addax:
             uneven[at] = row
         elif len(row) > width:
             rows.fail(at, f"the row has {len(row):,} cells, and the header only {width:,}")

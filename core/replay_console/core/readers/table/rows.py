@@ -1,4 +1,4 @@
-"""A block of rows as cells, each row with its line and its way back to the bytes that it had."""
+"""A block of rows as cells, with each row's line number and original bytes."""
 
 import re
 from bisect import bisect_right
@@ -49,7 +49,7 @@ class Rows:
         self._lines += range(first, first + len(rows)) if is_line_by_line else map(first.__add__, starts)
 
     def drop_blanks(self, *, only_empty_lines: bool) -> None:
-        """Empty lines, and otherwise also lines of spaces and rows of empty cells. A lone `""` is a value."""
+        """Drop empty lines, lines of spaces and rows of empty cells. A lone `""` is a value."""
         for index in [at for at, row in enumerate(self.cells) if len(row) < 2 or not (row[0] or any(row))]:
             row = self.cells[index]
             if index in self._errors or (row and row[0].strip()):

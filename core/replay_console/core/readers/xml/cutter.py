@@ -1,7 +1,7 @@
-"""Cuts the records out of an XML document without parsing them, so that workers can do that.
+"""Cuts the records out of an XML document without parsing them. Worker processes parse them.
 
 A record runs from its start tag to the end tag that balances it. Only tags of its own name, and the
-comments, CDATA and instructions that could hide one, are looked at. All else goes to the outline.
+comments, CDATA and instructions that could hide one, are looked at. The rest goes to `OuterMarkup`.
 """
 
 import re
@@ -14,19 +14,19 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import BEGINNING, too_long
-from replay_console.core.readers.xml.outline import DEEPEST, TOO_DEEP, Outline
+from replay_console.core.readers.xml.outer_markup import DEEPEST, TOO_DEEP, OuterMarkup
 from replay_console.core.readers.xml.path import ElementPath
 from replay_console.core.system.units import format_size
 
-_HIDERS = {b"<!--": re.compile(rb"-->"), b"<![CDATA[": re.compile(rb"]]>"), b"<?": re.compile(rb"\?>")}
-_LANDMARK = rb"<(?:!--|!\[CDATA\[|\?|(%b)(?=[\s/>]))"
-_UNFINISHED_LANDMARK = re.compile(rb"<[^\s>]*+")
+_SECTION_ENDS = {b"<!--": re.compile(rb"-->"), b"<![CDATA[": re.compile(rb"]]>"), b"<?": re.compile(rb"\?>")}
+_TAG_OR_SECTION = rb"<(?:!--|!\[CDATA\[|\?|(%b)(?=[\s/>]))"
+_UNFINISHED_TAG = re.compile(rb"<[^\s>]*+")
 _LONGEST_NAME = 1024 * 1024
 _IN_TAG = re.compile(rb"""["']|/?>""")
 _QUOTES = {b'"': re.compile(rb'"'), b"'": re.compile(rb"'")}
 
-# A whole record with no namesake inside it, or else nothing. Groups repeat as (?>...)*+, which needs no
-# memory for each turn and is safe before Python 3.11.5.
+# A whole record with no element of its own name inside, or else nothing. Groups repeat as (?>...)*+, which
+# needs no memory for each repeat and is safe before Python 3.11.5.
 _SIMPLE_RECORD = rb"""(?sx) \s*+ (
     < (%b) (?=[\s/>]) (?> [^"'>]*+ (?> "[^"]*+" | '[^']*+' ) )*+ [^"'>]*+ >
     (?: (?<=/>) |
@@ -49,9 +49,9 @@ class Elements:
 
 
 class ElementCutter:
-    def __init__(self, stream: Stream, line: int, outline: Outline, path: ElementPath, limit: int) -> None:
+    def __init__(self, stream: Stream, line: int, outer: OuterMarkup, path: ElementPath, limit: int) -> None:
         self._stream = stream
-        self._outline = outline
+        self._outer = outer
         self._path = path
         self._limit = limit
         self._data = b""
@@ -64,26 +64,29 @@ class ElementCutter:
         try:
             yield from self._cut()
         except ArchiveError:
-            yield self._hand_over()
+            yield self._flush()
             raise
-        yield self._hand_over()
+        yield self._flush()
 
     def _cut(self) -> Iterator[Elements]:
-        outline, path = self._outline, self._path
-        starts, simple_record = re.compile(_LANDMARK % path.names), re.compile(_SIMPLE_RECORD % path.names)
-        while tag := (yield from self._next_tag(starts, outline.feed)):
-            if not path.selects([*outline.names(self._line), tag[1].decode(errors="replace")]):
-                self._advance(tag.end(), outline.feed)
+        outer, path = self._outer, self._path
+        starts, simple_record = (
+            re.compile(_TAG_OR_SECTION % path.names),
+            re.compile(_SIMPLE_RECORD % path.names),
+        )
+        while tag := (yield from self._next_tag(starts, outer.feed)):
+            if not path.selects([*outer.names(self._line), tag[1].decode(errors="replace")]):
+                self._advance(tag.end(), outer.feed)
                 continue
-            if (opening := outline.opening()) != self._found.opening:
+            if (opening := outer.opening()) != self._found.opening:
                 if self._found.markup:
-                    yield self._hand_over()
+                    yield self._flush()
                 self._found.opening = opening
             if not self._take_simple_records(simple_record):
                 yield from self._take_record(tag[1], opening)
             offset = self._stream.offset - len(self._data) + self._at
-            self._found.end = Mark(offset, self._line, outline.tags.copy())
-        outline.close(self._line)
+            self._found.end = Mark(offset, self._line, outer.tags.copy())
+        outer.close(self._line)
 
     def _take_simple_records(self, pattern: re.Pattern[bytes]) -> bool:
         """Take a run of siblings in one go."""
@@ -104,14 +107,14 @@ class ElementCutter:
     def _take_record(self, name: bytes, opening: bytes) -> Iterator[Elements]:
         """Take one record, however long it is, and however many blocks it spans."""
         line, kept, depth, error = self._line, bytearray(), 0, None
-        namesakes = re.compile(_LANDMARK % (b"/?" + re.escape(name)))
+        same_name = re.compile(_TAG_OR_SECTION % (b"/?" + re.escape(name)))
 
         def keep(markup: bytes, line: int) -> None:
             if len(kept) <= self._limit:
                 kept.extend(markup)
 
         while depth or not kept:
-            tag = yield from self._next_tag(namesakes, keep)
+            tag = yield from self._next_tag(same_name, keep)
             ending = tag and (yield from self._pass_tag(keep))
             if not tag or not ending:
                 raise ArchiveError(f"the file ends before this <{name.decode(errors='replace')}> does", line)
@@ -130,21 +133,21 @@ class ElementCutter:
     def _next_tag(
         self, pattern: re.Pattern[bytes], sink: Sink
     ) -> Generator[Elements, None, re.Match[bytes] | None]:
-        """Go to the next tag that `pattern` finds and that nothing hides. None at the end of the file."""
+        """Go to the next tag that `pattern` finds outside comments and CDATA. None at the end."""
         while True:
-            if landmark := pattern.search(self._data, self._at):
-                if landmark[1]:
-                    self._advance(landmark.start(), sink)
-                    return landmark
-                self._advance(landmark.end(), sink)
-                yield from self._pass(_HIDERS[landmark[0]], sink)
+            if found := pattern.search(self._data, self._at):
+                if found[1]:
+                    self._advance(found.start(), sink)
+                    return found
+                self._advance(found.end(), sink)
+                yield from self._pass(_SECTION_ENDS[found[0]], sink)
                 continue
             last = self._data.rfind(b"<", self._at)
-            is_unfinished = last >= 0 and _UNFINISHED_LANDMARK.fullmatch(self._data, last)
+            is_unfinished = last >= 0 and _UNFINISHED_TAG.fullmatch(self._data, last)
             self._advance(last if is_unfinished else len(self._data), sink)
             if len(self._data) - self._at > _LONGEST_NAME:
                 raise ArchiveError(f"an element's name is over {format_size(_LONGEST_NAME)}", self._line)
-            if not (yield from self._read_on(sink)):
+            if not (yield from self._read_more(sink)):
                 return None
 
     def _pass_tag(self, sink: Sink) -> Generator[Elements, None, bytes | None]:
@@ -157,7 +160,7 @@ class ElementCutter:
         """Go past the next match, of three bytes at most. None at the end of the file."""
         while not (match := pattern.search(self._data, self._at)):
             self._advance(max(len(self._data) - 2, self._at), sink)
-            if not (yield from self._read_on(sink)):
+            if not (yield from self._read_more(sink)):
                 return None
         self._advance(match.end(), sink)
         return match[0]
@@ -167,9 +170,9 @@ class ElementCutter:
         sink(passed, self._line)
         self._at, self._line = stop, self._line + passed.count(b"\n")
 
-    def _read_on(self, sink: Sink) -> Generator[Elements, None, bool]:
+    def _read_more(self, sink: Sink) -> Generator[Elements, None, bool]:
         """False at the end of the file, where `sink` gets what is left."""
-        yield self._hand_over()
+        yield self._flush()
         while (block := self._stream.read()) is None:
             yield Elements()
         self._data, self._at = self._data[self._at :] + block, 0
@@ -177,6 +180,6 @@ class ElementCutter:
             self._advance(len(self._data), sink)
         return bool(block)
 
-    def _hand_over(self) -> Elements:
+    def _flush(self) -> Elements:
         found, self._found = self._found, Elements()
         return found

@@ -36,7 +36,7 @@ _PREDEFINED = dict.fromkeys([b"amp", b"lt", b"gt", b"quot", b"apos"], 1)
 
 
 class Doctype:
-    """Knows what references will grow into, so that a bomb is refused before it is expanded."""
+    """Computes the expanded size of entities, so that a huge expansion is refused beforehand."""
 
     def __init__(self) -> None:
         self.texts: dict[bytes, bytes | None] = {}  # None for an external entity
@@ -73,7 +73,7 @@ def explained(code: int, markup: bytes) -> str:
     return not_utf8(whole_characters) or "not valid XML: a stray character, such as a bare & or <"
 
 
-def honour_declared_encoding(stream: Stream) -> Generator[Records]:
+def apply_declared_encoding(stream: Stream) -> Generator[Records]:
     head = yield from _head(stream)
     if signed := next((name for mark, name in _SIGNATURES.items() if head.startswith(mark)), None):
         stream.decode_as(signed)
@@ -95,10 +95,10 @@ def read_prolog(stream: Stream) -> Generator[Records, None, tuple[bytes, Doctype
     wanted, head = len((yield from _head(stream))), b""
     while len(head) < wanted:
         head += stream.read() or b""
-    if declaration := _DECLARATION.match(head):  # it has served, and expat takes no blank line above it
+    if declaration := _DECLARATION.match(head):  # blank it: expat refuses white space before it
         head = re.sub(rb"[^\n]", b" ", declaration[0]) + head[declaration.end() :]
     parser = ParserCreate("utf-8")
-    doctype, roots = _listen(parser)
+    doctype, roots = _add_handlers(parser)
     block: bytes | None = head
     try:
         with suppress(_RootFound):
@@ -118,7 +118,7 @@ def read_prolog(stream: Stream) -> Generator[Records, None, tuple[bytes, Doctype
     return prolog, doctype if b"<!DOCTYPE" in prolog else None
 
 
-def _listen(parser: XMLParserType) -> tuple[Doctype, list[int]]:
+def _add_handlers(parser: XMLParserType) -> tuple[Doctype, list[int]]:
     """Gathers the declarations, and stops the parser at the root, whose offset it puts in the list."""
     doctype, roots = Doctype(), []
 
@@ -140,7 +140,7 @@ def _listen(parser: XMLParserType) -> tuple[Doctype, list[int]]:
 
 
 def _head(stream: Stream) -> Generator[Records, None, bytes]:
-    """A look at enough to hold the declaration."""
+    """Peek at enough bytes to hold the XML declaration."""
     while True:
         head, is_waiting = stream.head(_LONGEST_DECLARATION)
         if b">" in head or not is_waiting:

@@ -8,10 +8,10 @@ from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.xml.cutter import ElementCutter, Elements
-from replay_console.core.readers.xml.outline import HOLDER, Outline
+from replay_console.core.readers.xml.fast_path import by_shape
+from replay_console.core.readers.xml.outer_markup import WRAPPER, OuterMarkup
 from replay_console.core.readers.xml.path import ElementPath
-from replay_console.core.readers.xml.prolog import Doctype, honour_declared_encoding, read_prolog
-from replay_console.core.readers.xml.shapes import by_shape
+from replay_console.core.readers.xml.prolog import Doctype, apply_declared_encoding, read_prolog
 from replay_console.core.readers.xml.values import converted
 from replay_console.core.system.units import format_size
 
@@ -28,18 +28,18 @@ class XmlReader(Reader):
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         if self.job.encoding is None:
-            yield from honour_declared_encoding(stream)
+            yield from apply_declared_encoding(stream)
         found = yield from read_prolog(stream)
         if found is None:
             return
         prolog, doctype = found
-        is_dead_letter = stream.head(len(HOLDER) + 1)[0] == f"<{HOLDER}".encode()
+        is_dead_letter = stream.head(len(WRAPPER) + 1)[0] == f"<{WRAPPER}".encode()
         for _ in stream.skip_to(start.offset):
             yield Records()
         cutter = ElementCutter(
             stream,
             start.line if start.offset else prolog.count(b"\n") + 1,
-            Outline(prolog, doctype, start.state or []),
+            OuterMarkup(prolog, doctype, start.state or []),
             ElementPath(None) if is_dead_letter else self._path,
             self.max_record_size,
         )
@@ -49,13 +49,13 @@ class XmlReader(Reader):
                 yield Records()
                 continue
             has_records = True
-            for part in [elements] if doctype is None else self._defused(elements, doctype):
+            for part in [elements] if doctype is None else self._within_limits(elements, doctype):
                 yield partial(xml_records, part)
         if not has_records and self.job.select is None:
             yield Records(notes=["its root has no children; to send the root itself, give --select '/*'"])
 
-    def _defused(self, elements: Elements, doctype: Doctype) -> Iterator[Elements]:
-        """Refuses the records that would grow too large, and parts the rest by their size to come."""
+    def _within_limits(self, elements: Elements, doctype: Doctype) -> Iterator[Elements]:
+        """Fails records whose entities expand too far, and splits the block by expanded size."""
         part, held = Elements(elements.opening), 0.0
         for index, markup in enumerate(elements.markup):
             if held > _MOST_EXPANDED:

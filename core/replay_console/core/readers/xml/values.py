@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 import msgspec
 
-from replay_console.core.readers.xml.outline import DEEPEST, TOO_DEEP
+from replay_console.core.readers.xml.outer_markup import DEEPEST, TOO_DEEP
 from replay_console.core.readers.xml.prolog import explained
 
 _LARGE = 1024 * 1024
@@ -22,12 +22,12 @@ def converted(opening: bytes, records: Iterable[bytes]) -> Iterator[bytes | str]
     for record in records:
         try:
             if parser is None:
-                parser, holder = _opened(opening)
+                parser, wrapper = _opened(opening)
             if len(record) > _LARGE:
                 _check_depth(opening + record)
             parser.feed(record)
-            yield _encode(_object(holder[0], 1))
-            del holder[0]
+            yield _encode(_object(wrapper[0], 1))
+            del wrapper[0]
         except ParseError as error:
             parser = None
             yield explained(error.code, record)
@@ -39,7 +39,7 @@ def converted(opening: bytes, records: Iterable[bytes]) -> Iterator[bytes | str]
 def _opened(opening: bytes) -> tuple[XMLParser, Element]:
     """A parser that awaits records, and the element that it adds them to."""
     builder = TreeBuilder()
-    top = builder.start("", {})  # our way to the tree while it grows
+    top = builder.start("", {})  # gives access to the tree before it is complete
     parser = XMLParser(target=builder, encoding="utf-8")
     parser.feed(opening)
     return parser, top[0]

@@ -1,6 +1,6 @@
-"""A short cut for rows of plain strings: their bytes go straight into a format, with no decoding or encoder.
+"""The fast path for rows of plain strings: their bytes are put into a JSON template without decoding.
 
-It gives what `table_records` would, and leaves it every row that is in any way unusual.
+The result equals that of `records.parsed`, which gets every row that is in any way unusual.
 """
 
 from collections.abc import Sequence
@@ -18,30 +18,30 @@ from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.readers.table.rows import where
 
 _QUOTED_DELIMITER = b"\xff"  # UTF-8 never holds it
-_LARGEST = 1024 * 1024  # only a giant row makes a larger piece, and that could take many times its size here
+_LARGEST = 1024 * 1024  # a larger piece holds one huge row, which would take too much memory here
 _UNUSUAL_DELIMITERS = ("\n", "\\", " ")
 
 
-class Shortcut(NamedTuple):
+class Converted(NamedTuple):
     payloads: list[bytes]
     lines: Sequence[int]
     left: list[Piece]
 
 
-def take_shortcut(piece: Piece, dialect: Dialect, columns: Columns) -> Shortcut:
-    if not _suits(piece, dialect, columns):
-        return Shortcut([], (), [piece])
+def convert_plain_rows(piece: Piece, dialect: Dialect, columns: Columns) -> Converted:
+    if not _is_eligible(piece, dialect, columns):
+        return Converted([], (), [piece])
     delimiter = dialect.delimiter.encode()
     width = len(columns.keys) if columns.keys else piece.data.partition(b"\n")[0].count(delimiter) + 1
     if width < 2 or (data := _as_json_text(piece.data, delimiter)) is None:
-        return Shortcut([], (), [piece])
+        return Converted([], (), [piece])
 
     # A row is usual if it has the right count of delimiters, and nothing else that JSON must escape.
-    skeleton, usual = data.translate(None, _ordinary_bytes(delimiter)), delimiter * (width - 1)
-    lines: Sequence[int] = range(piece.line, piece.line + skeleton.count(b"\n"))
+    separators, usual = data.translate(None, _ordinary_bytes(delimiter)), delimiter * (width - 1)
+    lines: Sequence[int] = range(piece.line, piece.line + separators.count(b"\n"))
     left = []
-    if skeleton != (usual + b"\n") * len(lines):
-        is_usual = list(map(usual.__eq__, skeleton.split(b"\n")[:-1]))
+    if separators != (usual + b"\n") * len(lines):
+        is_usual = list(map(usual.__eq__, separators.split(b"\n")[:-1]))
         rows = BytesIO(data).readlines()  # far quicker than splitlines
         originals = rows if data is piece.data else piece.data.splitlines(keepends=True)
         left = [Piece(originals[at], lines[at]) for at in where(map(not_, is_usual))]
@@ -54,13 +54,13 @@ def take_shortcut(piece: Piece, dialect: Dialect, columns: Columns) -> Shortcut:
     if _QUOTED_DELIMITER in data:
         spelled = msgspec.json.encode(dialect.delimiter)[1:-1]
         payloads = list(map(bytes.replace, payloads, repeat(_QUOTED_DELIMITER), repeat(spelled)))
-    if not columns.literal and (blank := format % ((b"",) * width)) in payloads:
+    if not columns.as_addax and (blank := format % ((b"",) * width)) in payloads:
         is_filled = list(map(blank.__ne__, payloads))
         payloads, lines = list(compress(payloads, is_filled)), list(compress(lines, is_filled))
-    return Shortcut(payloads, lines, left)
+    return Converted(payloads, lines, left)
 
 
-def _suits(piece: Piece, dialect: Dialect, columns: Columns) -> bool:
+def _is_eligible(piece: Piece, dialect: Dialect, columns: Columns) -> bool:
     if piece.error or columns.typed or columns.picked or dialect.padded or len(piece.data) > _LARGEST:
         return False
     if len(dialect.delimiter.encode()) > 1 or dialect.delimiter in _UNUSUAL_DELIMITERS:
@@ -86,7 +86,7 @@ def _unquoted(data: bytes, delimiter: bytes) -> bytes | None:
     marks = data.translate(None, _ordinary_bytes(delimiter + b'"'))
     if b'"' not in marks.replace(b'""', b""):
         opened = data.startswith(b'"') + data.count(delimiter + b'"') + data.count(b'\n"')
-        if opened * 2 == marks.count(b'"'):  # two for each quoted cell, and nothing between them needs them
+        if opened * 2 == marks.count(b'"'):  # the quotes only wrap cells that do not need them
             return data.translate(None, b'"')
     parts = data.split(b'"')
     outside, inside = parts[::2], b'"'.join(parts[1::2])

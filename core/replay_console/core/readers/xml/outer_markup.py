@@ -1,4 +1,4 @@
-"""Follows the markup around the records: it must be well-formed, and it says where we are."""
+"""Parses the markup around the records, to check it and to know which elements are open."""
 
 from pyexpat import ExpatError, ParserCreate, errors
 from typing import Any
@@ -10,7 +10,7 @@ DEEPEST = 512
 TOO_DEEP = f"elements are nested over {DEEPEST} deep"
 
 # Records are parsed as the children of this element. A dead letter begins with it, and never closes it.
-HOLDER = "replay-console-records"
+WRAPPER = "replay-console-records"
 
 _LONGEST_TOKEN = 16 * 1024 * 1024
 _ESCAPES = str.maketrans({character: f"&#{ord(character)};" for character in '&<"\t\r\n'})
@@ -25,7 +25,7 @@ _UNFINISHED = {
 }
 
 
-class Outline:
+class OuterMarkup:
     def __init__(self, prolog: bytes, doctype: Doctype | None, tags: list[list[str]]) -> None:
         """`tags` are the open elements, as `self.tags` had them."""
         self.tags: list[list[str]] = []  # for each: its name, and its namespace declarations
@@ -44,7 +44,7 @@ class Outline:
     def opening(self) -> bytes:
         """What a record here needs before it: the entities, and the prefixes in force."""
         declarations = {text.partition("=")[0]: text for tag in self.tags for text in tag[1:]}
-        return self._prolog + f"<{' '.join([HOLDER, *declarations.values()])}>".encode()
+        return self._prolog + f"<{' '.join([WRAPPER, *declarations.values()])}>".encode()
 
     def feed(self, markup: bytes, line: int, *, is_last: bool = False) -> None:
         """Raises ArchiveError."""
@@ -60,13 +60,13 @@ class Outline:
 
     def names(self, line: int) -> list[str]:
         """The open elements. Ask only between tags."""
-        # Newer expats leave a token that came in parts alone until the input behind it has doubled.
+        # Since 2.6, expat delays a token that arrived in parts until its input has doubled, so add spaces.
         if waiting := self._fed - self._parsed:
             self.feed(b" " * waiting, line)
         return [tag[0] for tag in self.tags]
 
     def close(self, line: int) -> None:
-        is_dead_letter = [tag[0] for tag in self.tags] == [HOLDER]
+        is_dead_letter = [tag[0] for tag in self.tags] == [WRAPPER]
         if self.has_root and not is_dead_letter:
             self.feed(b"", line, is_last=True)
 

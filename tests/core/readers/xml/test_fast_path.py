@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from replay_console.core.readers.xml.shapes import by_shape
+from replay_console.core.readers.xml.fast_path import by_shape
 from replay_console.core.readers.xml.values import converted
 
 OPENING = b'<r xmlns:p="urn:p">'
@@ -40,7 +40,7 @@ ODD = [
         "<e k='>x=\"{}\"'/>",
     ],
 )
-def test_a_shape_gives_what_the_parser_does(shape):
+def test_the_fast_path_gives_what_the_parser_does(shape):
     rng, taken = random.Random(6), 0
     for _ in range(30):
         values = USUAL * 8 + ODD + rng.choice([[], [], [], ["\ufffe"], ["\ue000"]])

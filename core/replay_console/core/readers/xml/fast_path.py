@@ -1,7 +1,8 @@
-"""A short cut for records that differ only in their values: a pattern reads them, a format writes them.
+"""The fast path for records of one shape, which differ only in their values.
 
-The format is what the parser makes of such a record with a probe in place of each value. So a shape
-knows no rule of the conversion, and whatever it does not match goes to the parser.
+A regular expression takes the values out, and they are put into a JSON template. The template comes from
+parsing one such record with a marker (a probe) in place of each value, so no conversion rule is repeated
+here. Records of no common shape go to the parser.
 """
 
 import re
@@ -19,7 +20,7 @@ _MOST_ROUNDS = 8
 _LARGEST = 8 * 1024
 
 _VALUE = re.compile(
-    rb"""xmlns[^\s=<>]*=["'][^"'<>]*["']"""  # no value: it never reaches the JSON
+    rb"""xmlns[^\s=<>]*=["'][^"'<>]*["']"""  # not a value, since it is left out of the JSON
     rb"""|="([^"<>]*+)"|='([^'<>]*+)'|<!\[CDATA\[([^<>\]]*+)]]|>(\s*+[^<>\s][^<>]*+)(?=<)"""
 )
 _PROBE = re.compile("\ue000([0-9]+).*?\ue001".encode())
@@ -34,7 +35,7 @@ _ENTITIES = ((b"&lt;", b"<"), (b"&gt;", b">"), (b"&quot;", rb"\""), (b"&apos;", 
 
 class _Slot(NamedTuple):
     refused: bytes  # beyond <, > and what XML cannot hold
-    probe: str  # proves that these characters mean there what we take them to
+    probe: str  # checks that the parser turns these characters into `in_json`
     in_json: str
     is_text: bool
 
@@ -68,8 +69,8 @@ def by_shape(opening: bytes, records: list[bytes]) -> list[bytes | None]:
     tried = set()
     for _ in range(_MOST_ROUNDS):
         sample = (records[index] for index in left[:: len(left) // _SAMPLE + 1])
-        outlines = Counter(_around_values(record) for record in sample if 0 < len(record) < _LARGEST)
-        common = [parts for parts, count in outlines.items() if count >= _COMMON and parts not in tried]
+        counts = Counter(_around_values(record) for record in sample if 0 < len(record) < _LARGEST)
+        common = [parts for parts, count in counts.items() if count >= _COMMON and parts not in tried]
         if not common:
             break
         tried.update(common)

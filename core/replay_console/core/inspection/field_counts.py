@@ -12,12 +12,12 @@ _DEEPEST = 8
 _TYPES = {dict: "object", list: "array", str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-class Census:
+class FieldCounts:
     def __init__(self) -> None:
         self.records = 0
         self.types: dict[str, Counter[str]] = {}
         self.examples: dict[str, list[str]] = {}
-        self.selectors: Counter[str] = Counter()  # with the objects that each would find
+        self.selectors: Counter[str] = Counter()  # how many objects each would select
 
     def add(self, payload: bytes) -> None:
         with suppress(ValueError, RecursionError):
@@ -47,7 +47,7 @@ class Census:
 def selectors_in_head(head: bytes) -> list[str]:
     """For a document too large to be one record: the arrays of objects that open in its first bytes."""
     found = []
-    steps: list[str] = []  # for each open bracket, the way into its current member
+    steps: list[str] = []  # for each open bracket, the path step to its current member
     previous = ""
     for token in re.findall(r'"(?:[^"\\]|\\.)*"|[][{}:]', head.decode(errors="replace")):
         if token == "{" and previous == "[" and steps.count("[*]") == 1:
