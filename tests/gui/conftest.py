@@ -13,7 +13,7 @@ from replay_console.gui.app import open_window
 
 
 class Operator:
-    """Works one window by mouse and keyboard."""
+    """Operates one window by mouse and keyboard."""
 
     def __init__(self, qtbot):
         self.qtbot = qtbot
@@ -95,7 +95,7 @@ class Operator:
 
     def leave(self):
         if not self.window.closed.is_set():
-            self.window.close_unasked()
+            self.window.close_without_asking()
         closing = asyncio.ensure_future(self.models.close())
         self.wait(closing.done)
         closing.result()

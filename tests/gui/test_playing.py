@@ -81,7 +81,7 @@ def test_keys_pause_step_and_resume_and_the_pace_changes_live(operator, server, 
     assert operator.notice.endswith("50 sent.")
 
 
-def test_a_click_on_the_timeline_cues_the_start_and_then_seeks(operator, server, archive):
+def test_a_click_on_the_timeline_sets_the_start_and_then_seeks(operator, server, archive):
     subscriber, (path, lines) = server.subscribe(), archive(11)
     operator.fill(path, server=server.url, timestamp="time")
     timeline = operator.controls.timeline

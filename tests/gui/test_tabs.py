@@ -76,14 +76,14 @@ def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path
     operator.play_through()
     charts = operator.workspace.charts
     operator.qtbot.mouseMove(charts.plots.viewport(), QPoint(400, 40))
-    operator.wait(charts.plots.strips[2].cursor.isVisible)
+    operator.wait(charts.plots.charts[2].cursor.isVisible)
     assert "messages/s" in charts.readout.text()
 
-    whole = charts.plots.strips[2].plot.viewRect().width()
+    whole = charts.plots.charts[2].plot.viewRect().width()
     operator.qtbot.keyClick(charts.plots, Qt.Key.Key_Plus)
-    assert charts.plots.strips[2].plot.viewRect().width() < whole
+    assert charts.plots.charts[2].plot.viewRect().width() < whole
     operator.click(charts.fit)
-    assert abs(charts.plots.strips[2].plot.viewRect().width() - whole) < 0.01
+    assert abs(charts.plots.charts[2].plot.viewRect().width() - whole) < 0.01
 
     for action, name in zip(charts.export.menu().actions(), ("charts.png", "charts.csv"), strict=True):
         action.trigger()

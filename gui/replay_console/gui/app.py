@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def run(job_file: Path | None, start: bool, *, quit_when_done: bool = False) -> int:
     """With `quit_when_done`, the window closes when the run ends, and the result is the run's exit code."""
     with event_loop() as loop:
-        return loop.run_until_complete(_attend(job_file, start, quit_when_done))
+        return loop.run_until_complete(_show_until_closed(job_file, start, quit_when_done))
 
 
 @contextmanager
@@ -54,15 +54,15 @@ def open_window() -> "Window":
     return window
 
 
-async def _attend(job_file: Path | None, start: bool, quit_when_done: bool) -> int:
+async def _show_until_closed(job_file: Path | None, start: bool, quit_when_done: bool) -> int:
     window = open_window()
     models = window.models
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # on Windows
-            asyncio.get_running_loop().add_signal_handler(number, window.close_unasked)
+            asyncio.get_running_loop().add_signal_handler(number, window.close_without_asking)
     try:
         if quit_when_done:
-            models.player.ended.connect(window.close_unasked)
+            models.player.ended.connect(window.close_without_asking)
         if job_file is None:
             models.offer_last_run()
         elif not models.job_files.open(job_file):

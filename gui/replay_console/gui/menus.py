@@ -40,7 +40,7 @@ class Menus(QMenuBar):
         self._add(job, "Quit", "Ctrl+Q", lambda: self.window().close())
 
         replay = self.addMenu("&Replay")
-        # A field keeps Space and the full stop for itself, so each has a twin that works anywhere.
+        # Space and the full stop type text in a field, so each action has a second key that works anywhere.
         self._add(replay, "Start or pause", "Space; Ctrl+Return", models.play_or_pause)
         self._add(replay, "Step", ".; F10", models.step)
         self._add(replay, "Stop", "Ctrl+.", models.player.stop)
@@ -56,9 +56,11 @@ class Menus(QMenuBar):
         self._add(view, "Go to the notice", "F6", workspace.notice.focus_offer)
         self._add(view, "Dismiss the notice", "Esc", models.notices.dismiss)
         view.addSeparator()
-        looks = QActionGroup(self)
+        appearances = QActionGroup(self)
         for choice, title in (("system", "Follow the system"), ("light", "Light"), ("dark", "Dark")):
-            action = looks.addAction(self._add(view, title, "", partial(self._choose_appearance, choice)))
+            action = appearances.addAction(
+                self._add(view, title, "", partial(self._choose_appearance, choice))
+            )
             action.setCheckable(True)
             action.setChecked(choice == models.settings.appearance)
 

@@ -1,4 +1,4 @@
-"""The main window: it holds the form and the workspace, takes drops, and closes in good order."""
+"""The main window: it holds the form and the workspace, takes dropped files, and asks before closing."""
 
 import asyncio
 
@@ -43,7 +43,7 @@ class Window(QMainWindow):
         models.draft.changed.watch(self._show_title)
         models.job_files.saved.connect(self._show_title)
 
-    def close_unasked(self) -> None:
+    def close_without_asking(self) -> None:
         self._may_close = True
         self.close()
 
@@ -53,7 +53,11 @@ class Window(QMainWindow):
             event.ignore()
             question = f"Stop the {'recording' if is_recording else 'replay'} and quit?"
             dialogs.confirm(
-                self, question, "What is in flight is finished first.", "Stop and quit", self.close_unasked
+                self,
+                question,
+                "What is in flight is finished first.",
+                "Stop and quit",
+                self.close_without_asking,
             )
             return
         layout = {name: split.saveState() for name, split in self._splitters.items()}

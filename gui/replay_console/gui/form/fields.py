@@ -79,11 +79,11 @@ class OptionField(Field):
         value = getattr(self._draft.job, self.option.name)
         if isinstance(self.editor, QCheckBox):
             self.editor.setChecked(value)
-        elif self.option.name not in self._draft.typos and not self._says(self.editor.text(), value):
+        elif self.option.name not in self._draft.typos and not self._means(self.editor.text(), value):
             self.editor.show_text(spell(self.option, value))
 
-    def _says(self, text: str, value: object) -> bool:
-        """Text that already means the value stays as typed: `1.` is on its way to `1.5`."""
+    def _means(self, text: str, value: object) -> bool:
+        """Text that already means the value is left as typed, or `1.` would turn into `1` before `1.5`."""
         try:
             return bool(parse(self.option, text) == value)
         except JobError:

@@ -56,8 +56,8 @@ class Form(QFrame):
 
         self._suggest("context", context_names())
         self.help.hide()
-        self._tidy()
-        draft.loaded.connect(self._tidy)
+        self._update_fields()
+        draft.loaded.connect(self._update_fields)
         draft.changed.watch(self._follow_draft)
         models.archive.changed.connect(self._show_findings)
         models.connections.changed.connect(self._show_streams)
@@ -70,9 +70,9 @@ class Form(QFrame):
         self.fields[name] = field
         self.sections[group].add_field(name, field)
 
-    def _tidy(self) -> None:
+    def _update_fields(self) -> None:
         for section in self.sections.values():
-            section.tidy()
+            section.update_fields()
 
     def _follow_draft(self) -> None:
         for section in self.sections.values():
@@ -107,7 +107,9 @@ class Form(QFrame):
     def _show_streams(self) -> None:
         streams = self._models.connections.streams
         self._suggest("create_stream", list(streams))
-        offers = {_taken_by(subject): name for name, subjects in streams.items() for subject in subjects}
+        offers = {
+            _example_subject(subject): name for name, subjects in streams.items() for subject in subjects
+        }
         self._suggest("subject", list(offers))
         for place, stream in enumerate(offers.values()):
             self._editor("subject").setItemData(place, f"Stream {stream}", Qt.ItemDataRole.ToolTipRole)
@@ -127,6 +129,6 @@ class Form(QFrame):
         self.help.setVisible(bool(self.help.text()))
 
 
-def _taken_by(pattern: str) -> str:
-    """A subject that the stream takes: nothing can be published to a wildcard."""
+def _example_subject(pattern: str) -> str:
+    """A subject that matches the pattern, since nothing can be published to a wildcard."""
     return ".".join("replay" if token in ("*", ">") else token for token in pattern.split("."))

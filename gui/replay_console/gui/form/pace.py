@@ -45,4 +45,4 @@ class PaceSection(Section):
             self._choice = choice
             self.choices[choice].setChecked(True)
             pinned = [choice, "loop", *["timestamp"] * (choice == "speed")]
-            self.pin(pinned, barred=_CHOICES.keys() - {choice})
+            self.pin(pinned, hidden=_CHOICES.keys() - {choice})

@@ -14,8 +14,8 @@ class Section(QFrame):
         self.setProperty("look", "section")
         self.fields: dict[str, Field] = {}
         self._pinned: Collection[str] = ()
-        self._barred: Collection[str] = ()
-        self.fold = button(title.upper(), self.tidy, "fold", name=f"All {title.lower()} options")
+        self._hidden: Collection[str] = ()
+        self.fold = button(title.upper(), self.update_fields, "fold", name=f"All {title.lower()} options")
         self.fold.setCheckable(True)
         self._rows = column(row(self.fold, STRETCH, *tools, gap=2), gap=6, margins=(14, 8, 14, 10))
         self.setLayout(self._rows)
@@ -27,19 +27,19 @@ class Section(QFrame):
         self.fields[name] = field
         self.add(field)
 
-    def pin(self, pinned: Collection[str], barred: Collection[str] = ()) -> None:
-        """`pinned` fields are always in view. `barred` ones stay away even when it unfolds."""
-        self._pinned, self._barred = pinned, barred
-        self.tidy()
+    def pin(self, pinned: Collection[str], hidden: Collection[str] = ()) -> None:
+        """`pinned` fields are always shown. `hidden` ones are not shown even when the section unfolds."""
+        self._pinned, self._hidden = pinned, hidden
+        self.update_fields()
 
-    def tidy(self) -> None:
+    def update_fields(self) -> None:
         self.fold.setIcon(icon("down" if self.fold.isChecked() else "right"))
         for name, field in self.fields.items():
-            is_unfolded = self.fold.isChecked() and name not in self._barred
+            is_unfolded = self.fold.isChecked() and name not in self._hidden
             field.setVisible(name in self._pinned or field.is_given or field.has_error or is_unfolded)
 
     def reveal_given(self) -> None:
-        """Hides nothing, so that a field does not vanish under the user who empties it."""
+        """Show the fields in use. None is hidden here, because the user may just have emptied it to type."""
         for field in self.fields.values():
             if field.is_given:
                 field.show()

@@ -1,4 +1,4 @@
-"""What the draft's archive holds: its files, first messages, likely options and shape in time."""
+"""What the draft's archive holds: its files, its first messages, likely options, and its density over time."""
 
 import asyncio
 from collections.abc import Iterable
@@ -22,21 +22,21 @@ from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import queries
 from replay_console.gui.processes.query_process import QueryProcess
 
-SETTLE = 0.2  # seconds without a keystroke before looking
+TYPING_PAUSE = 0.2  # seconds without a keystroke before looking
 BUCKETS = 1200
 
 
 class ArchiveInfo:
     def __init__(self, draft: Draft, player: Player) -> None:
         self._draft, self._player = draft, player
-        self._looker, self._indexer = QueryProcess(), QueryProcess()
+        self._previewer, self._indexer = QueryProcess(), QueryProcess()
         self._looking, self._indexing = LatestTask(), LatestTask()
         # The part of the job that each answer is for.
         self._looked_at: Job | None = None
         self._listed: Job | None = None
         self._inspected: Job | None = None
         self._indexed: Job | None = None
-        self._is_yielding = False
+        self._is_flat_out = False
         self.files: list[tuple[str, int]] = []
         self.preview: Preview | None = None
         self.hints: dict[str, list[str]] = {}
@@ -58,7 +58,7 @@ class ArchiveInfo:
             return "Live input has no timeline"
         if self._indexing.is_busy:
             return "Indexing…"
-        return "Indexing waits for the replay" if self._is_yielding else ""
+        return "Indexing waits for the replay" if self._is_flat_out else ""
 
     def bars(self, count: int) -> list[float]:
         """The density in `count` bars, from 0 to 1."""
@@ -81,7 +81,7 @@ class ArchiveInfo:
         self._indexing.cancel()
         await self._looking.ended()
         await self._indexing.ended()
-        self._looker.close()
+        self._previewer.close()
         self._indexer.close()
 
     @property
@@ -104,26 +104,26 @@ class ArchiveInfo:
     def _follow_run(self) -> None:
         now = self._player.snapshot
         is_flat_out = now.state == "playing" and now.rate is None and now.speed is None
-        if is_flat_out != self._is_yielding or not self._player.is_active:
-            self._is_yielding = is_flat_out
+        if is_flat_out != self._is_flat_out or not self._player.is_active:
+            self._is_flat_out = is_flat_out
             self._index_if_needed()
             self.changed.emit()
 
     async def _look(self, job: Job) -> None:
-        await asyncio.sleep(SETTLE)
+        await asyncio.sleep(TYPING_PAUSE)
         try:
             if not self.is_listed:
                 listed = _part(job, ["follow"])
-                self.files, self._listed = await self._looker.ask(queries.matched_files, listed), listed
+                self.files, self._listed = await self._previewer.ask(queries.matched_files, listed), listed
                 self.changed.emit()
-            self.preview = await self._looker.ask(queries.first_messages, job)
+            self.preview = await self._previewer.ask(queries.first_messages, job)
         except ReplayError as error:
             self.preview = None
             self.problem = error if isinstance(error, JobError) else JobError(f"no preview: {error}")
         self.changed.emit()
         if self.files and "-" not in job.paths and (read := _part(job, READING_OPTIONS)) != self._inspected:
             with suppress(ReplayError):  # the preview has said what is wrong
-                self.hints, self._inspected = await self._looker.ask(queries.hints, read), read
+                self.hints, self._inspected = await self._previewer.ask(queries.hints, read), read
                 self.changed.emit()
 
     def _index_if_needed(self) -> None:
@@ -132,13 +132,13 @@ class ArchiveInfo:
         if wanted != self._indexed:
             self._indexed, self.overview, self.scale = wanted, None, None
             self._indexing.cancel()
-        if self._is_yielding:  # a flat-out replay wants the whole machine
+        if self._is_flat_out:  # indexing would slow the replay
             self._indexing.cancel()
         elif not (self.overview or self._indexing.is_busy or job.follow) and set(job.paths) - {"-"}:
             self._indexing.start(self._index(wanted))
 
     async def _index(self, job: Job) -> None:
-        await asyncio.sleep(2 * SETTLE)
+        await asyncio.sleep(2 * TYPING_PAUSE)
         try:
             self.overview = await self._indexer.ask(overview, job, BUCKETS)
         except ReplayError:

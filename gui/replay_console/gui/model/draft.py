@@ -1,4 +1,4 @@
-"""The job as it stands in the form: what was typed, and what is wrong with it."""
+"""The job in the form: what was typed, and what is wrong with it."""
 
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -39,23 +39,23 @@ class Draft:
 
     def load(self, job: Job, file: Path | None = None) -> None:
         self.file, self.secrets, self.typos = file, Secrets(), {}
-        self._become(job)
+        self._change_to(job)
         self.take_login_from_url()
         self.loaded.emit()
 
     def set(self, **values: Any) -> None:
-        """Setting one of several rival options clears the others."""
+        """Setting an option clears those that it excludes, as a rate does an interval."""
         self.typos = {name: error for name, error in self.typos.items() if name not in values}
-        # A stamp also orders and slices, so naming one leaves a chosen interval or rate alone.
+        # A timestamp is also used to merge and to slice, so naming one keeps a chosen interval or rate.
         change = replace if values.keys() <= set(STAMP_OPTIONS) else override
-        self._become(change(self.job, **values))
+        self._change_to(change(self.job, **values))
 
     def type_in(self, option: Option, text: str) -> None:
         try:
             value = parse(option, text)
         except JobError as error:
             self.typos[option.name] = error
-            self._become(self.job)
+            self._change_to(self.job)
         else:
             self.set(**{option.name: value})
 
@@ -67,7 +67,7 @@ class Draft:
         """Move `user:password@` to the fields that hide it."""
         server, user, secrets = split_login(self.job.server or "")
         if secrets != Secrets():
-            self._become(replace(self.job, server=server, user=user or self.job.user))
+            self._change_to(replace(self.job, server=server, user=user or self.job.user))
             self.set_secrets(secrets)
 
     def add_paths(self, paths: list[str]) -> None:
@@ -79,9 +79,9 @@ class Draft:
         self.set(**{choice: getattr(self.job, choice) or start})
 
     def set_outputs(self, outputs: list[OutputSpec]) -> None:
-        """The outputs take over from the destination options, which would otherwise override them all."""
-        taken_over = ("subject", "header", "jetstream", "create_stream", "out", "out_format")
-        self.set(ports=Ports(outputs), **{name: options()[name].default for name in taken_over})
+        """Also clears the destination options, which would override those of every output."""
+        cleared = ("subject", "header", "jetstream", "create_stream", "out", "out_format")
+        self.set(ports=Ports(outputs), **{name: options()[name].default for name in cleared})
 
     @property
     def outputs(self) -> list[OutputSpec]:
@@ -97,7 +97,7 @@ class Draft:
             return "interval"
         return "speed" if job.speed is not None or job.has_timestamp else None
 
-    def _become(self, job: Job) -> None:
+    def _change_to(self, job: Job) -> None:
         self.job = job
         try:
             self.problem = next(iter(self.typos.values()), None)

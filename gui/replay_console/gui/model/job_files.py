@@ -1,4 +1,4 @@
-"""Where the draft comes from and goes to: job files, the sample, the equal command."""
+"""Opens and saves the form's job, and writes it as a command."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Background work of which only the latest request matters."""
+"""A background task that is cancelled when the next one starts."""
 
 import asyncio
 from collections.abc import Coroutine

@@ -38,12 +38,12 @@ class Models:
         self._run_files: RunFiles | None = None
         self.start_place: float | None = None  # where on the timeline the next run begins
         self.start_place_changed = Signal()
-        self.draft.loaded.connect(self._welcome_job)
+        self.draft.loaded.connect(self._show_new_job)
         self.player.ended.connect(self._tell_outcome)
 
     @property
     def job(self) -> Job:
-        """The one that is playing, else the one in the form."""
+        """The job that is playing, else the one in the form."""
         return self.player.job if self.player.is_active else self.draft.job
 
     @property
@@ -95,8 +95,8 @@ class Models:
             self._set_start_place(None)
             self.draft.set(**scale.slice_options(low, high))
             offers: Offers = {
-                "Play it": lambda: self._replay(loop=False),
-                "Loop it": lambda: self._replay(loop=True),
+                "Play it": lambda: self._restart(loop=False),
+                "Loop it": lambda: self._restart(loop=True),
             }
             if (low, high) == (0, 1):
                 self.notices.tell("The slice is cleared.", offers=offers)
@@ -159,7 +159,7 @@ class Models:
             await self.monitor.ready()
         self.player.start(job, self.connections.secrets_for(job), first)
 
-    def _replay(self, *, loop: bool) -> None:
+    def _restart(self, *, loop: bool) -> None:
         async def restart() -> None:
             self.player.stop()
             await self.player.finished()
@@ -176,7 +176,7 @@ class Models:
         if self._run_files and not self._run_files.interrupted():
             self._run_files.discard()
 
-    def _welcome_job(self) -> None:
+    def _show_new_job(self) -> None:
         self._set_start_place(None)
         if not self.player.is_active:
             self.notices.dismiss()

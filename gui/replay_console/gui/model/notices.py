@@ -1,4 +1,4 @@
-"""What the window tells its user: one notice in plain view, and a log of all."""
+"""What the window tells its user: the current notice, and a log of every one."""
 
 from collections import deque
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""A pace as the controls bar spells and reads it."""
+"""Reads and writes the text of the pace box, such as 10x or 500/s."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""One run at a time, as the window knows it: it sends commands to the engine and keeps what comes back."""
+"""The window's side of a run: it sends commands to the engine's process, and keeps its reports."""
 
 import asyncio
 import time
@@ -32,7 +32,7 @@ from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
 from replay_console.gui.processes.engine import Command, Report, RunRequest
 
 MOST_PROBLEMS = 2000
-STOP_PATIENCE = 8  # seconds: the engine's own limit for draining, and some
+STOP_TIMEOUT = 8  # seconds, a little more than the engine takes to finish what is in flight
 
 
 class Player:
@@ -75,7 +75,7 @@ class Player:
         return Path(self.job.dead_letters) if self.job.dead_letters and self.snapshot.summary.failed else None
 
     def start(self, job: Job, secrets: Secrets, first: list[Command]) -> None:
-        """With `first`, the run begins paused and obeys those commands."""
+        """With `first`, the run begins paused and runs those commands first."""
         self.clear()
         self.job, self.snapshot = job, Snapshot(state="starting")
         self._running.start(self._play(secrets, first))
@@ -108,7 +108,7 @@ class Player:
     async def _stop(self) -> None:
         if self.engine:
             self.command("request_stop")
-            await asyncio.sleep(STOP_PATIENCE)
+            await asyncio.sleep(STOP_TIMEOUT)
         self._running.cancel()
 
     async def _play(self, secrets: Secrets, first: list[Command]) -> None:
@@ -127,7 +127,7 @@ class Player:
         except asyncio.CancelledError:
             if self.engine:
                 self.engine.kill()
-            self._cut_short(status="stopped", exit_code=130)
+            self._end_early(status="stopped", exit_code=130)
         self.engine = None
         self._stopping.cancel()
         self.ended.emit()
@@ -138,7 +138,7 @@ class Player:
         self.snapshot = report.snapshot
         for event in report.events:
             self._note(event)
-        # Each of 20,000 files may bring a warning. The log gets them all, and the banner the last.
+        # Each of 20,000 files may bring a warning. The log gets them all, and the notice bar the last.
         if warnings := [event for event in report.events if isinstance(event, Note) and event.warning]:
             self._notices.show(wording.sentence(warnings[-1].text), "warning")
         if seconds:
@@ -158,9 +158,9 @@ class Player:
 
     def _fail(self, error: ReplayError) -> None:
         self.refusal = error if isinstance(error, JobError) else None
-        self._cut_short(status="failed", error=str(error), exit_code=error.exit_code)
+        self._end_early(status="failed", error=str(error), exit_code=error.exit_code)
 
-    def _cut_short(self, **outcome: Any) -> None:
+    def _end_early(self, **outcome: Any) -> None:
         summary = replace(self.snapshot.summary, **outcome)
         self.snapshot = replace(self.snapshot, state="done", summary=summary, connection="", flow=DataFlow())
         self.changed.emit()

@@ -39,7 +39,7 @@ class RunFiles:
 
     @classmethod
     def latest(cls, job: Job | None = None) -> "RunFiles | None":
-        """Those of the last run of `job`, or of any job."""
+        """The files of the last run of `job`, or of any job."""
         return next(iter(_newest_first(f"{_name(job) if job else ''}*")), None)
 
     def job(self) -> Job:

@@ -1,4 +1,4 @@
-"""The timeline's measure. It runs from 0 to 1 over the archive: by time if it has any, else by record."""
+"""Converts between places on the timeline, from 0 to 1, and the archive's times or record numbers."""
 
 import math
 from dataclasses import dataclass

@@ -1,1 +1,1 @@
-"""The controls and instruments of a run."""
+"""The panels on the right of the window: controls, timeline, counters and charts."""

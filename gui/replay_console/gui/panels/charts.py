@@ -23,7 +23,7 @@ REDRAW_MS = 500  # painting is the window's main cost, and it competes with the 
 HEADROOM = 1.03  # so that the top line is not clipped
 LEAST_SPAN = 10  # seconds
 
-# The clean-up only concerns named views. These have no name, and it warns about them.
+# pyqtgraph's clean-up at exit is only for named views, and prints warnings about ours, which have no name.
 pg.setConfigOption("exitCleanup", False)
 
 
@@ -47,7 +47,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         return [self._spell(value) for value in values]
 
 
-class Strip:
+class Chart:
     """One of the three charts."""
 
     def __init__(self, plot: Any, title: str, color: str, least_top: float) -> None:
@@ -96,16 +96,16 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setMinimumHeight(150)
         self.ci.setContentsMargins(0, 8, 18, 0)
         self.ci.setSpacing(14)
-        self.strips = [
+        self.charts = [
             self._add("messages/s", wording.compact, "accent", 2),
             self._add("bytes/s", units.format_size, "bytes", 1000),
             self._add("errors", lambda percent: f"{percent:g}%", "bad", 1),
         ]
         self.target = pg.InfiniteLine(angle=0)
         self._target_label = pg.InfLineLabel(self.target, "", position=0.995, anchors=[(1, 0), (1, 0)])
-        self.strips[0].plot.addItem(self.target, ignoreBounds=True)
-        self.strips[-1].plot.showAxis("bottom")
-        self.strips[-1].plot.getAxis("bottom").setHeight(20)
+        self.charts[0].plot.addItem(self.target, ignoreBounds=True)
+        self.charts[-1].plot.showAxis("bottom")
+        self.charts[-1].plot.getAxis("bottom").setHeight(20)
         for place, stretch in enumerate((5, 4, 5)):
             self.ci.layout.setRowStretchFactor(place, stretch)
         self.is_zoomed = False
@@ -117,22 +117,22 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         points = self._player.history.points
         seconds, *series = ([point[place] for point in points] for place in range(4))
         rate = self._player.snapshot.rate or 0
-        for strip, values, target in zip(self.strips, series, (rate, 0, 0), strict=True):
-            strip.draw(seconds, values, target)
+        for chart, values, target in zip(self.charts, series, (rate, 0, 0), strict=True):
+            chart.draw(seconds, values, target)
         self.target.setVisible(bool(rate))
         self.target.setPos(rate)
         self._target_label.setFormat(f"target {wording.compact(rate)}/s")
         if not self.is_zoomed:
             last = seconds[-1] if seconds else 0
             span = last if self._player.state == "done" else max(last * 1.02, LEAST_SPAN)
-            self.strips[0].plot.setXRange(0, span or LEAST_SPAN, padding=0)
+            self.charts[0].plot.setXRange(0, span or LEAST_SPAN, padding=0)
 
     def show_all(self) -> None:
         self.is_zoomed = False
         self.draw()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        view = self.strips[0].plot.getViewBox()
+        view = self.charts[0].plot.getViewBox()
         if zoom := {"+": 0.7, "=": 0.7, "-": 1.4}.get(event.text()):
             view.scaleBy(x=zoom)
         elif pan := {Qt.Key.Key_Left: -0.1, Qt.Key.Key_Right: 0.1}.get(Qt.Key(event.key())):
@@ -145,14 +145,14 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def leaveEvent(self, event: QEvent) -> None:
         self._point_at(None)
 
-    def _add(self, title: str, spell: Callable[[float], str], color: str, least_top: float) -> Strip:
+    def _add(self, title: str, spell: Callable[[float], str], color: str, least_top: float) -> Chart:
         axes = {"left": Axis("left", spell), "bottom": Axis("bottom", wording.stopwatch)}
         plot = self.addPlot(row=len(self.ci.items), col=0, axisItems=axes, enableMenu=False)
         plot.hideAxis("bottom")
         if plot is not (first := self.ci.getItem(0, 0)):
             plot.setXLink(first)
         plot.getViewBox().sigRangeChangedManually.connect(self._note_zoom)
-        return Strip(plot, title, color, least_top)
+        return Chart(plot, title, color, least_top)
 
     def _note_zoom(self) -> None:
         self.is_zoomed = True
@@ -162,17 +162,17 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setBackground(colors.panel)
         self.target.setPen(pg.mkPen(colors.muted, style=Qt.PenStyle.DashLine))
         self._target_label.setColor(colors.muted)
-        for strip in self.strips:
-            strip.apply_theme(colors)
+        for chart in self.charts:
+            chart.apply_theme(colors)
 
     def _hover(self, position: QPointF) -> None:
-        seconds = self.strips[0].plot.getViewBox().mapSceneToView(position).x()
+        seconds = self.charts[0].plot.getViewBox().mapSceneToView(position).x()
         self._point_at(self._player.history.nearest(seconds))
 
     def _point_at(self, point: Point | None) -> None:
-        for strip in self.strips:
-            strip.cursor.setVisible(point is not None)
-            strip.cursor.setPos(point.seconds if point else 0)
+        for chart in self.charts:
+            chart.cursor.setVisible(point is not None)
+            chart.cursor.setPos(point.seconds if point else 0)
         self._on_hover(point)
 
 

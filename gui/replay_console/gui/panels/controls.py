@@ -1,4 +1,4 @@
-"""Start, pause, step and stop, the live pace, where it all goes, and how far it has come."""
+"""Start, pause, step and stop, the pace, the destination, and the run's position."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame
@@ -43,11 +43,11 @@ class Controls(QFrame):
         self.position.elision = Qt.TextElideMode.ElideLeft  # the date goes before the hour does
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
-        whereabouts = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
-        controls = row(self.play, self.step, self.stop, self.pace, destination, whereabouts, gap=6)
+        position = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
+        controls = row(self.play, self.step, self.stop, self.pace, destination, position, gap=6)
         controls.addLayout(column(STRETCH, self.status, STRETCH, gap=0))
         controls.setStretchFactor(destination, 1)
-        controls.setStretchFactor(whereabouts, 1)
+        controls.setStretchFactor(position, 1)
         self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
 
         theme.changed.connect(self._show_controls)

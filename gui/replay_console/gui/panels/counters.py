@@ -1,4 +1,4 @@
-"""The run's figures, large enough to read from across a desk."""
+"""The run's counts, its lateness and the state of its connection."""
 
 from PySide6.QtWidgets import QFrame, QWidget
 

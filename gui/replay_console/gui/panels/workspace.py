@@ -26,19 +26,19 @@ class Workspace(QWidget):
         self.tabs = Tabs(models, theme)
         details = frame(column(self.tabs, margins=(1, 1, 1, 3)), "card")
         self.splitter = splitter(Qt.Orientation.Vertical, 8, {self.charts: 1000, details: 1000})
-        instruments = column(self.counters, self.splitter)
-        instruments.setStretch(1, 1)
+        panels = column(self.counters, self.splitter)
+        panels.setStretch(1, 1)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(frame(instruments))
+        self._pages.addWidget(frame(panels))
         layout = column(self.controls, self.notice, self._pages, margins=(10, 10, 10, 10))
         layout.setStretch(2, 1)
         self.setLayout(layout)
-        models.draft.changed.watch(self._turn_page)
-        models.player.changed.connect(self._turn_page)
+        models.draft.changed.watch(self._show_page)
+        models.player.changed.connect(self._show_page)
 
-    def _turn_page(self) -> None:
+    def _show_page(self) -> None:
         """Before a run there is nothing to chart, so the preview gets the room."""
         self._pages.setCurrentIndex(bool(self._models.job.paths))
-        for instrument in (self.counters, self.charts):
-            instrument.setVisible(self._models.player.has_played)
+        for panel in (self.counters, self.charts):
+            panel.setVisible(self._models.player.has_played)

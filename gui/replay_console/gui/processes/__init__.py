@@ -1,1 +1,1 @@
-"""The processes that work for the window, so that nothing slow runs on its loop."""
+"""The window's child processes. Slow work runs there, so that the window stays responsive."""

@@ -1,4 +1,4 @@
-"""The engine's process: the same Replay as the command's, obeying the window and reporting to it."""
+"""The engine's process: it runs a Replay, takes commands from the window, and reports to it."""
 
 import os
 import sys
@@ -26,7 +26,7 @@ Command = methodcaller  # a call of one of Replay's controls
 class RunRequest(NamedTuple):
     job: Job
     secrets: Secrets
-    first: Sequence[Command]  # if there are any, the run begins paused and obeys them
+    first: Sequence[Command]  # if there are any, the run begins paused and runs them first
     local_url: str | None  # the window's private server, for a job that wants one
 
 
@@ -48,7 +48,7 @@ def play(pipe: Connection) -> None:
     replay.start(paused=bool(request.first))
     try:
         for command in request.first:
-            _obey(command, replay, events)
+            _run_command(command, replay, events)
         while replay.wait(0) is None:
             if (snapshot := replay.snapshot()).state != "done":  # not before the summary is written
                 pipe.send(_report(snapshot, events))
@@ -61,11 +61,11 @@ def play(pipe: Connection) -> None:
 def _listen(pipe: Connection, replay: "Replay", events: deque[Event]) -> None:
     with suppress(EOFError, OSError):
         while True:
-            _obey(pipe.recv(), replay, events)
+            _run_command(pipe.recv(), replay, events)
     replay.request_stop()  # the window has gone
 
 
-def _obey(command: Command, replay: "Replay", events: deque[Event]) -> None:
+def _run_command(command: Command, replay: "Replay", events: deque[Event]) -> None:
     try:
         command(replay)
     except JobError as error:
@@ -73,7 +73,7 @@ def _obey(command: Command, replay: "Replay", events: deque[Event]) -> None:
 
 
 def for_private_server(url: str | None, job: Job) -> Job:
-    """Point a child at the private server, if any. Every credential in reach is meant for some other."""
+    """The job with the private server, if any, and with no login: those are meant for other servers."""
     if url is None:
         return job
     for name in [name for name in os.environ if name.startswith("NATS_")]:

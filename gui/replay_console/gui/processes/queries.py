@@ -1,4 +1,4 @@
-"""The questions that a scout answers. The answers are small, since the window must unpickle them."""
+"""What the window asks about an archive. The answers are small, since the window must unpickle them."""
 
 from msgspec.structs import replace
 

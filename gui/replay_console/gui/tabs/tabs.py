@@ -34,15 +34,15 @@ class Tabs(QWidget):
             self._pages.addWidget(tab)
         heading = row(self.bar, STRETCH, *(tab.tools for tab in self._tabs), gap=0, margins=(2, 0, 0, 0))
         self.setLayout(column(frame(heading, "section"), self._pages, gap=0))
-        self.bar.currentChanged.connect(self._turn_to)
-        self._turn_to(0)
+        self.bar.currentChanged.connect(self._show_tab)
+        self._show_tab(0)
         models.player.changed.connect(self._count)
         models.archive.changed.connect(self._count)
 
     def open(self, title: str) -> None:
         self.bar.setCurrentIndex(TITLES.index(title))
 
-    def _turn_to(self, index: int) -> None:
+    def _show_tab(self, index: int) -> None:
         self._pages.setCurrentIndex(index)
         for place, tab in enumerate(self._tabs):
             tab.tools.setVisible(place == index)

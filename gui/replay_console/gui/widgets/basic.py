@@ -60,15 +60,15 @@ class ElidedLabel(Label):
 
 class Button(QPushButton):
     def event(self, event: QEvent) -> bool:
-        return _claims_space(event) or super().event(event)
+        return _keeps_space_key(event) or super().event(event)
 
 
 class CheckBox(QCheckBox):
     def event(self, event: QEvent) -> bool:
-        return _claims_space(event) or super().event(event)
+        return _keeps_space_key(event) or super().event(event)
 
 
-def _claims_space(event: QEvent) -> bool:
+def _keeps_space_key(event: QEvent) -> bool:
     """Space presses the focused button. The window's shortcut would otherwise get it, and start a replay."""
     is_asked = event.type() == QEvent.Type.ShortcutOverride
     if is_asked and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:

@@ -51,7 +51,7 @@ DARK = Colors(
 
 
 class Theme(QObject):
-    """Dresses one window. Widgets that paint themselves read `colors` and listen to `changed`."""
+    """Styles one window. Widgets that paint themselves read `colors` and listen to `changed`."""
 
     changed = Signal()
 

@@ -1,4 +1,4 @@
-"""Folds many requests to repaint into one."""
+"""Turns many requests to repaint into one."""
 
 from collections.abc import Callable
 
