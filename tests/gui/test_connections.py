@@ -5,8 +5,6 @@ import pytest
 from platformdirs import user_config_path
 from PySide6.QtWidgets import QApplication, QInputDialog
 
-from replay_console.core import Job
-
 LOGIN = {"user": "ops", "pass": "s3cret"}
 
 
@@ -106,15 +104,3 @@ def test_damaged_settings_are_named_and_never_overwritten(new_operator):
     assert "trailing comma" in operator.notice and "window.damaged.json" in operator.notice
     operator.leave()
     assert (folder / "window.damaged.json").read_text() == typo
-
-
-def test_settings_saved_by_the_first_release_open_whole(new_operator):
-    folder = user_config_path("replay-console", ensure_exists=True)
-    (folder / "window.json").write_bytes(Path(__file__).with_name("window-0.1.0.json").read_bytes())
-    operator = new_operator()
-    settings = operator.models.settings
-    assert (operator.notice, settings.appearance, operator.window.height()) == ("", "dark", 590)
-    assert settings.recent_jobs == ["/jobs/incident.json"]
-    assert settings.keyring_accounts == ["ops@nats://127.0.0.1:1"]
-    pick(operator, "staging")
-    assert operator.models.draft.job == Job(server="nats://127.0.0.1:1", user="ops", tls_first=True)

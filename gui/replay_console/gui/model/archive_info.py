@@ -1,4 +1,4 @@
-"""What the draft's archive holds: its files, its first messages, likely options, and its density over time."""
+"""What the archive holds: its files, its first messages, likely options, and its density over time."""
 
 import asyncio
 from collections.abc import Iterable
