@@ -21,7 +21,7 @@ _LONG_WAIT_SECONDS = 1.0
 def watch(replay: Replay) -> None:
     """Returns when the run ends."""
     job = replay.job
-    prints_records = any(spec.type == "console" for spec in output_specs(job))
+    prints_records = any(spec.traits.prints for spec in output_specs(job))
     keys = Keys(replay)
     if sys.stdin.isatty() and (replay.snapshot().rate or replay.snapshot().speed):
         replay.build_index()

@@ -22,8 +22,10 @@ class JobOption(click.Option):
         if option.type is not bool:
             is_list = option.type is list
             kind = {"type": str if is_list else option.type, "multiple": is_list, "metavar": about.metavar}
-        is_telling = isinstance(option.default, str)
-        super().__init__(declarations, help=about.help + is_telling * f" Default: {option.default}.", **kind)
+        shows_default = isinstance(option.default, str)
+        super().__init__(
+            declarations, help=about.help + shows_default * f" Default: {option.default}.", **kind
+        )
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
         record, choices = super().get_help_record(ctx), self.option.about.choices
@@ -34,7 +36,7 @@ class JobOption(click.Option):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if choices := self.option.about.choices:
             return [CompletionItem(name) for name in plugin_names(choices) if name.startswith(incomplete)]
-        return [CompletionItem(incomplete, type="file")] if self.option.about.metavar == "FILE" else []
+        return [CompletionItem(incomplete, type="file")] if self.option.about.kind == "file" else []
 
 
 def job_options(*wanted: str) -> Callable[[Function], Function]:

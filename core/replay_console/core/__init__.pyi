@@ -53,9 +53,9 @@ from replay_console.core.nats.wire import abandon as abandon
 from replay_console.core.outcome import DataFlow as DataFlow
 from replay_console.core.outcome import Snapshot as Snapshot
 from replay_console.core.outcome import State as State
+from replay_console.core.pacing.choice import pace_of as pace_of
 from replay_console.core.pacing.pace import Pace as Pace
 from replay_console.core.pacing.pace import exactly as exactly
-from replay_console.core.pacing.pace import pace_of as pace_of
 from replay_console.core.routing.route import Route as Route
 from replay_console.core.run.checkpoint import unfinished as unfinished
 from replay_console.core.run.checks import check as check

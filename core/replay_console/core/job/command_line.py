@@ -37,7 +37,7 @@ def _as_options(job: Job) -> Job:
                 ports=Ports(),
                 subject=job.subject or spec.subject,
                 header=spec.header + job.header,
-                jetstream=job.jetstream or spec.type == "jetstream",
+                jetstream=job.jetstream or spec.traits.acknowledges,
                 create_stream=job.create_stream or spec.create_stream,
             )
     return job

@@ -73,7 +73,7 @@ def from_document(document: Any) -> Job:
         raise JobError(f"it is a version {version} job, and this release reads version {VERSION}")
     for option in options().values():
         value = document.get(option.key)
-        if option.about.metavar == "D" and isinstance(value, int | float):
+        if option.about.kind == "duration" and isinstance(value, int | float):
             document[option.key] = str(value)  # 0 is fine, and any other number is told to name its unit
         elif option.type is list and isinstance(value, str):
             document[option.key] = [value]
@@ -104,7 +104,7 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
     def changed(name: Any, is_pattern: bool = False) -> Any:
         return name if name in (None, "", "-") else change(name, is_pattern)
 
-    names = [name for name, option in options().items() if option.about.metavar == "FILE"]
+    names = [name for name, option in options().items() if option.about.kind == "file"]
     outputs = [replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]
     return replace(
         job,

@@ -10,31 +10,68 @@ from msgspec import Struct, field
 
 from replay_console.core.job.addax_settings import AddaxSettings
 from replay_console.core.job.secrets import split_login
-from replay_console.core.system.plugins import Kind
+from replay_console.core.system.plugins import Kind, load_plugin, plugin_names
 
 DEFAULT_SUBJECT = "events.replay"
 DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
 
-# What decides a file's records, and what decides their times.
-READING_OPTIONS = (
-    "format", "select", "encoding", "delimiter", "no_header", "null", "types", "record_start",
-    "max_record_size", "addax",
-)  # fmt: skip
-STAMP_OPTIONS = ("timestamp", "timestamp_pattern", "timestamp_format", "timezone")
-
 Group = Literal["source", "pace", "shape", "destination", "connection", "outcome"]
+ValueKind = Literal["flag", "file", "duration", "size", "regex", "exact text", "other"]
+
+# What an option can change. An index depends on the first two, and a checkpoint on the first three.
+Effect = Literal[
+    "records",  # which records a file holds
+    "times",  # the times of those records
+    "messages",  # which messages are made of them, and in what order
+    "sending",  # only when, where to or how they are sent, so it may change when a run resumes
+]
+
+_KINDS: dict[str, ValueKind] = {
+    "": "flag", "FILE": "file", "D": "duration", "SIZE": "size", "REGEX": "regex", "TEXT": "exact text",
+}  # fmt: skip
+_USUAL_EFFECT: dict[Group, Effect] = {
+    "source": "records", "pace": "sending", "shape": "messages",
+    "destination": "sending", "connection": "sending", "outcome": "sending",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class About:
-    """What a view needs to know about an option, beyond its name, type and default."""
+    """All that is known of an option, beyond its name, type and default."""
 
     group: Group
-    metavar: str  # empty for a flag; FILE is a path, and D a duration
+    metavar: str  # the value's name in the help; those in _KINDS also decide how it is checked
     help: str
     choices: Kind | None = None
     least: float | None = None
+    most: float | None = None
+    affects: Effect | None = None  # if it differs from the usual one of its group
+    excludes: tuple[str, ...] = ()  # options that cannot be used with it
+    replaces: tuple[str, ...] = ()  # options of a job file that are cleared when this one is given over it
+    needs: tuple[str, ...] = ()  # options that it cannot be used without
+    needs_times: bool = False  # records with times
+    needs_files: bool = False  # input that can be read again, unlike a pipe
+    is_written: bool = False  # a file that the run writes beside its outputs
+
+    @property
+    def kind(self) -> ValueKind:
+        return _KINDS.get(self.metavar, "other")
+
+    @property
+    def effect(self) -> Effect:
+        return self.affects or _USUAL_EFFECT[self.group]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the rest of the program needs to know about a type of output."""
+
+    is_nats: bool = False  # it takes the job's subject, headers and connection
+    acknowledges: bool = False  # a stream answers for each message
+    is_paced: bool = True  # False if nobody consumes it live, so that flat out is the default
+    prints: bool = False  # it writes to standard output
+    is_light: bool = False  # it does so little for each message that large batches delay no control
 
 
 class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -54,8 +91,14 @@ class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     options: dict[str, Any] = {}  # for outputs that plug-ins bring
 
     @property
+    def traits(self) -> Traits:
+        if self.type.lower() not in plugin_names("outputs"):
+            return Traits()
+        return getattr(load_plugin("outputs", self.type), "traits", Traits())
+
+    @property
     def is_nats(self) -> bool:
-        return self.type in ("nats", "jetstream")
+        return self.traits.is_nats
 
 
 class Ports(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -92,48 +135,59 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     record_start: Annotated[Text, About("source", "REGEX",
         "In text, lines that do not match join the record before them.")] = None
     skip: Annotated[int, About("source", "N",
-        "Leave out the first N records.", least=0)] = 0
+        "Leave out the first N records.", least=0, affects="messages")] = 0
     limit: Annotated[Count, About("source", "N",
-        "Play at most N records.", least=0)] = None
+        "Play at most N records.", least=0, affects="messages")] = None
     follow: Annotated[bool, About("source", "",
-        "Keep reading as files grow and appear.")] = False
+        "Keep reading as files grow and appear.",
+        affects="messages", excludes=("loop", "repeat", "sort"), needs_files=True)] = False
     from_end: Annotated[bool, About("source", "",
-        "When following, begin at the files' current end.")] = False
+        "When following, begin at the files' current end.",
+        affects="sending", needs=("follow",))] = False
     checkpoint: Annotated[Text, About("source", "FILE",
-        "Resume from this file, and keep it current.")] = None
+        "Resume from this file, and keep it current.", affects="sending", needs_files=True,
+        is_written=True)] = None
     shard: Annotated[Text, About("source", "K/N",
-        "Play share K of N; the shares together hold each record once.")] = None
+        "Play share K of N; the shares together hold each record once.", affects="messages")] = None
     max_record_size: Annotated[str | int, About("source", "SIZE",
         "A larger record fails alone.")] = "10MiB"
 
     interval: Annotated[Text, About("pace", "D",
-        "Time between messages, such as 500us or 1m30s; 0 is flat out. Default: 10ms.")] = None
+        "Time between messages, such as 500us or 1m30s; 0 is flat out. Default: 10ms.",
+        excludes=("rate",), replaces=("rate", "speed"))] = None
     rate: Annotated[float | None, About("pace", "N",
-        "Messages per second.", least=1e-9)] = None
+        "Messages per second.", least=1e-9, replaces=("interval", "speed"))] = None
     timestamp: Annotated[Text, About("pace", "FIELD",
-        "Keep the records' own timing, and merge files by it.")] = None
+        "Keep the records' own timing, and merge files by it.",
+        affects="times", excludes=("timestamp_pattern",),
+        replaces=("interval", "rate", "timestamp_pattern"))] = None
     timestamp_pattern: Annotated[Text, About("pace", "REGEX",
-        "The same for text: group 1 is the stamp.")] = None
+        "The same for text: group 1 is the stamp.",
+        affects="times", replaces=("interval", "rate", "timestamp"))] = None
     speed: Annotated[float | None, About("pace", "X",
-        "Play the original timing X times as fast. Default: 1.", least=1e-9)] = None
+        "Play the original timing X times as fast. Default: 1.", least=1e-9,
+        excludes=("interval", "rate"), replaces=("interval", "rate"))] = None
     timestamp_format: Annotated[Text, About("pace", "FORMAT",
-        "A strptime format, or s, ms, us or ns.")] = None
+        "A strptime format, or s, ms, us or ns.", affects="times")] = None
     timezone: Annotated[str, About("pace", "ZONE",
-        "The zone of stamps that name none.")] = "UTC"
+        "The zone of stamps that name none.", affects="times")] = "UTC"
     sort: Annotated[bool, About("pace", "",
-        "Play in true time order, however the files are ordered inside.")] = False
+        "Play in true time order, however the files are ordered inside.",
+        affects="messages", needs_times=True)] = False
     from_: Annotated[Moment, About("pace", "TIME",
-        "Play records from this time on.")] = field(default=None, name="from")
+        "Play records from this time on.",
+        affects="messages", needs_times=True)] = field(default=None, name="from")
     to: Annotated[Moment, About("pace", "TIME",
-        "Play records before this time.")] = None
+        "Play records before this time.", affects="messages", needs_times=True)] = None
     max_gap: Annotated[Text, About("pace", "D",
-        "Wait at most this long between two records.")] = None
+        "Wait at most this long between two records.", needs_times=True)] = None
     retime: Annotated[bool, About("pace", "",
         "Rewrite each stamp to the time of sending.")] = False
     loop: Annotated[bool, About("pace", "",
-        "Play again until stopped.")] = False
+        "Play again until stopped.",
+        excludes=("repeat",), replaces=("repeat",), needs_files=True)] = False
     repeat: Annotated[Count, About("pace", "N",
-        "Play N passes in all.", least=1)] = None
+        "Play N passes in all.", least=1, replaces=("loop",), needs_files=True)] = None
     loop_pause: Annotated[str, About("pace", "D",
         "The pause between passes.")] = "1s"
 
@@ -146,14 +200,15 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     wrap: Annotated[Text, About("shape", "KEY",
         'Send {"KEY": record}.')] = None
     workers: Annotated[int, About("shape", "N",
-        "Parse and shape in N processes, order kept.", least=1)] = 1
+        "Parse and shape in N processes, order kept.", least=1, affects="sending")] = 1
 
     subject: Annotated[Text, About("destination", "TEMPLATE",
         f"Default: {DEFAULT_SUBJECT}. events.{{type}} fills in from each record.")] = None
     header: Annotated[list[str], About("destination", "NAME=TEMPLATE",
         "Add a header. Repeatable.")] = []
     remap: Annotated[list[str], About("destination", "FROM=TO",
-        "Rename a capture's subjects, as in orders.>=staging.orders.>. Repeatable.")] = []
+        "Rename a capture's subjects, as in orders.>=staging.orders.>. Repeatable.",
+        affects="messages", excludes=("subject",))] = []
     jetstream: Annotated[bool, About("destination", "",
         "Wait for a stream to acknowledge each message.")] = False
     create_stream: Annotated[Text, About("destination", "NAME",
@@ -161,16 +216,18 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     out: Annotated[Text, About("destination", "FILE",
         "Write to a file, or - for standard output; NATS too only if a NATS option is given.")] = None
     out_format: Annotated[Text, About("destination", "FORMAT",
-        "How to write it. Default: by extension.", choices="serializers")] = None
+        "How to write it. Default: by extension.", choices="serializers", needs=("out",))] = None
     overwrite: Annotated[bool, About("destination", "",
         "Replace output files that exist.")] = False
 
     server: Annotated[Text, About("connection", "URL",
-        f"One or more servers, with commas. Default: NATS_URL, else {DEFAULT_SERVER}.")] = None
+        f"One or more servers, with commas. Default: NATS_URL, else {DEFAULT_SERVER}.",
+        replaces=("local",))] = None
     local: Annotated[bool, About("connection", "",
-        "Run a private nats-server for this replay.")] = False
+        "Run a private nats-server for this replay.",
+        excludes=("server", "context"), replaces=("server", "context"))] = False
     context: Annotated[Text, About("connection", "NAME",
-        "Connect as this natscli context does.")] = None
+        "Connect as this natscli context does.", replaces=("server", "local"))] = None
     user: Annotated[Text, About("connection", "NAME",
         "The user; the password comes from NATS_PASSWORD, and a token from NATS_TOKEN.")] = None
     creds: Annotated[Text, About("connection", "FILE", "A .creds file.")] = None
@@ -184,21 +241,22 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "How long a lost server is waited for.")] = "60s"
 
     summary: Annotated[Text, About("outcome", "FILE",
-        "Write the outcome as JSON; - for standard output.")] = None
+        "Write the outcome as JSON; - for standard output.", is_written=True)] = None
     dead_letters: Annotated[Text, About("outcome", "FILE",
-        "Keep each failed record, as a JSON line.")] = None
+        "Keep each failed record, as a JSON line.", is_written=True)] = None
     fail_fast: Annotated[bool, About("outcome", "",
         "Stop at the first failed record.")] = False
     max_errors: Annotated[Count, About("outcome", "N",
         "Stop once more than N records have failed.", least=0)] = None
     max_error_share: Annotated[float | None, About("outcome", "X",
-        "Fail a run that ends with more than this share of its records failed, 0 to 1.", least=0)] = None
+        "Fail a run that ends with more than this share of its records failed, 0 to 1.", least=0,
+        most=1)] = None
     expect: Annotated[Count, About("outcome", "N",
         "Exit 1 unless exactly N were delivered.", least=0)] = None
     dry_run: Annotated[bool, About("outcome", "",
         "Show the destination, subjects, count and duration; send nothing.")] = False
     metrics_port: Annotated[Count, About("outcome", "PORT",
-        "Serve Prometheus /metrics and /health on loopback.", least=0)] = None
+        "Serve Prometheus /metrics and /health on loopback.", least=0, most=65535)] = None
     # fmt: on
 
     @property
@@ -253,3 +311,12 @@ def options() -> dict[str, Option]:
 
 def connection_defaults() -> dict[str, Any]:
     return {name: option.default for name, option in options().items() if option.about.group == "connection"}
+
+
+def options_affecting(*effects: Effect) -> tuple[str, ...]:
+    names = tuple(name for name, option in options().items() if option.about.effect in effects)
+    return (*names, "addax") if "records" in effects else names
+
+
+READING_OPTIONS = options_affecting("records")
+STAMP_OPTIONS = options_affecting("times")

@@ -4,18 +4,18 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
-from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.job.model import Job, OutputSpec, Traits
 from replay_console.core.job.secrets import Secrets
 
 
 @dataclass(slots=True)
 class Delivery:
-    """One batch on its way through one output, which writes down here what became of it."""
+    """One batch on its way through one output, which records here what became of it."""
 
     batch: Batch
     id_prefix: bytes
@@ -47,7 +47,7 @@ class Delivery:
 
 @dataclass
 class OutputContext:
-    """What a run lends to an output."""
+    """What an output is given by its run."""
 
     job: Job  # with `local` already turned into a server's URL, and no login in any URL
     secrets: Secrets
@@ -61,6 +61,7 @@ class OutputContext:
 class Output(ABC):
     """Lives on the engine's event loop, which it must never block. Any coroutine may be cancelled."""
 
+    traits: ClassVar[Traits] = Traits()
     connection = "connected"  # or "reconnecting"
     most_rows = sys.maxsize  # in one delivery; a slow output lowers it, so that controls act at once
     resent = 0

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.model import OutputSpec, Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput, WorkThread
 from replay_console.core.outputs.files.sink import Sink
@@ -25,6 +25,7 @@ _console_thread = cache(_ConsoleThread)
 class ConsoleOutput(BlockingOutput):
     """What is printed cannot be taken back, so a resumed run prints a document of its own."""
 
+    traits = Traits(is_paced=False, prints=True)
     is_pipe = True
     _sink: Sink
 

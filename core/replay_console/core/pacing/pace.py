@@ -1,15 +1,24 @@
-"""A job's pace is one choice of three: flat out, a steady rate, or the records' own timing."""
+"""A pace says when each message is due.
 
+It gives every message a place: the record's own time at original timing, and otherwise one second more than
+the message before it. `elapsed_at` and `place_at` convert between places and time spent playing.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate
 
-from replay_console.core.errors import JobError
-from replay_console.core.job.model import DEFAULT_INTERVAL, Job
-from replay_console.core.system.units import SECOND, format_duration, parse_duration
+from replay_console.core.batch import Batch
+from replay_console.core.cursor import NO_TIME
+from replay_console.core.system.units import SECOND, format_duration
 
 
 @dataclass(frozen=True)
 class Pace:
+    """Flat out, a steady rate, or the records' own timing. Any other pace is a subclass."""
+
     rate: Fraction | None = None  # messages per second
     speed: Fraction | None = None
     is_default: bool = False
@@ -17,6 +26,30 @@ class Pace:
     @property
     def is_flat_out(self) -> bool:
         return self.rate is None and self.speed is None
+
+    def places(self, batch: Batch, previous: int) -> Sequence[int]:
+        """`previous` is the place of the message before the batch, or NO_TIME."""
+        if self.speed is None:
+            first = 0 if previous == NO_TIME else previous + SECOND
+            return range(first, first + len(batch) * SECOND, SECOND)
+        # A record that is stamped earlier than one before it is due together with that one.
+        return list(accumulate(batch.times or [NO_TIME] * len(batch), max, initial=previous))[1:]
+
+    def elapsed_at(self, place: int) -> int:
+        """The nanoseconds that it takes to play from place 0 to `place`, rounded up."""
+        places, nanoseconds = self._ratio
+        return -(-place * nanoseconds // places)
+
+    def place_at(self, elapsed: int) -> int:
+        """The last place that is due after so many nanoseconds."""
+        places, nanoseconds = self._ratio
+        return elapsed * places // nanoseconds
+
+    @cached_property
+    def _ratio(self) -> tuple[int, int]:
+        scale = self.speed or self.rate
+        assert scale is not None
+        return scale.as_integer_ratio()
 
     def __str__(self) -> str:
         if self.speed is not None:
@@ -32,18 +65,3 @@ class Pace:
 def exactly(number: float) -> Fraction:
     """The number as it was typed: 0.1 is a tenth."""
     return Fraction(str(number))
-
-
-def pace_of(job: Job, *, is_timed: bool, only_files: bool) -> Pace:
-    if job.rate is not None:
-        return Pace(rate=exactly(job.rate))
-    if job.interval is not None:
-        interval = parse_duration(job.interval, "interval")
-        return Pace(rate=Fraction(SECOND, interval) if interval else None)
-    if job.speed is not None and not is_timed:
-        raise JobError("--speed needs --timestamp or --timestamp-pattern; without one, use --rate", "speed")
-    if job.has_timestamp or job.speed is not None or (is_timed and not only_files):
-        return Pace(speed=exactly(job.speed or 1))
-    if job.follow or job.addax is not None or only_files:
-        return Pace()
-    return Pace(rate=Fraction(SECOND, parse_duration(DEFAULT_INTERVAL)), is_default=True)

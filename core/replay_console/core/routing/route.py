@@ -14,7 +14,7 @@ class Route:
     def __init__(self, spec: OutputSpec, job: Job) -> None:
         """Raises JobError."""
         self._spec = spec
-        self._is_jetstream = spec.type == "jetstream"
+        self._is_jetstream = spec.traits.acknowledges
         is_shaped = spec.where is not None or spec.map is not None
         self._rewrite = Rewrite(spec.where, spec.map, spec.name) if is_shaped else None
         self._text = DEFAULT_SUBJECT if spec.subject is None else spec.subject

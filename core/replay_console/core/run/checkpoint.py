@@ -14,27 +14,13 @@ from msgspec import Struct
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
+from replay_console.core.job.model import STAMP_OPTIONS, options_affecting
 from replay_console.core.outcome import Summary
 from replay_console.core.run.dead_letters import Kept
 from replay_console.core.run.plan import Plan
 from replay_console.core.system.storing import encodable, write_atomically
 
 VERSION = 1
-_SELECTING_OPTIONS = (
-    "skip",
-    "limit",
-    "follow",
-    "shard",
-    "sort",
-    "from_",
-    "to",
-    "where",
-    "map",
-    "window",
-    "wrap",
-    "remap",
-)
 _SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
 _Digest = Callable[[Path | None, int], str]
 
@@ -143,7 +129,9 @@ def _selection(plan: Plan) -> dict[str, Any]:
     """All that decides which messages a run has, in what order, and for which outputs. Pace does not."""
     job = plan.job
     time_selects = len(plan.timeline.files) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
-    names = READING_OPTIONS + _SELECTING_OPTIONS + (STAMP_OPTIONS if time_selects and not job.follow else ())
+    names = options_affecting("records", "messages") + (
+        STAMP_OPTIONS if time_selects and not job.follow else ()
+    )
     selection: dict[str, Any] = {
         name.rstrip("_"): value if isinstance(value, Struct | list) else str(value)  # 3 and "3" are the same
         for name, value in job.given(names).items()

@@ -10,21 +10,6 @@ from replay_console.core.job.model import Job, options
 from replay_console.core.system.plugins import plugin_names
 from replay_console.core.system.units import parse_duration, parse_size
 
-_EXCLUSIVE = (
-    ("interval", "rate"),
-    ("speed", "interval"),
-    ("speed", "rate"),
-    ("timestamp", "timestamp_pattern"),
-    ("loop", "repeat"),
-    ("follow", "loop"),
-    ("follow", "repeat"),
-    ("follow", "sort"),
-    ("remap", "subject"),
-    ("local", "server"),
-    ("local", "context"),
-)
-_NEEDS = (("from_end", "follow"), ("out_format", "out"))
-
 
 def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
@@ -54,30 +39,30 @@ def _check_values(job: Job) -> None:
         value, about = getattr(job, name), option.about
         if value is None:
             continue
-        if about.metavar == "D":
+        if about.kind == "duration":
             parse_duration(value, name)
-        if about.metavar == "FILE" and not value:
+        if about.kind == "size":
+            parse_size(value, name)
+        if about.kind == "file" and not value:
             raise JobError(f"{option.flag} needs a file name", name)
+        if about.most is not None and value > about.most:
+            raise JobError(f"{option.flag} must be at most {about.most}, not {value}", name)
         if about.least is not None and not about.least <= value < math.inf:
             bound = "more than 0" if 0 < about.least < 1 else f"at least {about.least}"
             raise JobError(f"{option.flag} must be {bound}, not {value}", name)
         if about.choices and value.lower() not in (names := plugin_names(about.choices)):
             raise JobError(f"{value!r} is not one of {', '.join(names)}", name)
-    parse_size(job.max_record_size, "max_record_size")
-    if (job.metrics_port or 0) > 65535:
-        raise JobError(f"{job.metrics_port} is not a port", "metrics_port")
-    if (job.max_error_share or 0) > 1:
-        raise JobError("--max-error-share must be from 0 to 1", "max_error_share")
 
 
 def _check_combinations(job: Job) -> None:
-    flags = {name: option.flag for name, option in options().items()}
-    for one, other in _EXCLUSIVE:
-        if job.is_given(one) and job.is_given(other):
-            raise JobError(f"{flags[one]} and {flags[other]} cannot be used together", one)
-    for one, other in _NEEDS:
-        if job.is_given(one) and not job.is_given(other):
-            raise JobError(f"{flags[one]} needs {flags[other]}", one)
+    for name in job.given(options()):
+        option = options()[name]
+        for other in option.about.excludes:
+            if job.is_given(other):
+                raise JobError(f"{option.flag} and {options()[other].flag} cannot be used together", name)
+        for other in option.about.needs:
+            if not job.is_given(other):
+                raise JobError(f"{option.flag} needs {options()[other].flag}", name)
     if job.retime and not job.has_timestamp:
         raise JobError("--retime needs --timestamp or --timestamp-pattern, to find the stamp", "retime")
     specs = output_specs(job)

@@ -33,7 +33,7 @@ def conclude(
 
 def _only_prints(summary: Summary, job: Job) -> bool:
     """No output that someone still counts on was cut short."""
-    return len(summary.outputs) == 1 or all(spec.type == "console" for spec in output_specs(job))
+    return len(summary.outputs) == 1 or all(spec.traits.prints for spec in output_specs(job))
 
 
 def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:

@@ -14,7 +14,7 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job, OutputSpec, options
-from replay_console.core.pacing.pace import pace_of
+from replay_console.core.pacing.choice import pace_of
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check
 from replay_console.core.run.summary_file import is_summary
@@ -24,15 +24,12 @@ from replay_console.core.system.workers import Workers
 from replay_console.core.timeline.slicing import Target
 from replay_console.core.timeline.timeline import Timeline
 
-_NEED_TIME = ("sort", "from_", "to", "max_gap")
-_NEED_FILES = ("loop", "repeat", "checkpoint", "follow")
-_WRITTEN = ("checkpoint", "dead_letters", "summary")
 # Larger blocks are faster, but no control is obeyed while one is worked on.
 _LARGE_BLOCK = 1024 * 1024
 
 
 def _is_light(spec: OutputSpec) -> bool:
-    return spec.type == "nats" and not (spec.where or spec.map)
+    return spec.traits.is_light and not (spec.where or spec.map)
 
 
 class Plan:
@@ -49,8 +46,7 @@ class Plan:
         self.specs = output_specs(job, has_function=function is not None)
         self.shaper = Shaper(job)
         self.routes = [Route(spec, job) for spec in self.specs]
-        only_files = all(spec.type in ("file", "console") for spec in self.specs)
-        self.pace = pace_of(job, is_timed=self.timeline.is_timed, only_files=only_files)
+        self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
         self.laps = None if job.loop else job.repeat or 1
         self._check_against_files()
@@ -73,23 +69,21 @@ class Plan:
 
     def _check_against_files(self) -> None:
         job = self.job
-        for name in _NEED_TIME:
-            if job.is_given(name) and not self.timeline.is_timed:
-                raise JobError(f"{options()[name].flag} needs --timestamp or --timestamp-pattern", name)
+        for name in job.given(options()):
+            option = options()[name]
+            if option.about.needs_times and not self.timeline.is_timed:
+                raise JobError(f"{option.flag} needs --timestamp or --timestamp-pattern", name)
+            if option.about.needs_files and self.timeline.has_pipe:
+                raise JobError(f"{option.flag} needs files, since a pipe can be read only once", name)
         if self.shaper.needs_time and not self.timeline.is_timed:
             raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
         if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
             raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
-        for name in _NEED_FILES:
-            if job.is_given(name) and self.timeline.has_pipe:
-                raise JobError(
-                    f"{options()[name].flag} needs files, since a pipe can be read only once", name
-                )
         written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}
-        for name in _WRITTEN:
-            if (path := getattr(job, name)) in (None, "-"):
+        for name, option in options().items():
+            if not option.about.is_written or (path := getattr(job, name)) in (None, "-"):
                 continue
-            flag = options()[name].flag
+            flag = option.flag
             if os.path.abspath(path) in written:
                 raise JobError(f"{flag} {path}: the job already writes something else there", name)
             if os.path.abspath(path) in map(os.path.abspath, job.paths):

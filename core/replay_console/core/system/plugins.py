@@ -14,6 +14,7 @@ def _installed(kind: Kind) -> EntryPoints:
     return entry_points(group=f"replay_console.{kind}")
 
 
+@cache
 def plugin_names(kind: Kind) -> list[str]:
     return sorted(_installed(kind).names)
 

@@ -51,10 +51,9 @@ class Models:
         now, job, scale = self.player.snapshot, self.draft.job, self.archive.scale
         if now.state in ("playing", "paused"):
             return Pace(exactly(now.rate) if now.rate else None, exactly(now.speed) if now.speed else None)
-        only_files = not any(output.is_nats for output in self.draft.outputs)
         with suppress(JobError, ValueError):
             return pace_of(
-                job, is_timed=job.has_timestamp or bool(scale and scale.is_timed), only_files=only_files
+                job, self.draft.outputs, is_timed=job.has_timestamp or bool(scale and scale.is_timed)
             )
         return Pace(speed=exactly(1)) if self.draft.pace_choice == "speed" else Pace()
 

@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Iterable
 
-from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.model import OutputSpec, Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.link import MOST_BYTES, LinkedOutput
 
 
 class CoreOutput(LinkedOutput):
+    traits = Traits(is_nats=True, is_light=True)
+
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
         self._deliveries: deque[Delivery] = deque()

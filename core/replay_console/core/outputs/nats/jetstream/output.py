@@ -9,7 +9,7 @@ from nats.aio.client import Client
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
-from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
+from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec, Traits
 from replay_console.core.nats.connection import Unavailable
 from replay_console.core.nats.protocol import Message
 from replay_console.core.nats.streams import StreamApi, check_stream_name
@@ -30,6 +30,7 @@ _SMALLEST_BATCH = 16  # for fast ingest
 
 
 class JetStreamOutput(LinkedOutput):
+    traits = Traits(is_nats=True, acknowledges=True)
     patience = 5.0
     silence = "an acknowledgement is missing"
     line_reserve = 160
