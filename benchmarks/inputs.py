@@ -3,20 +3,25 @@
 import json
 import multiprocessing
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from benchmarks.generate import element, events, write
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 SEED = 7
+Maker = Callable[
+    [Path, float], None
+]  # writes a file or a folder at the path, its size multiplied by the scale
 _DISTINCT = 200_000  # records of a shape; a larger archive repeats them
 
 
 class Inputs:
-    def __init__(self, folder: Path, scale: float) -> None:
+    def __init__(self, folder: Path, scale: float, more: Mapping[str, Maker]) -> None:
+        """`more` holds the archives that only one module of cases needs, by name."""
         self._folder = folder / f"x{scale:g}"
-        self._scale = scale
+        self.scale = scale
+        self._more = more
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, name: str) -> Path | None:
@@ -26,8 +31,10 @@ class Inputs:
             if name.startswith("real-") and not PUBLIC_DATA.is_dir():
                 return None
             aside = path.with_name(f"partial-{name}")
-            # Elsewhere, since a process's peak memory is inherited by those that it starts.
-            maker = multiprocessing.get_context("fork").Process(target=self._makers()[name], args=(aside,))
+            more = self._more.get(name)
+            make, arguments = (more, (aside, self.scale)) if more else (self._makers()[name], (aside,))
+            # In a process of its own, since the programs that we time would inherit our peak memory.
+            maker = multiprocessing.get_context("fork").Process(target=make, args=arguments)
             maker.start()
             maker.join()
             assert maker.exitcode == 0
@@ -36,7 +43,7 @@ class Inputs:
 
     def _makers(self) -> dict[str, Callable[[Path], None]]:
         def scaled(count: int) -> int:
-            return max(int(count * self._scale), 1)
+            return max(int(count * self.scale), 1)
 
         def generated(count: int, words: int = 10) -> Callable[[Path], None]:
             return lambda path: write(path, events(scaled(count), words, SEED))

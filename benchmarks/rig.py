@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from tests.support.nats import Server, free_port
 ROOT = Path(__file__).parents[1]
 APP = ROOT / "dist" / "replay-console" / "replay-console"
 COMMAND = Path(sys.executable).with_name("replay-console")
+NATSCLI = "github.com/nats-io/natscli/nats@v0.5.0"
+OTHER = "other"  # the interface that --against adds
 _API = "import sys; from replay_console.core import load_job, play; play(load_job(sys.argv[1]))"
 INTERFACES: dict[str, list[str | Path]] = {
     "command": [COMMAND, "play", "--job"],
@@ -32,41 +35,66 @@ class Run(NamedTuple):
     megabytes: float  # the peak of its largest process
     received: int  # by the server
     output: str
+    cpu_seconds: float  # its own and its children's, not the server's
+
+
+class WrongJobError(Exception):
+    """The program exited with 2, as an older install does for an option that it lacks."""
 
 
 class Rig:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.baseline = folder / "baseline"
-        go = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", **os.environ}
-        subprocess.run(
-            ["go", "build", "-o", self.baseline, ROOT / "benchmarks" / "baseline.go"], env=go, check=True
-        )
         self._monitor_port = free_port()
         shutil.rmtree(folder / "server", ignore_errors=True)
         self.server = Server(folder / "server", f"http: 127.0.0.1:{self._monitor_port}")
+
+    @cached_property
+    def baseline(self) -> Path:
+        subprocess.run(["go", "build", "-o", self.folder / "baseline"], cwd=ROOT / "benchmarks", check=True)
+        return self.folder / "baseline"
+
+    @cached_property
+    def natscli(self) -> list[str | Path]:
+        """The start of a `nats` command line that talks to our server."""
+        if (program := shutil.which("nats")) is None:
+            subprocess.run(
+                ["go", "install", NATSCLI], env=os.environ | {"GOBIN": str(self.folder)}, check=True
+            )
+        return [program or self.folder / "nats", "--no-context", "--server", self.server.url]
+
+    @cached_property
+    def server_version(self) -> tuple[int, ...]:
+        return tuple(map(int, self._statistics()["version"].partition("-")[0].split(".")))
 
     def line(self, interface: str, job: dict[str, Any]) -> list[str | Path]:
         path = self.folder / "job.json"
         path.write_text(json.dumps(job if "out" in job else {"server": self.server.url, **job}, default=str))
         return [*INTERFACES[interface], path]
 
-    def run(self, line: Sequence[str | Path]) -> Run:
-        before, output = self.received(), self.folder / "output"
-        with output.open("wb") as file:
+    def run(self, line: Sequence[str | Path], stdin: str | Path = os.devnull) -> Run:
+        before, output, errors = self.received(), self.folder / "output", self.folder / "errors"
+        with output.open("wb") as file, errors.open("wb") as error_file, open(stdin, "rb") as source:
             began = time.perf_counter()
-            process = subprocess.Popen(line, stdout=file, stderr=subprocess.DEVNULL, stdin=subprocess.DEVNULL)
+            process = subprocess.Popen(line, stdout=file, stderr=error_file, stdin=source)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode in (0, 1), f"{line} exited with {process.returncode}"
+        if process.returncode not in (0, 1):
+            kind = WrongJobError if process.returncode == 2 else RuntimeError
+            raise kind(f"{line} exited with {process.returncode}: {errors.read_text()[-1000:]}")
         said = output.read_text() if output.stat().st_size < 10_000 else ""
-        return Run(seconds, usage.ru_maxrss / 1024, self.received() - before, said)
+        return Run(
+            seconds, usage.ru_maxrss / 1024, self.received() - before, said, usage.ru_utime + usage.ru_stime
+        )
 
     def received(self) -> int:
+        return int(self._statistics()["in_msgs"])
+
+    def _statistics(self) -> Any:
         connection = http.client.HTTPConnection("127.0.0.1", self._monitor_port)
         connection.request("GET", "/varz")
-        return int(json.load(connection.getresponse())["in_msgs"])
+        return json.load(connection.getresponse())
 
     @contextmanager
     def stream(self) -> Iterator[None]:
