@@ -6,8 +6,6 @@ import pytest
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.run.plan import Plan
-from replay_console.core.stages.jq import program as jq_program
-from replay_console.core.stages.jq.projection import named_members
 from replay_console.core.stages.shaper import Shaper
 from tests.support.archives import numbers, records, timed, write_lines
 
@@ -77,33 +75,6 @@ def test_what_jq_may_not_do_is_a_job_error(expression):
     with pytest.raises(JobError) as caught:
         Shaper(Job(map=expression))
     assert caught.value.field == "map"
-
-
-@pytest.mark.parametrize(
-    "expression",
-    [
-        ".a",
-        "{a, c: .b.a}",
-        '{"b"}',
-        ".b | keys",
-        "keys",
-        ".a = 1",
-        ".b.a |= 2",
-        "[.a, length]",
-        "[(.a | not), length]",
-        "{x: (1, length)}",
-        '"\\(.c)"',
-        "if .a then .b | length else . end",
-        "if .a then 1 end",
-        '.["c"]',
-        "[..]",
-    ],
-)
-def test_cutting_records_down_changes_no_result(expression):
-    values = [b'{"a":1,"b":{"a":2},"c":3}', b'{"a":null,"c":4}', b'{"a":1,"b":{"a":2},"c":5}']
-    program, members = jq_program.program(None, f"({expression})"), named_members(expression)
-    cut_down = jq_program.run(program, None if members is None else frozenset(members), values)
-    assert cut_down == jq_program.run(program, None, values)
 
 
 def test_windows_close_by_count_time_and_size(shaped):

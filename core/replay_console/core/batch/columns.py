@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
-from replay_console.core.batch.views import Lines, buffers, thinned
+from replay_console.core.batch.views import buffers, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -131,7 +131,7 @@ class Batch:
         """Only once, unless `payloads` is replaced."""
         payloads = self.payloads
         if self._measured[0] is not payloads:
-            sizes = payloads.sizes if isinstance(payloads, Lines) else list(map(len, buffers(payloads)))
+            sizes = list(map(len, buffers(payloads)))
             self._measured = (payloads, sizes, sum(sizes))
         return self._measured
 
@@ -172,7 +172,7 @@ class Batch:
         if not errors:
             return self
         doomed = sorted(errors)
-        rest = self._with_columns(partial(thinned, gaps=doomed))
+        rest = self._with_columns(partial(without_rows, indexes=doomed))
         failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest

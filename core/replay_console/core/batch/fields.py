@@ -1,9 +1,9 @@
-"""Picks one field out of many JSON records, and parses nothing else of them."""
+"""Picks fields out of many JSON records, and parses nothing else of them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -12,9 +12,10 @@ from msgspec import Raw, defstruct, json
 from replay_console.core.batch.raw_json import elements_of, members_of, needs_escape
 from replay_console.core.batch.views import Views, buffers
 
+UNREADABLE = (ValueError, RecursionError, ArithmeticError)  # the last comes from a `float_hook`
+
 _ABSENT = Raw(b"")
 _INDEX = re.compile(r"[0-9]{1,9}")
-_FIRST = attrgetter("key0")
 
 
 class Field:
@@ -22,18 +23,48 @@ class Field:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._is_one_key = "." not in name and not needs_escape(name)
 
-    def raw(self, payloads: Sequence[bytes]) -> Sequence[bytes]:
+    def raw(self, documents: Sequence[bytes]) -> Sequence[bytes]:
         """The field as each record spells it, quotes included; empty where it is missing."""
-        if isinstance(payloads, Views) and payloads.lines and self._is_one_key:
-            with suppress(ValueError, RecursionError):  # not every record is an object
-                return Views(list(map(_FIRST, _picker((self.name,)).decode_lines(payloads.lines))))
-        return Views(_find(self.name, buffers(payloads)))
+        return Views(_find(self.name, documents))
 
-    def joined(self, payloads: Sequence[bytes]) -> bytes:
+    def joined(self, documents: Sequence[bytes]) -> bytes:
         """The same with NUL between the values, since JSON never holds one."""
-        return b"\0".join(buffers(self.raw(payloads)))
+        return b"\0".join(_find(self.name, documents))
+
+
+def picker(
+    keys: Sequence[str], kind: Any, missing: Any, float_hook: Callable[[str], Any] | None = None
+) -> json.Decoder[Any]:
+    """Decodes only these members of an object, into attributes named `key0`, `key1` and so on."""
+    names = {f"key{at}": key for at, key in enumerate(keys)}
+    struct = defstruct("Picked", [(name, kind, missing) for name in names], rename=names, gc=False)
+    return json.Decoder(struct, float_hook=float_hook)
+
+
+def decode_all(decoder: json.Decoder[Any], documents: Sequence[bytes], fallback: Any) -> list[Any]:
+    """A value for each document, and `fallback` for those that the decoder rejects."""
+    if isinstance(documents, Views) and documents.lines:
+        with suppress(*UNREADABLE):
+            return decoder.decode_lines(documents.lines)
+    return map_or(decoder.decode, buffers(documents), fallback)
+
+
+def map_or(
+    function: Callable[[Any], Any],
+    items: Iterable[Any],
+    fallback: Any,
+    errors: tuple[type[Exception], ...] = UNREADABLE,
+) -> list[Any]:
+    """Like `map`, with `fallback` for each item that raises. It costs nothing while none does."""
+    results: list[Any] = []
+    rest = map(function, items)
+    while True:
+        try:
+            results.extend(rest)  # keeps what came before an error
+            return results
+        except errors:
+            results.append(fallback)
 
 
 def _find(path: str, documents: Sequence[Any]) -> list[Raw]:
@@ -52,37 +83,23 @@ def _children(keys: tuple[str, ...], documents: Sequence[Any]) -> list[list[Raw]
     """A column for each key."""
     index = int(keys[-1]) if _INDEX.fullmatch(keys[-1]) else None
     if index is not None and documents and bytes(documents[0]).startswith(b"["):
-        arrays = _decoded(elements_of, documents, [])
+        arrays = map_or(elements_of, buffers(documents), [])
         if all(arrays):
             elements = [array[index] if index < len(array) else _ABSENT for array in arrays]
             return [*([_ABSENT] * len(arrays) for _ in keys[1:]), elements]
-    if needs_escape(keys[0]):  # msgspec cannot name a struct's field so
-        objects = _decoded(members_of, documents, {})
+    if needs_escape(keys[0]):  # msgspec refuses such a key in a struct
+        objects = map_or(members_of, buffers(documents), {})
         columns = [[members.get(key, _ABSENT) for members in objects] for key in keys]
     else:
-        decode = _picker(keys).decode
-        picked = _decoded(decode, documents, decode(b"{}"))
+        decoder = _raw_decoder(keys)
+        picked = decode_all(decoder, documents, decoder.type())
         columns = [list(map(attrgetter(f"key{at}"), picked)) for at in range(len(keys))]
     if index is not None and not all(columns[-1]):
-        rows = zip(_decoded(elements_of, documents, []), columns[-1], strict=True)
+        rows = zip(map_or(elements_of, buffers(documents), []), columns[-1], strict=True)
         columns[-1] = [array[index] if index < len(array) else member for array, member in rows]
     return columns
 
 
-@cache
-def _picker(keys: tuple[str, ...]) -> json.Decoder[Any]:
-    names = {f"key{at}": key for at, key in enumerate(keys)}
-    struct = defstruct("Picked", [(name, Raw, _ABSENT) for name in names], rename=names, gc=False)
-    return json.Decoder(struct)
-
-
-def _decoded(decode: Callable[[Any], Any], documents: Sequence[Any], blank: Any) -> list[Any]:
-    """`extend` keeps what came before an error, so an odd record costs only itself."""
-    results: list[Any] = []
-    rest = map(decode, documents)
-    while len(results) < len(documents):
-        try:
-            results.extend(rest)
-        except (ValueError, RecursionError):
-            results.append(blank)
-    return results
+@lru_cache(maxsize=256)
+def _raw_decoder(keys: tuple[str, ...]) -> json.Decoder[Any]:
+    return picker(keys, Raw, _ABSENT)

@@ -1,4 +1,4 @@
-"""JSON as it is spelled: these take it apart without decoding a number or a string."""
+"""Takes JSON apart without decoding its numbers and strings, so that they keep their spelling."""
 
 import re
 
@@ -14,5 +14,5 @@ needs_escape = re.compile(r'["\\\x00-\x1f]').search
 
 
 def longest_line_holding(size: int) -> int:
-    """For an object with `size` bytes in one string: an escape takes up to six, and other members some."""
+    """The longest JSON line with a string of `size` bytes: six bytes for each escape, and other members."""
     return 6 * size + 64 * 1024

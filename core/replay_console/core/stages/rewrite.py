@@ -1,4 +1,4 @@
-"""A `where` and a `map`, of the job or of one output."""
+"""Filters and rewrites records with a `where` and a `map`, of the job or of one output."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -11,10 +11,8 @@ from typing import cast
 from msgspec import json
 
 from replay_console.core.batch import Batch
-from replay_console.core.stages.jq import program as jq_program
 from replay_console.core.stages.jq.evaluation import Evaluation
-from replay_console.core.stages.jq.program import Result
-from replay_console.core.stages.jq.projection import named_members
+from replay_console.core.stages.jq.library import Result
 from replay_console.core.stages.values import json_values
 from replay_console.core.system.workers import Workers
 
@@ -22,16 +20,8 @@ from replay_console.core.system.workers import Workers
 class Rewrite:
     def __init__(self, where: str | None, map: str | None, output: str | None = None) -> None:
         """`output` names the output that they belong to. Raises JobError."""
-
-        def term(expression: str | None, name: str) -> str | None:
-            field, label = (name, f"--{name}") if output is None else ("ports", f"output {output!r}: {name}")
-            return None if expression is None else jq_program.checked(expression, field, label)
-
-        where_term, map_term = term(where, "where"), term(map, "map")
         self._maps = map is not None
-        members = named_members(",".join(filter(None, [where_term, map_term])))
-        program = jq_program.program(where_term, map_term)
-        self._run = Evaluation(where, map, program, None if members is None else frozenset(members)).run
+        self._run = Evaluation.of(where, map, output).run
 
     def one(self, batch: Batch) -> Batch:
         batch, values = json_values(batch)
@@ -79,7 +69,7 @@ def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:
 
 
 def _multiplied(batch: Batch, counts: list[int]) -> Batch:
-    """Each row so many times, with its own id. A run can resume only after the last of them."""
+    """Repeats each row `counts` times, with an id for each. A run can resume only after the last of them."""
     rows = [(index, part) for index, count in enumerate(counts) for part in range(count)]
     parts = batch.parts or [b""] * len(batch)
     many = batch.pick([index for index, _ in rows])

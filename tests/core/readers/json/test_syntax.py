@@ -5,7 +5,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from replay_console.core.batch.raw_json import check
-from replay_console.core.readers.json.syntax import REJECTED, malformed_at, sifted_lines, valid_lines
+from replay_console.core.readers.json.syntax import REJECTED, malformed_at, valid_lines
 
 PIECES = [b"1", b'"a"', b"{}", b"[", b"]", b",", b" ", b"\n", b"\n", b"\n", b"\r\n", b"\r", b"\0"]
 
@@ -28,20 +28,6 @@ def test_a_block_is_taken_whole_only_if_each_line_is_one_value(block):
     values = valid_lines(block)
     is_flawless = all(is_one_bare_value(line) and b"\n" not in line for line in lines)
     assert (None if values is None else list(values)) == (lines if is_flawless else None)
-
-
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from(PIECES), max_size=10).map(lambda pieces: b"".join(pieces) + b"\n"))
-def test_sifting_gives_the_lines_and_the_bad_ones_among_them_or_declines(block):
-    if (sifted := sifted_lines(block)) is not None:
-        lines = block.split(b"\n")[:-1]
-        assert [sifted[index] for index in range(len(sifted))] == lines
-        assert all(line.strip() and line == line.strip(b"\r\0") for line in lines)
-        assert sifted.rejected == [index for index, line in enumerate(lines) if not is_one_bare_value(line)]
-
-
-def test_a_block_with_a_cut_line_is_sifted():
-    assert sifted_lines(b'{"a":1}\n{"a":\n{"a":3}\n').rejected == [1]
 
 
 def test_msgspec_still_says_where_a_fault_is():

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from replay_console.core.stages.jq import program as jq_program
+from replay_console.core.errors import JobError
+from replay_console.core.stages.jq import library
 from replay_console.core.stages.jq.evaluation import Evaluation
-from replay_console.core.stages.jq.projection import named_members
 from replay_console.core.stages.jq.subset import translated
 
 NUMBERS = ["0", "1", "2", "-3", "7", "100", "1.0", "1.50", "0.1", "-2.5", "871.615", "0.0", "3"]
@@ -93,12 +93,6 @@ def expression(rng, depth):
     return "".join(fillers[letter]() if letter in fillers else letter for letter in rng.choice(FORMS))
 
 
-def evaluation(where, map):
-    terms = [text and f"({text})" for text in (where, map)]
-    members = named_members(",".join(filter(None, terms)))
-    return Evaluation(where, map, jq_program.program(*terms), None if members is None else frozenset(members))
-
-
 def comparable(results):
     return [[result.decode()] if isinstance(result, bytes) else result or False for result in results]
 
@@ -114,16 +108,15 @@ def test_results_are_those_of_jq_wherever_the_block_is_cut(seed):
         )
         kinds = rng.choices(["object", "array", "scalar"], [8, 1, 1], k=60)
         values = [value(rng, kind).encode() for kind in kinds] + ODD_RECORDS
-        subject, cut = evaluation(where, map), rng.randrange(len(values))
         try:
-            jq_program._compiled(subject.program)
-        except ValueError:  # such as a == b == c
+            subject, cut = Evaluation.of(where, map), rng.randrange(len(values))
+        except JobError:  # such as a == b == c
             continue
-        expected = comparable(jq_program.run(subject.program, None, values))
+        expected = comparable(library.run(subject.program, None, values))
         results = comparable(subject.run(values[:cut]) + subject.run(values[cut:]))
         for record, result, jq_result in zip(values, results, expected, strict=True):
             assert result == jq_result, (where, map, record)
-        checked += translated(first) is not None
+        checked += translated(None, first) is not None
     assert checked > 60
 
 
@@ -138,8 +131,8 @@ def test_results_are_those_of_jq_wherever_the_block_is_cut(seed):
 )
 def test_only_an_unsure_record_goes_to_jq(map, result, monkeypatch):
     record, sent = b'{"id":12345678901234567890123,"value":1.50,"tags":["a","b"]}', []
-    monkeypatch.setattr(jq_program, "run", lambda _, __, values: sent.extend(values) or ["from jq"])
-    assert evaluation(None, map).run([record, b"7", record]) == [result, "from jq", result]
+    monkeypatch.setattr(library, "run", lambda _, __, values: sent.extend(values) or ["from jq"])
+    assert Evaluation.of(None, map).run([record, b"7", record]) == [result, "from jq", result]
     assert sent == [b"7"]
 
 
@@ -164,4 +157,39 @@ def test_only_an_unsure_record_goes_to_jq(map, result, monkeypatch):
     ],
 )
 def test_what_is_outside_the_subset_is_left_to_jq(text):
-    assert translated(text) is None
+    assert translated(None, text) is None
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        ".a",
+        "{a, c: .b.a}",
+        '{"b"}',
+        ".b | keys",
+        "keys",
+        ".a = 1",
+        ".b.a |= 2",
+        "[.a, length]",
+        "[(.a | not), length]",
+        "{x: (1, length)}",
+        '"\\(.c)"',
+        "if .a then .b | length else . end",
+        "if .a then 1 end",
+        '.["c"]',
+        "[..]",
+        '."\\("c")"',
+        ".[0]?",
+        ".b[]",
+        "[.b | .[0]?, .a]",
+    ],
+)
+def test_leaving_out_unread_members_changes_no_result(expression):
+    values = [b'{"a":1,"b":{"a":2},"c":3}', b'{"a":null,"c":4}', b'{"a":1,"b":{"a":2},"c":5}']
+    _, _, program, members = Evaluation.of(None, expression)
+    assert library.run(program, members, values) == library.run(program, None, values)
+
+
+def test_text_in_an_expression_is_never_run_as_python():
+    text = "'+str(1/0)+'\\n{0}"
+    assert Evaluation.of(None, f'{{"{text}": "{text}"}}').run([b"{}"]) == [f'{{"{text}":"{text}"}}'.encode()]

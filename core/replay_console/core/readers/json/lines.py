@@ -1,6 +1,6 @@
 """JSON lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from replay_console.core.archive.stream import Stream
@@ -8,7 +8,7 @@ from replay_console.core.batch.views import Views
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.json.syntax import fault_in, rejected, sifted_lines, valid_lines
+from replay_console.core.readers.json.syntax import fault_in, rejected, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
 
 
@@ -25,15 +25,11 @@ class JsonLinesReader(Reader):
             self._select = Selection(job.select).apply
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        for block in line_blocks(stream, start, self.max_record_size, _quick_cut):
+        for block in line_blocks(stream, start, self.max_record_size, valid_lines):
             records = block.records(self.max_record_size)
             if not isinstance(records.payloads, Views):
                 records = _checked(records)
             yield partial(self._select, records) if self._select and records.payloads else records
-
-
-def _quick_cut(block: bytes) -> Sequence[bytes] | None:
-    return valid_lines(block) or (None if block.endswith((b"\r\n", b" \n")) else sifted_lines(block))
 
 
 def _checked(records: Records) -> Records:

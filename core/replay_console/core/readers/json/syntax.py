@@ -3,13 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from io import BytesIO
 from operator import length_hint
 
 import msgspec
 
 from replay_console.core.batch.raw_json import check, values_of
-from replay_console.core.batch.views import Lines, Views
+from replay_console.core.batch.views import Views
 
 REJECTED = (msgspec.DecodeError, RecursionError)
 SPACE = b" \t\r\n"
@@ -63,33 +62,8 @@ def valid_lines(block: bytes) -> Views | None:
     return Views(values, block) if are_lines else None
 
 
-class Sifted(Lines):
-    rejected: list[int]
-
-
-def sifted_lines(block: bytes) -> Sifted | None:
-    """The lines of a block that has bad ones, each checked alone. None if any is blank or padded."""
-    sizes: list[int] = []
-    bad = []
-    lines = BytesIO(block)
-    while (start := lines.tell()) < len(block):
-        try:
-            sizes.extend(map(len, map(check, lines)))
-        except REJECTED:
-            line = block[block.rfind(b"\n", start, lines.tell() - 1) + 1 or start : lines.tell() - 1]
-            if not line or line != line.strip(b"\0\r") or line.isspace():
-                return None
-            bad.append(len(sizes))
-            sizes.append(len(line))
-    sifted = Sifted(block, sizes)
-    sifted.rejected = bad
-    return sifted if sum(sizes) + len(sizes) == len(block) else None
-
-
 def rejected(values: Sequence[bytes]) -> list[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
-    if isinstance(values, Sifted):
-        return values.rejected
     indexes: list[int] = []
     unchecked = iter(values)
     while True:

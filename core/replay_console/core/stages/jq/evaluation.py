@@ -1,18 +1,23 @@
-"""Runs a `where` and a `map` on a block: in Python where that is sure to match jq, and otherwise in jq."""
+"""Runs a `where` and a `map` on many records: in Python where that is sure to match jq, and else in jq."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Self
 
 from msgspec import json
 
-from replay_console.core.stages.jq import program as jq_program
+from replay_console.core.batch.fields import decode_all, map_or, picker
+from replay_console.core.batch.views import buffers
+from replay_console.core.stages.jq import library
+from replay_console.core.stages.jq.library import Result
 from replay_console.core.stages.jq.operations import UNSURE, read_decimal
-from replay_console.core.stages.jq.program import Result
 from replay_console.core.stages.jq.subset import NOTHING, translated
+from replay_console.core.stages.jq.syntax import named_members
 
 _NEGATIVE_ZERO = re.compile(rb'-0(?![\w."-])')  # Python's integers have none
+_UNREAD = object()
+_encode = json.Encoder(decimal_format="number").encode
 
 
 class Evaluation(NamedTuple):
@@ -21,51 +26,52 @@ class Evaluation(NamedTuple):
     where: str | None
     map: str | None
     program: str
-    members: frozenset[str] | None
+    members: tuple[str, ...] | None  # all that it reads of a record, if that is known
 
-    def run(self, values: list[bytes]) -> list[Result]:
-        shortcut = _shortcut(self.where, self.map, self.members)
-        if shortcut is None:
-            return jq_program.run(self.program, self.members, values)
-        results: list[Any] = list(map(shortcut, values))
-        if self.map is not None and _NEGATIVE_ZERO.search(b"\n".join(values)):
-            results = [None if _NEGATIVE_ZERO.search(values[at]) else was for at, was in enumerate(results)]
+    @classmethod
+    def of(cls, where: str | None, map: str | None, output: str | None = None) -> Self:
+        """`output` names the output that they belong to. Raises JobError."""
+
+        def term(expression: str | None, name: str) -> str | None:
+            field, label = (name, f"--{name}") if output is None else ("ports", f"output {output!r}: {name}")
+            return None if expression is None else library.checked(expression, field, label)
+
+        terms = term(where, "where"), term(map, "map")
+        return cls(where, map, library.program(*terms), named_members(",".join(filter(None, terms))))
+
+    def run(self, values: Sequence[bytes]) -> list[Result]:
+        quick = _quick(self)
+        if quick is None:
+            return library.run(self.program, self.members, values)
+        results = quick(values)
         if None in results:
             unsure = [at for at, result in enumerate(results) if result is None]
-            answers = jq_program.run(self.program, self.members, [values[at] for at in unsure])
+            answers = library.run(self.program, self.members, [values[at] for at in unsure])
             for at, answer in zip(unsure, answers, strict=True):
                 results[at] = answer
         return results
 
 
 @lru_cache(maxsize=64)
-def _shortcut(
-    where: str | None, map: str | None, members: frozenset[str] | None
-) -> Callable[[bytes], Result | None] | None:
-    """None outside the subset. The function gives None for a record that only jq can answer."""
-    keeps, maps = translated(where or "true"), translated(map or ".")
-    if keeps is None or maps is None:
+def _quick(evaluation: Evaluation) -> Callable[[Sequence[bytes]], list[Any]] | None:
+    """None outside the subset. The function gives None for each record that only jq can answer."""
+    where, map, _, members = evaluation
+    function = translated(where, map, members)
+    if function is None:
         return None
-    decode, encode = _decoder(members), json.Encoder(decimal_format="number").encode
+    whole = json.Decoder(float_hook=read_decimal)
+    decoder = whole if members is None else picker(members, Any, None, read_decimal)
 
-    def result(text: bytes) -> Result | None:
-        try:
-            value = decode(text)
-            if where and ((kept := keeps(value)) is False or kept is None or kept is NOTHING):
-                return False
-            if not map:
-                return True
-            mapped = maps(value)
-            return mapped is not NOTHING and encode(mapped).replace(b"\x7f", rb"\u007f")  # as jq escapes it
-        except UNSURE:
+    def result(record: Any) -> Result | None:
+        if record is _UNREAD:
             return None
+        value = function(record)
+        return value is not NOTHING and (not map or _encode(value).replace(b"\x7f", rb"\u007f"))  # as jq does
 
-    return result
+    def results(values: Sequence[bytes]) -> list[Any]:
+        found = map_or(result, decode_all(decoder, values, _UNREAD), None, UNSURE)
+        if map and _NEGATIVE_ZERO.search(b"\n".join(buffers(values))):
+            return [None if _NEGATIVE_ZERO.search(values[at]) else was for at, was in enumerate(found)]
+        return found
 
-
-def _decoder(members: frozenset[str] | None) -> Callable[[bytes], Any]:
-    """Skips the members that nothing reads."""
-    if members is None:
-        return json.Decoder(float_hook=read_decimal).decode
-    picked = TypedDict("picked", dict.fromkeys(members, Any), total=False)  # type: ignore[misc]
-    return json.Decoder(picked, float_hook=read_decimal).decode
+    return results

@@ -1,4 +1,5 @@
 """jq's operations on Python values. Each gives exactly what jq would, or raises one of UNSURE.
+The record then goes to the jq library.
 
 A number as written is an int or a Decimal, which prints as jq prints it. A computed one is an int or a float.
 """

@@ -1,11 +1,16 @@
-"""Compiles jq expressions so that they see one record and nothing else, and runs them on a block."""
+"""Runs expressions in the jq library, so that they see one record and nothing else."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from msgspec import UNSET, Raw, json
+
+from replay_console.core.batch.fields import UNREADABLE, picker
+from replay_console.core.batch.views import buffers
 from replay_console.core.errors import JobError
-from replay_console.core.stages.jq.projection import projected
 
 Result = bool | bytes | list[str] | str
 """For one record: whether it is kept, or the JSON text or texts that it was mapped to, or an error."""
@@ -23,7 +28,7 @@ _PRELUDE = "".join(f"def {name}: $refused_{what}; " for name, what in _REFUSED.i
 
 
 def checked(expression: str, field: str, label: str) -> str:
-    """The expression as one term. Raises JobError."""
+    """The expression in brackets, to be used in `program`. Raises JobError."""
     if not expression.strip() or "\0" in expression:
         raise JobError(f"{label} needs a jq expression, such as .type", field)
     if re.match(r"(?:\s|#.*\n)*(?:import|include|module)\b", expression):
@@ -52,11 +57,15 @@ def program(where: str | None, map: str | None) -> str:
     return f"{_PRELUDE}({kept}) as $kept | if $kept == true then {mapped} else $kept end"
 
 
-def run(program: str, members: frozenset[str] | None, values: list[bytes]) -> list[Result]:
-    """`members` are all that the program reads, if that is known. Records alike in them are run once."""
+def run(program: str, members: tuple[str, ...] | None, values: Sequence[bytes]) -> list[Result]:
+    """Parsing is most of what jq costs, so it gets only the `members` that it reads, if those are known.
+
+    Records that are equal in them are run once.
+    """
     if members is None:
         return _run_each(program, values)
-    values = projected(values, members)
+    with suppress(*UNREADABLE):  # a block that holds anything but objects stays whole
+        values = list(map(json.encode, map(_picker(members).decode, buffers(values))))
     distinct = list(dict.fromkeys(values))
     results = _run_each(program, distinct)
     if len(distinct) == len(values):
@@ -64,7 +73,12 @@ def run(program: str, members: frozenset[str] | None, values: list[bytes]) -> li
     return list(map(dict(zip(distinct, results, strict=True)).__getitem__, values))
 
 
-def _run_each(program: str, values: list[bytes]) -> list[Result]:
+@lru_cache(maxsize=64)
+def _picker(members: tuple[str, ...]) -> json.Decoder[Any]:
+    return picker(members, Raw, UNSET)
+
+
+def _run_each(program: str, values: Sequence[bytes]) -> list[Result]:
     results: list[Result] = []
     while len(results) < len(values):
         rest = b"\n".join(values[len(results) :]).decode(errors="replace")
@@ -72,7 +86,7 @@ def _run_each(program: str, values: list[bytes]) -> list[Result]:
             results.extend(_compiled(program).input_text(rest))
             break
         except ValueError as error:  # `extend` has kept the results before this record
-            cause = re.sub(r" at line \d+, column \d+", "", str(error))  # a place in the block
+            cause = re.sub(r" at line \d+, column \d+", "", str(error))  # these count within the block
             results.append(f"jq cannot read the record: {cause}")
     return results
 
