@@ -5,14 +5,14 @@ import pytest
 
 from replay_console.core import Job, play
 from replay_console.core.batch import Batch
-from replay_console.core.stages.retime import Retimer
+from replay_console.core.stages.retime import Retime
 
 NOW = 1_772_719_500_123_456_789  # Thursday 2026-03-05T14:05:00Z
 
 
 def retimed(*payloads, **options):
     batch = Batch(payloads=[payload.encode() for payload in payloads])
-    rewritten = Retimer(Job(**options)).rewrite(batch, NOW)
+    rewritten = Retime(Job(**options)).at_send(batch, NOW)
     assert batch.payloads == [payload.encode() for payload in payloads]
     return [payload.decode() for payload in rewritten.payloads]
 

@@ -6,8 +6,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, repeat
-from operator import attrgetter, itemgetter
+from itertools import accumulate, chain, compress, repeat
+from operator import attrgetter, itemgetter, not_
 from typing import Any
 
 from msgspec import Struct, structs
@@ -78,18 +78,18 @@ class Batch:
     stamp_flags: Sequence[int] | None = None
     subjects: Sequence[bytes | None] | None = None
     headers: Sequence[bytes] | None = None  # as on the wire: b"Name: value\r\n" for each
-    parts: Sequence[bytes] | None = None  # ends the id, where one record made several messages or many one
-    resumes: Sequence[int | None] | None = None  # the number to resume at after it, if not its own plus 1
+    parts: Sequence[bytes] | None = None  # the end of the id, where records and messages are not one to one
+    resumes: Sequence[int | None] | None = None  # the number to resume at after it; None if there is none
     slots: Sequence[int] | None = None  # inside one output: which paced message it came from
 
     # What left the columns, in timeline order.
     failures: list[Failure] = field(default_factory=list)
     filtered: list[int] = field(default_factory=list)  # numbers
-    reports: list[FileReport | Note] = field(default_factory=list)  # hold once the whole batch is played
+    reports: list[FileReport | Note] = field(default_factory=list)  # told once the whole batch is played
 
     cursor_before: Callable[[int], Cursor] | None = None  # the cursor just before a number of this batch
     cursor_after: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
-    checkpoint_first: bool = False  # the bookmark must be on disk before anything later is sent
+    checkpoint_first: bool = False  # `cursor_after` must be on disk before anything later is sent
     disk_bytes: int = 0  # how much of the archive it accounts for
     _measured: tuple[Sequence[bytes] | None, list[int], int] = field(default=_UNMEASURED, compare=False)
 
@@ -159,7 +159,7 @@ class Batch:
         return self._with_columns(itemgetter(rows))
 
     def pick(self, indexes: Sequence[int]) -> Batch:
-        """These rows of every column, in this order, repeats allowed. All else stays as it is."""
+        """These rows of every column. Once rows are numbered they must ascend, or cursors would be wrong."""
         if len(indexes) < 2:
             return self[indexes[0] : indexes[0] + 1] if indexes else self[:0]
         picker = itemgetter(*indexes)
@@ -176,6 +176,34 @@ class Batch:
         failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
+
+    def keeping(self, wanted: Sequence[object]) -> Batch:
+        """Count the rows that are not wanted as filtered."""
+        if all(wanted):
+            return self
+        kept = self.pick(list(compress(range(len(self)), wanted)))
+        dropped = compress(self.numbers or range(len(self)), map(not_, wanted))
+        kept.filtered = sorted(chain(self.filtered, dropped))
+        return kept
+
+    def repeated(self, counts: Sequence[int]) -> Batch:
+        """Each row so many times, each with an id of its own. A cursor comes only after the last of them."""
+        rows = [(index, part) for index, count in enumerate(counts) for part in range(count)]
+        parts = self.parts or [b""] * len(self)
+        many = self.pick([index for index, _ in rows])
+        many.parts = [parts[index] + (b".%d" % part if counts[index] > 1 else b"") for index, part in rows]
+        many.resumes = [self._resume(index) if part + 1 == counts[index] else None for index, part in rows]
+        return many
+
+    def reordered(self, order: Sequence[int]) -> Batch:
+        """Every row once, in this order. A cursor comes only where no row is still out of its place."""
+        moved = self.pick(order)
+        furthest = enumerate(accumulate(order, max))
+        moved.resumes = [self._resume(row) if row == reached else None for row, reached in furthest]
+        return moved
+
+    def _resume(self, index: int) -> int | None:
+        return self.number(index) + 1 if self.resumes is None else self.resumes[index]
 
     def for_one_output(self) -> Batch:
         """Each message in its slot, and nothing failed or filtered by that output yet."""
@@ -205,7 +233,7 @@ class Batch:
         )
 
     def cut(self, start: int, stop: int) -> Batch:
-        """Rows `start` to `stop`, with the failures, reports and bookmark that belong with them.
+        """Rows `start` to `stop`, with the failures, reports and cursor that belong with them.
 
         Consecutive cuts share out everything, and the one that reaches the end takes what is left.
         """
@@ -223,9 +251,9 @@ class Batch:
         return piece
 
     def _boundary(self, stop: int) -> int:
-        """The first number that the rows before `stop` do not cover."""
-        resume = None if self.resumes is None else self.resumes[stop - 1]
-        return self.number(stop - 1) + 1 if resume is None else resume
+        """The number that a run would resume at, if only the rows before `stop` were sent."""
+        resumes = map(self._resume, reversed(range(stop)))
+        return next((number for number in resumes if number is not None), 0)
 
     def between(self, low: int, high: int | None) -> Batch:
         """Keep the failed and filtered records numbered `low` up to `high`, and end the batch at `high`."""

@@ -51,11 +51,11 @@ def preview(job: Job, count: int = 50) -> Preview:
 
 def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) -> None:
     dues = schedule.add(batch)
-    if plan.job.retime:
-        from replay_console.core.stages.retime import Retimer
-
-        retimer, now = Retimer(plan.job), time.time_ns()
-        batch = Batch.join([retimer.rewrite(batch[row : row + 1], now + due) for row, due in enumerate(dues)])
+    now = time.time_ns()
+    sent = [plan.pipeline.at_send(batch[row : row + 1], now + due) for row, due in enumerate(dues)]
+    found.failures += (failure for one in sent for failure in one.failures if failure not in batch.failures)
+    dues = [due for due, one in zip(dues, sent, strict=True) if one]
+    batch = Batch.join(sent)
     messages = []
     for spec, route in zip(plan.specs, plan.routes, strict=True) if batch else ():
         routed = route.prepare(batch.for_one_output())

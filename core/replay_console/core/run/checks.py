@@ -15,7 +15,7 @@ def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
     from replay_console.core.routing.route import Route
     from replay_console.core.sources.reading import FileReader
-    from replay_console.core.stages.shaper import Shaper
+    from replay_console.core.stages.pipeline import Pipeline
     from replay_console.core.system.workers import Workers
     from replay_console.core.timeline.slicing import Slice
 
@@ -26,7 +26,7 @@ def check(job: Job) -> Job:
     if job.format is not None:
         reader.formats.reader(job.format.lower())
     Slice(job)
-    Shaper(job)
+    Pipeline(job)
     for spec in output_specs(job):
         Route(spec, job)
     if not any(job.paths):

@@ -146,14 +146,8 @@ class Engine:
 
     async def _play(self) -> None:
         job, transport = self.plan.job, self.transport
-        retimer = None
-        if job.retime:
-            from replay_console.core.stages.retime import Retimer
-
-            retimer = Retimer(job)
         while (piece := await transport.next_piece(self._dispatcher.most_rows)) is not None:
-            if retimer is not None and piece:
-                piece = retimer.rewrite(piece, self._clock.wall_time())
+            piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
                 self._schedule.add(piece)
             await self._dispatcher.send(piece, f"{transport.run_id}.{transport.lap:x}")

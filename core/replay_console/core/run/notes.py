@@ -15,7 +15,6 @@ from replay_console.core.run.destinations import Lane
 from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.plan import Plan
 from replay_console.core.system.units import SECOND, counted, format_duration, format_size, format_time
-from replay_console.core.system.workers import Workers
 
 _SAMPLE_BATCHES = 8
 _A_FEW_MINUTES = 180 * SECOND
@@ -104,7 +103,7 @@ def _guess(plan: Plan, played: int) -> _Guess:
     wanted = max(whole - max(job.skip, played), 0)
     wanted = wanted if job.limit is None else min(wanted, job.limit)
     if plan.pace.rate is not None:
-        messages = sum(map(len, plan.shaper.apply(iter(blocks), Workers(1)))) * wanted / (len(sample) or 1)
+        messages = sum(map(len, plan.pipeline.apply(iter(blocks)))) * wanted / (len(sample) or 1)
         return _Guess(max(messages - 1, 0) * SECOND / float(plan.pace.rate), False)
 
     times = [time for time in sample.times or () if time != NO_TIME]

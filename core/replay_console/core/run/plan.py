@@ -1,4 +1,4 @@
-"""A job made ready to play: checked, its files found, its pace and outputs settled. Nothing is sent."""
+"""A job that is ready to play: checked, its files found, its pace and outputs chosen."""
 
 import os
 from collections.abc import Callable, Generator
@@ -18,7 +18,7 @@ from replay_console.core.pacing.choice import pace_of
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check
 from replay_console.core.run.summary_file import is_summary
-from replay_console.core.stages.shaper import Shaper
+from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.units import parse_duration
 from replay_console.core.system.workers import Workers
 from replay_console.core.timeline.slicing import Target
@@ -44,13 +44,13 @@ class Plan:
         self.workers = Workers(job.workers)
         self.timeline = Timeline(job, find_files(job), self.workers)
         self.specs = output_specs(job, has_function=function is not None)
-        self.shaper = Shaper(job)
+        self.pipeline = Pipeline(job)
         self.routes = [Route(spec, job) for spec in self.specs]
         self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
         self.laps = None if job.loop else job.repeat or 1
         self._check_against_files()
-        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not (job.where or job.map):
+        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not self.pipeline.stages:
             self.timeline.block_size = _LARGE_BLOCK
 
     def batches(
@@ -61,7 +61,7 @@ class Plan:
     ) -> Generator[Batch]:
         """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
         with closing(self.timeline.batches(cursor, target)) as records:
-            yield from self.shaper.apply(takewhile(lambda _: not until(), records), self.workers)
+            yield from self.pipeline.apply(takewhile(lambda _: not until(), records), self.workers)
 
     def close(self) -> None:
         self.timeline.close()
@@ -75,8 +75,12 @@ class Plan:
                 raise JobError(f"{option.flag} needs --timestamp or --timestamp-pattern", name)
             if option.about.needs_files and self.timeline.has_pipe:
                 raise JobError(f"{option.flag} needs files, since a pipe can be read only once", name)
-        if self.shaper.needs_time and not self.timeline.is_timed:
-            raise JobError("a --window of time needs --timestamp or --timestamp-pattern", "window")
+        for stage in self.pipeline.stages:
+            if stage.needs_times and not self.timeline.is_timed:
+                flag = options()[stage.needs_times].flag
+                raise JobError(
+                    f"a {flag} of time needs --timestamp or --timestamp-pattern", stage.needs_times
+                )
         if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
             raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
         written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}

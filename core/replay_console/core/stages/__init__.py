@@ -1,1 +1,1 @@
-"""Filters and rewrites records: where, map, window, wrap."""
+"""The steps that turn records into messages. `pipeline` lists them in order."""

@@ -11,19 +11,20 @@ from replay_console.core.batch import Batch
 from replay_console.core.batch.raw_json import elements_of, members_of
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.stages.base import Stage
 from replay_console.core.stamps.finder import Stamps
 
 _SCALAR = re.compile(rb'"(?:[^"\\]+|\\.)*+"|-?\d[\d.eE+-]*')
 
 
-class Retimer:
+class Retime(Stage):
     def __init__(self, job: Job) -> None:
         self._stamps = Stamps(job)
         self._wrap = job.wrap
         self._is_windowed = job.window is not None
 
-    def rewrite(self, batch: Batch, now: int) -> Batch:
-        """`now` is the wall clock, in nanoseconds. A record with no readable stamp stays as it is."""
+    def at_send(self, batch: Batch, now: int) -> Batch:
+        """A record with no readable stamp stays as it is."""
         if self._wrap is None and not self._is_windowed:
             return replace(batch, payloads=self._records(batch.payloads, now))
         return replace(batch, payloads=[self._message(payload, now) for payload in batch.payloads])

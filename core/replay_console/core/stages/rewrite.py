@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import chain, compress
-from operator import not_
+from itertools import chain
 from typing import cast
 
 from msgspec import json
@@ -46,9 +45,7 @@ class Rewrite:
             batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
             results = [result for result in results if not isinstance(result, str)]
         if not all(results):
-            dropped = compress(batch.numbers or range(len(batch)), map(not_, results))
-            batch = batch.pick(list(compress(range(len(batch)), results)))
-            batch.filtered = sorted(chain(batch.filtered, dropped))
+            batch = batch.keeping(results)
             results = list(filter(None, results))
         return _mapped(batch, cast("list[bytes | list[str]]", results)) if self._maps and results else batch
 
@@ -59,20 +56,10 @@ def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:
         groups = [[texts] if isinstance(texts, bytes) else list(map(str.encode, texts)) for texts in results]
         payloads = list(chain.from_iterable(groups))
         if len(payloads) > len(batch):
-            mapped = _multiplied(batch, list(map(len, groups)))
+            mapped = batch.repeated(list(map(len, groups)))
     if mapped.plain is not None:  # text that is still a string stays text
         mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
         rows = zip(mapped.plain, payloads, strict=True)
         payloads = [json.decode(text).encode() if is_plain else text for is_plain, text in rows]
     mapped.payloads = payloads
     return mapped
-
-
-def _multiplied(batch: Batch, counts: list[int]) -> Batch:
-    """Repeats each row `counts` times, with an id for each. A run can resume only after the last of them."""
-    rows = [(index, part) for index, count in enumerate(counts) for part in range(count)]
-    parts = batch.parts or [b""] * len(batch)
-    many = batch.pick([index for index, _ in rows])
-    many.parts = [parts[index] + (b".%d" % part if counts[index] > 1 else b"") for index, part in rows]
-    many.resumes = [batch.number(index) + 1 if part + 1 == counts[index] else None for index, part in rows]
-    return many

@@ -1,7 +1,7 @@
 """Gathers records into arrays, by count or by record time.
 
 A window depends only on the records from its first one on, so a run can resume where one starts.
-While one is open, no batch carries a bookmark.
+While one is open, no batch carries a cursor.
 """
 
 import re
@@ -13,30 +13,46 @@ from typing import NamedTuple
 from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
+from replay_console.core.job.model import Job
+from replay_console.core.stages.base import Stage
 from replay_console.core.stages.values import json_values
-from replay_console.core.system.units import parse_duration
+from replay_console.core.stages.wrap import Wrap
+from replay_console.core.system.units import parse_duration, parse_size
+from replay_console.core.system.workers import Workers
 
 
-class WindowSize(NamedTuple):
+class _Size(NamedTuple):
     records: int | None
     span: int | None
 
 
-def parse_window(value: str | int) -> WindowSize:
+def _window_size(value: str | int) -> _Size:
     text = str(value).strip()
     if re.fullmatch(r"-?[0-9]{1,18}", text):
-        size = WindowSize(int(text), None)
+        size = _Size(int(text), None)
     else:
-        size = WindowSize(None, parse_duration(text, "window"))
+        size = _Size(None, parse_duration(text, "window"))
     if (size.records or size.span or 0) < 1:
         raise JobError(f"--window must be a count or a duration above 0, not {text}", "window")
     return size
 
 
-class Windows:
+class Window(Stage):
+    holds_records = True
+
+    def __init__(self, job: Job) -> None:
+        self._size = _window_size(job.window or 0)
+        self._most_bytes = parse_size(job.max_record_size) - (Wrap(job).added_bytes if job.wrap else 0)
+        self.needs_times = None if self._size.span is None else "window"
+
+    def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
+        return _Windows(self._size, self._most_bytes).apply(batches)
+
+
+class _Windows:
     """The windows of one pass."""
 
-    def __init__(self, size: WindowSize, most_bytes: int) -> None:
+    def __init__(self, size: _Size, most_bytes: int) -> None:
         self._size = size
         self._most_bytes = most_bytes
         self._held: list[Batch] = []  # the rows of the open window
@@ -65,7 +81,7 @@ class Windows:
         if stops:
             rows = Batch.join(self._held)
             self._held = [rows[stops[-1] :]] if self._count else []
-            closed = _beside(_arrays(rows, stops), batch)
+            closed = _with_rest_of(_arrays(rows, stops), batch)
             if not self._held:
                 yield from self._with_held_reports(closed)
                 return
@@ -78,7 +94,7 @@ class Windows:
         yield replace(rest, reports=[report for report in rest.reports if isinstance(report, Note)])
 
     def _with_held_reports(self, closed: Batch) -> Iterator[Batch]:
-        """They go with the first window, so that every later bookmark has counted them."""
+        """They go with the first window, so that every later checkpoint has counted them."""
         reports, self._held_reports = self._held_reports, []
         if reports and len(closed) > 1:
             yield replace(closed.cut(0, 1), reports=reports)
@@ -132,7 +148,7 @@ def _next_start(rows: Batch, stop: int) -> int | None:
     return None if following == last else following
 
 
-def _beside(arrays: Batch, batch: Batch) -> Batch:
+def _with_rest_of(arrays: Batch, batch: Batch) -> Batch:
     """The columns of `arrays`, and all else of `batch`."""
     return replace(
         arrays,

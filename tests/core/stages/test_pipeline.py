@@ -6,7 +6,7 @@ import pytest
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.run.plan import Plan
-from replay_console.core.stages.shaper import Shaper
+from replay_console.core.stages.pipeline import Pipeline
 from tests.support.archives import numbers, records, timed, write_lines
 
 
@@ -73,7 +73,7 @@ def test_halting_fails_only_that_record(shaped, stop):
 )
 def test_what_jq_may_not_do_is_a_job_error(expression):
     with pytest.raises(JobError) as caught:
-        Shaper(Job(map=expression))
+        Pipeline(Job(map=expression))
     assert caught.value.field == "map"
 
 

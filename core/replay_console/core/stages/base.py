@@ -1,0 +1,29 @@
+"""The interface of a stage."""
+
+from collections.abc import Iterator
+
+from replay_console.core.batch import Batch
+from replay_console.core.job.model import Job
+from replay_console.core.system.workers import Workers
+
+
+class Stage:
+    """One step between the timeline and the outputs. It overrides `apply`, `at_send` or both.
+
+    It drops, repeats and reorders rows only through the methods of Batch for that, and from any cursor it
+    gives the same messages each time, however the records are divided into batches.
+    """
+
+    needs_times: str | None = None  # the option to blame if the records have no times
+    holds_records = False  # a message may wait for records that come later
+
+    def __init__(self, job: Job) -> None:
+        """Check the options, and raise JobError."""
+
+    def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
+        """Change one pass, before it is paced. It runs on the thread that reads ahead."""
+        return batches
+
+    def at_send(self, batch: Batch, now: int) -> Batch:
+        """Change messages that are due. `now` is the wall clock, in nanoseconds."""
+        return batch

@@ -1,0 +1,38 @@
+"""A job's stages, in order. The run, the preview, the estimate and the record browser all use this."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from replay_console.core.batch import Batch
+from replay_console.core.job.model import Job
+from replay_console.core.stages.base import Stage
+from replay_console.core.system.workers import Workers
+
+# The module and class of each stage, and the options that turn it on. It is imported only then.
+_STAGES = (
+    ("where_and_map", "WhereAndMap", ("where", "map")),
+    ("window", "Window", ("window",)),
+    ("wrap", "Wrap", ("wrap",)),
+    ("retime", "Retime", ("retime",)),
+)
+
+
+class Pipeline:
+    def __init__(self, job: Job) -> None:
+        """Raises JobError."""
+        self.stages: list[Stage] = [
+            getattr(import_module(f"{__package__}.{module}"), name)(job)
+            for module, name, options in _STAGES
+            if job.given(options)
+        ]
+        self.holds_records = any(stage.holds_records for stage in self.stages)
+
+    def apply(self, batches: Iterator[Batch], workers: Workers | None = None) -> Iterator[Batch]:
+        for stage in self.stages:
+            batches = stage.apply(batches, workers or Workers(1))
+        return batches
+
+    def at_send(self, batch: Batch, now: int) -> Batch:
+        for stage in self.stages if batch else ():
+            batch = stage.at_send(batch, now)
+        return batch
