@@ -1,16 +1,15 @@
 """`replay-console inspect`."""
 
-import json
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import say
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
+from replay_console.core.system.json_values import show_json
 from replay_console.core.system.units import counted, format_size
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def command(paths: tuple[str, ...], as_json: bool, sample: int | None, **values:
 
     report = inspect_archive(Job(path=list(paths), **given(values)), sample)
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins(report), indent=2))
+        click.echo(show_json(report).encode())
     else:
         say("\n".join(_lines(report)), to_stdout=True)
     if any(file.error for file in report.files):

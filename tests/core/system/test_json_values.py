@@ -42,6 +42,10 @@ def test_structs_and_bytes_are_written(number):
     assert dump_json([row]) == b'[{"n":%d,"data":"/w=="}]' % number
 
 
+def test_half_a_surrogate_pair_is_read():
+    assert load_json(rb'["\ud83d"]') == ["\ud83d"]
+
+
 def test_a_file_name_that_is_not_utf_8_is_spelled_out():
     assert load_json(dump_json({"file": "a\udcff.log"})) == {"file": "a\\udcff.log"}
 

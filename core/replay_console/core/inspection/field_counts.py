@@ -1,10 +1,11 @@
 """Counts the fields of JSON records, and finds the arrays in them that may hold the real records."""
 
-import json
 import re
 from collections import Counter
 from contextlib import suppress
 from typing import Any
+
+from replay_console.core.system.json_values import dump_json, load_json
 
 _MOST_FIELDS = 500
 _MOST_EXAMPLES = 20
@@ -20,8 +21,8 @@ class FieldCounts:
         self.selectors: Counter[str] = Counter()  # how many objects each would select
 
     def add(self, payload: bytes) -> None:
-        with suppress(ValueError, RecursionError):
-            record = json.loads(payload)
+        with suppress(ValueError):
+            record = load_json(payload)
             self.records += 1
             if isinstance(record, list):
                 record = {str(index): cell for index, cell in enumerate(record[:_MOST_FIELDS])}
@@ -63,4 +64,4 @@ def selectors_in_head(head: bytes) -> list[str]:
 
 
 def _step(key: str) -> str:
-    return f".{key}" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else f"[{json.dumps(key)}]"
+    return f".{key}" if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else f"[{dump_json(key).decode()}]"

@@ -7,21 +7,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Failure
 from replay_console.core.job.model import Job
-from replay_console.core.system.storing import crc_of, encodable
+from replay_console.core.system.json_values import dump_json
+from replay_console.core.system.storing import crc_of
 
 
 def dead_letter(failure: Failure) -> bytes:
     letter: dict[str, object] = {
-        "file": encodable(failure.file),
+        "file": failure.file,
         "line": failure.line,
-        "error": encodable(failure.error),
+        "error": failure.error,
         "format": failure.format,
     }
     try:
@@ -34,7 +34,7 @@ def dead_letter(failure: Failure) -> bytes:
         letter["subject"] = failure.subject.decode(errors="backslashreplace")
     if failure.headers:
         letter["headers"] = failure.headers.decode(errors="backslashreplace").split("\r\n")[:-1]
-    return msgspec.json.encode(letter) + b"\n"
+    return dump_json(letter) + b"\n"
 
 
 class Kept(Struct, frozen=True):

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from wsgiref.simple_server import WSGIRequestHandler, make_server
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-import msgspec
 from prometheus_client import CollectorRegistry, Metric, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.exposition import ThreadingWSGIServer
@@ -15,6 +14,7 @@ from prometheus_client.registry import Collector
 from replay_console.core.errors import JobError
 from replay_console.core.events import Note
 from replay_console.core.outcome import Health, Snapshot
+from replay_console.core.system.json_values import dump_json
 
 
 class _Counters(Collector):
@@ -66,7 +66,7 @@ def serving_metrics(
                 "200 OK" if state.healthy else "503 Service Unavailable",
                 [("Content-Type", "application/json")],
             )
-            return [msgspec.json.encode(state)]
+            return [dump_json(state)]
         respond("404 Not Found", [("Content-Type", "text/plain")])
         return [b"try /metrics or /health\n"]
 

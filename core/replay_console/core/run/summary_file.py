@@ -6,12 +6,13 @@ from pathlib import Path
 import msgspec
 
 from replay_console.core.outcome import Summary
+from replay_console.core.system.json_values import dump_json
 
 
 def write_summary(summary: Summary, path: str | None) -> None:
     if path is None:
         return
-    line = msgspec.json.format(msgspec.json.encode(summary), indent=0).decode()
+    line = msgspec.json.format(dump_json(summary), indent=0).decode()
     try:
         if path == "-":
             print(line, flush=True)

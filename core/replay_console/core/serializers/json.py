@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
-import msgspec
-
 from replay_console.core.batch import Batch
 from replay_console.core.serializers.converting import ConvertingSerializer
 from replay_console.core.serializers.values import json_on_one_line, one_line
+from replay_console.core.system.json_values import dump_json
 
 
 class JsonLinesSerializer(ConvertingSerializer[bytes]):
     extensions: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson")
 
     def convert(self, payload: bytes, is_plain: bool) -> bytes:
-        return msgspec.json.encode(payload.decode()) if is_plain else one_line(payload)
+        return dump_json(payload.decode()) if is_plain else one_line(payload)
 
     def screen(self, batch: Batch) -> Mapping[int, str]:
         return self.converted(batch)[1] if any(batch.plain or ()) else {}

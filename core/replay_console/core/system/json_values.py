@@ -3,8 +3,10 @@
 To decode into a type, or to take out only some fields, use msgspec.
 """
 
+import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import msgspec
 import orjson
@@ -19,9 +21,11 @@ def load_json(text: bytes | str) -> Any:
     """Raises ValueError if it is not JSON."""
     data = text.encode() if isinstance(text, str) else text
     if not _PAST_64_BITS.search(data):
-        return orjson.loads(data)
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(data)
+    # orjson rounds a longer integer to a float, and refuses half a surrogate pair, which records may hold.
     try:
-        return msgspec.json.decode(data)  # orjson would round such an integer to a float
+        return json.loads(data.decode(), parse_constant=_refuse)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 
@@ -38,6 +42,10 @@ def show_json(value: object) -> str:
     """Indented, and safe to print on a terminal."""
     text = msgspec.json.format(dump_json(value), indent=2).decode()
     return _TERMINAL_CODES.sub(lambda code: f"\\u{ord(code[0]):04x}", text)
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not JSON")
 
 
 def _acceptable(value: Any) -> Any:
