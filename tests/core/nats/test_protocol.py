@@ -1,43 +1,44 @@
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay_console.core.nats.protocol import Inbound, Message
+from replay_console.core.nats.protocol import Message, Parser
 
-PAYLOADS = st.binary(max_size=20) | st.sampled_from([b"PONG\r\n", b"\r\n-ERR 'x'\r\n", b"MSG a 1 0\r\n\r\n"])
-MESSAGES = st.builds(
-    Message,
-    st.sampled_from([b"a", b"a.1", b"12"]),
-    st.sampled_from([None, b"r.1", b"7"]),
-    st.sampled_from([b"", b"NATS/1.0 503\r\n\r\n"]),
-    PAYLOADS,
+MESSAGES = st.tuples(
+    st.sampled_from([b"1", b"2.0", b"2.1", b"12"]),
+    st.builds(
+        Message,
+        st.sampled_from([b"a", b"a.b", b"MSG", b"12", "é".encode()]),
+        st.sampled_from([b"", b"_INBOX.1", b"7"]),
+        st.sampled_from([b"", b"NATS/1.0\r\nA: 1\r\n\r\n", b"NATS/1.0 503\r\n\r\n"]),
+        st.lists(st.sampled_from([b"x", b"\r\n", b"PING", b"MSG a 0 1", b"\xff"]), max_size=5).map(b"".join),
+    ),
 )
-LINES = {"pong": b"PONG\r\n", "ping": b"PING\r\n", "No Way": b"-ERR 'No Way'\r\n", None: b"INFO {}\r\n"}
+LINES = st.sampled_from([b"PING", b"PONG", b"-ERR 'x y'", b"INFO {}"])
 
 
-class Listener(Inbound):
-    def __init__(self):
-        self.heard = []
-        self.on_message = self.on_error = self.heard.append
-
-    def on_pong(self):
-        self.heard.append("pong")
-
-    def write(self, frames):
-        assert frames == b"PONG\r\n"
-        self.heard.append("ping")
+def frame(item):
+    if isinstance(item, bytes):
+        return item + b"\r\n"
+    sid, (subject, reply, headers, payload) = item
+    sizes = [len(headers)] * bool(headers) + [len(headers + payload)]
+    words = [b"HMSG" if headers else b"MSG", subject, sid, reply, *(b"%d" % size for size in sizes)]
+    return b" ".join(filter(None, words)) + b"\r\n" + headers + payload + b"\r\n"
 
 
-def spelled(operation):
-    if not isinstance(operation, Message):
-        return LINES[operation]
-    subject, reply, headers, payload = operation
-    words = [b"HMSG" if headers else b"MSG", subject, b"1", reply, headers and b"%d" % len(headers)]
-    return b" ".join(filter(None, words)) + b" %d\r\n%b\r\n" % (len(headers + payload), headers + payload)
+@given(st.lists(MESSAGES | LINES), st.lists(st.integers(0, 300)), st.booleans())
+def test_operations_keep_their_order_wherever_the_bytes_are_cut(items, cuts, skims):
+    data, parser, found = b"".join(map(frame, items)), Parser(), []
 
+    def skim_a_pong(data, at):
+        if not data.startswith(b"PONG\r\n", at):
+            return at
+        found.append(b"PONG")
+        return at + 6
 
-@given(st.lists(MESSAGES | st.sampled_from(list(LINES))), st.integers(1, 50))
-def test_operations_are_the_same_wherever_the_bytes_are_cut(operations, step):
-    data, listener = b"".join(map(spelled, operations)), Listener()
-    for at in range(0, len(data), step):
-        listener.feed(data[at : at + step])
-    assert listener.heard == [operation for operation in operations if operation is not None]
+    parser.skim = skim_a_pong if skims else None
+    for start, stop in pairwise([0, *sorted(cuts), None]):
+        for item in parser.feed(data[start:stop]):
+            found += [item] if isinstance(item, bytes) else [(item[0], message) for message in item[1]]
+    assert found == [item if isinstance(item, bytes) else (item[0].split(b".")[0], item[1]) for item in items]

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from replay_console.core import Job, JobError, play
-from replay_console.core.nats.capture_format import Messages, encode_header, encode_messages
+from replay_console.core.nats.capture_format import encode_header, encode_messages
+from replay_console.core.nats.protocol import Messages
 from tests.support.streams import stream_messages
 
 HEADER = encode_header(">", None).decode()

@@ -8,6 +8,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from replay_console.core.nats.protocol import Messages, status_of
+
 NAME = "replay-console-capture"
 VERSION = 1
 
@@ -23,7 +25,7 @@ class Header(Struct, omit_defaults=True):
 
 
 class Line(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """A message, or a gap. Whatever is not UTF-8 goes into the field's base64 twin."""
+    """A message, or a gap. A value that is not UTF-8 goes into the matching base64 field."""
 
     time: Annotated[int, Meta(ge=0, le=2**63 - 1)]
     subject: str | None = None
@@ -39,7 +41,7 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
         return self.subject_base64 if self.subject is None else self.subject.encode()
 
     def wire_headers(self) -> bytes:
-        """Raises ValueError where an edit has made something else of them."""
+        """Raises ValueError if the file was edited, and they are no longer valid headers."""
         if not (self.headers or self.headers_base64):
             return b""
         block = self.headers_base64 or "\r\n".join([*(self.headers or ()), ""]).encode()
@@ -51,21 +53,6 @@ class Line(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
         return self.base64 if self.text is None else self.text.encode()
 
 
-class Messages(Struct):
-    """In parallel columns."""
-
-    subjects: list[bytes] = []
-    replies: list[bytes] = []
-    headers: list[bytes] = []  # the whole block, from "NATS/1.0" to the empty line; or nothing
-    payloads: list[bytes] = []
-
-    def __len__(self) -> int:
-        return len(self.payloads)
-
-    def pick(self, rows: Sequence[int]) -> "Messages":
-        return Messages(*([column[row] for row in rows] for column in msgspec.structs.astuple(self)))
-
-
 def encode_header(subject: str | None, stream: str | None) -> bytes:
     return _encode_lines([Header(NAME, VERSION, subject, stream)])
 
@@ -75,7 +62,6 @@ def encode_gap(time: int, cause: str) -> bytes:
 
 
 def encode_messages(messages: Messages, times: Sequence[int]) -> bytes:
-    """There may be more times than messages."""
     try:
         headers = map(_header_lines, messages.headers) if any(messages.headers) else repeat(None)
         subjects, texts = map(bytes.decode, messages.subjects), map(bytes.decode, messages.payloads)
@@ -100,8 +86,8 @@ def _any_line(time: int, subject: bytes, block: bytes, payload: bytes) -> Line:
     line.subject, line.subject_base64 = _text_or_bytes(subject)
     line.text, line.base64 = _text_or_bytes(payload)
     if block:
-        first, _, fields = block.removesuffix(b"\r\n").partition(b"\r\n")
-        line.status = first.removeprefix(b"NATS/1.0").strip().decode(errors="replace") or None
+        fields = block.removesuffix(b"\r\n").partition(b"\r\n")[2]
+        line.status = status_of(block).decode(errors="replace") or None
         text, line.headers_base64 = _text_or_bytes(fields)
         line.headers = text.removesuffix("\r\n").split("\r\n") if text else None
     return line

@@ -1,169 +1,247 @@
-"""Opens one connection, quickly, or says why not. It never reconnects by itself."""
+"""One connection to one server: publish, subscribe and request. It never reconnects; Client does."""
 
 import asyncio
-import os
 import re
-import socket
-import ssl
-from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
+import secrets
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
 from typing import Any
-from urllib.parse import urlsplit
 
-from nats import errors
-from nats.aio.client import Client, RawCredentials
+import msgspec
 
-from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.errors import DestinationError
+from replay_console.core.nats.errors import Forbidden, NoAnswer, NoResponders, Refused, Unavailable
+from replay_console.core.nats.handshake import Socket
+from replay_console.core.nats.protocol import Message, Messages, Parser, status_of
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.wire import abandon
+from replay_console.core.nats.subjects import check_pattern
 
-_TIMEOUT = 4
-_HEAD_START = 0.25  # seconds that each server of a list has before the next is tried as well
-
-ErrorHandler = Callable[[Exception], Awaitable[None]]
+_PING_EVERY, _MOST_SILENCE = 3, 12  # seconds
+_REFUSAL = re.compile("permissions violation|maximum (payload|control line|subscr)|invalid", re.IGNORECASE)
 
 
-class Unavailable(DestinationError):
-    """The server or the stream is not there now. Unlike a refusal, this is worth waiting out."""
+class Connection(asyncio.Protocol):
+    """Once it has failed, writes do nothing and its coroutines raise `failure`.
 
-
-async def connect(
-    settings: ConnectionSettings, on_error: ErrorHandler | None = None, *, discovered: Sequence[str] = ()
-) -> Client:
-    """The first server to accept us. `on_error` hears of later errors, such as a permissions violation.
-
-    `discovered` are further servers that a cluster has told us of.
-    Raises DestinationError, or JobError for a credentials file that cannot be used.
+    The failure is Unavailable if a new connection may help, and Refused if it will not.
     """
-    options = {**_login(settings), "tls": _tls(settings), "tls_handshake_first": settings.tls_first}
-    options["inbox_prefix"] = settings.inbox_prefix
-    # A cluster advertises addresses, while its certificates hold the name that the user gave.
-    as_seed = {**options, "tls_hostname": urlsplit(settings.servers[0]).hostname}
-    servers = dict.fromkeys(settings.servers, options)
-    servers |= {url: as_seed for url in discovered if url not in servers}
-    attempts = [
-        asyncio.create_task(_attempt(url, place * _HEAD_START, its_options, on_error))
-        for place, (url, its_options) in enumerate(servers.items())
-    ]
-    winner = None
-    causes = []
-    try:
-        for attempt in asyncio.as_completed(attempts):
-            try:
-                winner = await attempt
-                return winner
-            except DestinationError as error:
-                causes.append(error)
-    finally:
-        for task in attempts:
-            if not task.cancel() and not task.exception() and task.result() is not winner:
-                abandon(task.result())
-    refusals = [cause for cause in causes if not isinstance(cause, Unavailable)]
-    raise refusals[0] if refusals else Unavailable("; ".join(map(str, causes)))
 
+    def __init__(self, socket: Socket, settings: ConnectionSettings) -> None:
+        self.settings = settings
+        self.url = socket.url
+        self.is_encrypted = socket.transport.get_extra_info("ssl_object") is not None
+        self.info: dict[str, Any] = {}  # the server's INFO, kept up to date
+        self.parser = Parser()
+        self.failure: DestinationError | None = None
+        self.on_failure: Callable[[DestinationError], None] = lambda _: None
+        self.on_read: Callable[[], None] = lambda: None  # called after each read has been handled
+        self._socket = socket
+        self._loop = asyncio.get_running_loop()
+        self._handlers: dict[bytes, Callable[[Messages], None]] = {}
+        self._numbers = count(1)
+        self._on_pong: deque[Callable[[], None]] = deque()
+        self._waiters: set[asyncio.Future[None]] = set()
+        self._inbox = ""
+        self._replies: dict[bytes, Message | None] = {}  # by reply subject; None until it has arrived
+        self._requested: set[str] = set()
+        self._forbidden: set[str] = set()
+        self._silence = 0
+        self._watchdog = self._loop.call_later(_PING_EVERY, self._check_silence)
+        socket.transport.set_protocol(self)
+        self.data_received(socket.received)
+        if socket.transport.is_closing():
+            self.connection_lost(None)
 
-async def _attempt(url: str, delay: float, options: dict[str, Any], on_error: ErrorHandler | None) -> Client:
-    await asyncio.sleep(delay)
-    client = Client()
-    connected = False
+    @property
+    def max_payload(self) -> int:
+        return int(self.info["max_payload"])
 
-    async def heard(error: Exception) -> None:
-        if not connected:
-            raise error  # or nats-py tries again, and then reports only "no servers"
-        if on_error is not None:
-            await on_error(error)
+    @property
+    def version(self) -> tuple[int, int]:
+        """The server's major and minor version."""
+        major, minor, *_ = self.info["version"].split(".")
+        return int(major), int(minor)
 
-    try:
-        async with asyncio.timeout(_TIMEOUT):
-            await client.connect(
-                url,
-                name="replay-console",
-                error_cb=heard,
-                allow_reconnect=False,
-                connect_timeout=_TIMEOUT,
-                **options,
-            )
-        connected = True
-    except (OSError, ValueError, errors.Error) as error:
-        raise _explain(url, error, options) from None
-    finally:
-        if not connected:
-            abandon(client)
-    return client
+    def write(self, frames: bytes, on_pong: Callable[[], None] | None = None) -> None:
+        """Send whole frames. It never waits, so the caller must bound what is in flight.
 
+        Frames that end with a PING need `on_pong`, which is called once the server has handled them all.
+        """
+        if on_pong is not None:
+            self._on_pong.append(on_pong)
+        if not self._socket.transport.is_closing():
+            self._socket.transport.write(frames)
 
-def _explain(url: str, error: Exception, options: dict[str, Any]) -> DestinationError:
-    text = str(error).removeprefix("nats: ").strip("'")
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return DestinationError(
-            f"the certificate of {url} is not trusted: {error.verify_message}; "
-            "--tls-ca names the authority that signed it"
-        )
-    if isinstance(error, errors.SecureConnWantedError) or "WRONG_VERSION_NUMBER" in text:
-        return DestinationError(f"{url} does not offer TLS, which this connection asks for")
-    if isinstance(error, ssl.SSLError):
-        return DestinationError(f"{url} refused our TLS handshake ({error.reason}); check --tls-cert")
-    if re.search("authorization|authentication (expired|revoked)", text, re.IGNORECASE):
-        logins = ("user", "token", "user_credentials", "nkeys_seed_str")
-        advice = "check the credentials" if any(map(options.get, logins)) else "it needs credentials"
-        return DestinationError(f"{url} refused us: {text.lower()}; {advice}")
-    if isinstance(error, TimeoutError):
-        text = f"no answer in {_TIMEOUT} s (a server that wants TLS before its greeting needs --tls-first)"
-    elif isinstance(error, socket.gaierror):
-        text = f"the host {urlsplit(url).hostname} is not known"
-    elif options["tls"] and (not text or isinstance(error, ConnectionResetError | BrokenPipeError)):
-        text = "it hung up after the TLS handshake, as it does if --tls-cert is missing or not accepted"
-    elif isinstance(error, OSError) and error.errno:
-        text = os.strerror(error.errno).lower()
-    elif "INFO" in text:
-        text = "it did not greet us as a NATS server does"
-    return Unavailable(f"cannot connect to {url}: {text or 'it closed the connection'}")
+    def publish(self, subject: str, payload: bytes, reply: str = "") -> None:
+        self.write(b"PUB %b %b %d\r\n%b\r\n" % (subject.encode(), reply.encode(), len(payload), payload))
 
+    def subscribe(
+        self, subjects: Sequence[str], on_messages: Callable[[Messages], None], name: str | None = None
+    ) -> "Subscription":
+        """`on_messages` gets each message once, in bulk. Await `flush` to know that the server listens."""
+        for subject in subjects:
+            check_pattern(subject, "subject")
+        subscription = Subscription(self, (name or str(next(self._numbers))).encode(), subjects, on_messages)
+        self._handlers[subscription.name] = subscription.deliver
+        return subscription
 
-def _login(settings: ConnectionSettings) -> dict[str, Any]:
-    """Key files are read here, since nats-py hangs on a malformed one and rejects CRLF."""
-    if settings.creds is not None:
-        jwt = _find(r"\beyJ[\w-]+\.[\w-]+\.[\w-]+", "user JWT", settings.creds, "creds")
-        seed = _seed(settings.creds, "creds")
-        clean = f"BEGIN NATS USER JWT\n{jwt}\nBEGIN USER NKEY SEED\n{seed}\n"
-        return {"user_credentials": RawCredentials(clean)}
-    if settings.nkey is not None:
-        return {"nkeys_seed_str": _seed(settings.nkey, "nkey")}
-    if settings.user is not None:
-        return {"user": settings.user, "password": settings.secrets.password or ""}
-    return {"token": settings.secrets.token}
+    def new_inbox(self) -> str:
+        return f"{self.settings.inbox_prefix}.{secrets.token_hex(8)}"
 
-
-def _seed(path: Path, field: str) -> str:
-    return _find(r"\bSU[A-Z2-7]{56}\b", "user nkey seed", path, field)
-
-
-def _find(pattern: str, what: str, path: Path, field: str) -> str:
-    try:
-        found = re.search(pattern, path.read_text(encoding="utf-8", errors="replace"))
-    except OSError as error:
-        raise JobError(f"cannot read {path}: {error.strerror}", field) from None
-    if found is None:
-        raise JobError(f"{path} holds no {what}", field)
-    return found[0]
-
-
-def _tls(settings: ConnectionSettings) -> ssl.SSLContext | None:
-    """None leaves it to the URL and the server, with the system's authorities."""
-    if settings.tls_ca is None and settings.tls_cert is None:
-        return None
-    try:
-        context = ssl.create_default_context(cafile=settings.tls_ca)
-    except OSError:
-        raise JobError(f"cannot read a PEM certificate from {settings.tls_ca}", "tls_ca") from None
-    # Python 3.13 turns this on, and then rejects private authorities that every other NATS client accepts.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if settings.tls_cert is not None:
+    async def request(self, subject: str, payload: bytes, timeout: float) -> Message:
+        """The first reply. Raises NoResponders, NoAnswer or Forbidden."""
+        if not self._inbox:
+            self._inbox = self.new_inbox()
+            self.subscribe([f"{self._inbox}.*"], self._take_replies)
+        address = f"{self._inbox}.{next(self._numbers)}"
+        key = address.encode()
+        self._replies[key] = None
+        self._requested.add(subject)
+        self.publish(subject, payload, address)
         try:
-            context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
-        except OSError:
-            raise JobError(
-                f"{settings.tls_cert} must be a PEM certificate, and --tls-key its unencrypted key",
-                "tls_cert",
-            ) from None
-    return context
+            await self.wait(lambda: self._replies[key] is not None or subject in self._forbidden, timeout)
+        finally:
+            reply = self._replies.pop(key)
+        if reply is None and subject in self._forbidden:
+            raise Forbidden(f"{self.settings.describe()} refused us: no permission to publish to {subject}")
+        if reply is None:
+            raise NoAnswer(f"no answer on {subject}")
+        if status_of(reply.headers).startswith(b"503"):
+            raise NoResponders(f"nobody listens on {subject}")
+        return reply
+
+    async def flush(self) -> None:
+        """Return once the server has handled all that we wrote, and we have read its answers."""
+        answered = asyncio.Event()
+        self.write(b"PING\r\n", answered.set)
+        await self.wait(answered.is_set)
+
+    async def wait(self, until: Callable[[], bool] = lambda: False, timeout: float | None = None) -> bool:
+        """Wait for a condition, which is checked after each read. Returns whether it came true in time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not until():
+                    if self.failure is not None:
+                        raise self.failure
+                    self._waiters.add(waiter := self._loop.create_future())
+                    try:
+                        await waiter
+                    finally:
+                        self._waiters.discard(waiter)
+        return until()
+
+    def pause_reading(self) -> None:
+        """The server holds messages back for a while, and then disconnects us as a slow consumer."""
+        if self.failure is None:
+            self._socket.transport.pause_reading()
+
+    def resume_reading(self) -> None:
+        if self.failure is None:
+            self._socket.transport.resume_reading()
+
+    def close(self) -> None:
+        """Drop the connection at once, even to a frozen server, with whatever is still unsent."""
+        self.failure = self.failure or Unavailable("the connection was closed")
+        self._watchdog.cancel()
+        self._socket.abort()
+        self._wake()
+
+    def data_received(self, data: bytes) -> None:
+        self._silence = 0
+        for item in self.parser.feed(data):
+            if self.failure is not None:  # a PONG that follows an error must not confirm anything
+                return
+            if isinstance(item, bytes):
+                self._take_line(item)
+            elif handler := self._handlers.get(item[0]):
+                handler(item[1])
+        self.on_read()
+        self._wake()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._fail(Unavailable("the connection was lost"))
+
+    def forget(self, subscription: "Subscription") -> None:
+        self._handlers.pop(subscription.name, None)
+
+    def _take_line(self, line: bytes) -> None:
+        if line == b"PONG" and self._on_pong:
+            self._on_pong.popleft()()
+        elif line == b"PING":
+            self.write(b"PONG\r\n")
+        elif line.startswith(b"INFO "):
+            self.info |= msgspec.json.decode(line[5:])
+        elif line.startswith(b"-ERR"):
+            self._take_error(line[4:].strip(b" '").decode(errors="replace"))
+
+    def _take_error(self, text: str) -> None:
+        denied = re.search(r'Violation for Publish to "(.*)"', text)
+        if denied and denied[1] in self._requested:
+            self._forbidden.add(denied[1])
+        elif _REFUSAL.search(text):
+            self._fail(Refused(self.settings.describe(), text))
+        else:
+            self._fail(Unavailable(f"the server said: {text}"))
+
+    def _take_replies(self, replies: Messages) -> None:
+        for reply in replies:
+            if self._replies.get(reply.subject, reply) is None:
+                self._replies[reply.subject] = reply
+
+    def _check_silence(self) -> None:
+        """Counts ticks and not time, so that a pause of our own process is not blamed on the server."""
+        self._watchdog = self._loop.call_later(_PING_EVERY, self._check_silence)
+        if self._socket.transport.is_reading():
+            self._silence += _PING_EVERY
+            self.write(b"PING\r\n", lambda: None)
+        if self._silence > _MOST_SILENCE:
+            self._fail(Unavailable("the server stopped answering"))
+
+    def _fail(self, failure: DestinationError) -> None:
+        if self.failure is None:
+            self.failure = failure
+            self.close()
+            self.on_failure(failure)
+
+    def _wake(self) -> None:
+        for waiter in self._waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+
+class Subscription:
+    """Made by Connection.subscribe."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        name: bytes,
+        subjects: Sequence[str],
+        on_messages: Callable[[Messages], None],
+    ) -> None:
+        self.name = name
+        self.delivered = 0
+        self._connection = connection
+        self._on_messages = on_messages
+        if len(subjects) == 1:
+            self._ids, queue = [name], b""
+        else:  # in a queue group of our own, a message that matches several subjects arrives once
+            self._ids = [b"%b.%d" % (name, number) for number in range(len(subjects))]
+            queue = secrets.token_hex(8).encode()
+        rows = zip(subjects, self._ids, strict=True)
+        connection.write(b"".join(b"SUB %b %b %b\r\n" % (one.encode(), queue, sid) for one, sid in rows))
+
+    def deliver(self, messages: Messages) -> None:
+        self.delivered += len(messages)
+        self._on_messages(messages)
+
+    def end_after(self, total: int) -> None:
+        """Have the server end it after `total` messages on a subject. A later call may raise the total."""
+        self._connection.write(b"".join(b"UNSUB %b %d\r\n" % (sid, total) for sid in self._ids))
+
+    def close(self) -> None:
+        """Unsubscribe. Messages on their way are still delivered, and Connection.flush waits for them."""
+        frames = b"".join(b"UNSUB %b\r\n" % sid for sid in self._ids)
+        self._connection.write(frames + b"PING\r\n", lambda: self._connection.forget(self))

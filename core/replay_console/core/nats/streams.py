@@ -1,34 +1,28 @@
 """Asks JetStream about its streams, and creates them."""
 
 import re
-from collections.abc import Sequence
+from contextlib import closing, suppress
+from datetime import datetime
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from nats import errors
-from nats.aio.client import Client
 
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.nats.connection import Unavailable
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.connection import Connection
+from replay_console.core.nats.errors import ApiError, Forbidden, NoAnswer, NoResponders, Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.system.units import SECOND
 
 _TIMEOUT = 3
 _FAST_INGEST = (2, 14)
 _NOT_FOUND = 10059
-_PASSING = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
+_TEMPORARY = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
 
 
-class ApiError(DestinationError):
-    """JetStream understood the request, and said no."""
-
-    def __init__(self, description: str, code: int) -> None:
-        super().__init__(description)
-        self.code = code
-
-
-class Forbidden(DestinationError):
-    """This user may not make the request."""
+class ConsumerLimits(Struct, frozen=True):
+    inactive_threshold: int = 0
 
 
 class StreamConfig(Struct, frozen=True):
@@ -44,6 +38,7 @@ class StreamConfig(Struct, frozen=True):
     duplicate_window: int = 0
     no_ack: bool = False
     allow_batched: bool = False
+    consumer_limits: ConsumerLimits = ConsumerLimits()
 
     @property
     def can_fill_up(self) -> bool:
@@ -51,7 +46,13 @@ class StreamConfig(Struct, frozen=True):
 
 
 class StreamState(Struct, frozen=True):
+    messages: int = 0
+    bytes: int = 0
+    first_seq: int = 0
     last_seq: int = 0
+    num_deleted: int = 0  # between the first message and the last
+    first_ts: str = ""
+    last_ts: str = ""
 
 
 class Placement(Struct, frozen=True):
@@ -61,39 +62,46 @@ class Placement(Struct, frozen=True):
 class Stream(Struct, frozen=True):
     config: StreamConfig
     state: StreamState
+    created: str = ""
     cluster: Placement = Placement()
 
     @property
     def is_clustered(self) -> bool:
         return bool(self.cluster.name)
 
+    def replaces(self, created: str) -> bool:
+        """Whether this is another stream than the one of its name that was created at that time.
+
+        Server 2.9 can move a stream's creation time at a restart, but then it holds older messages.
+        """
+        holds_older = self.state.messages and nanoseconds(self.state.first_ts) < nanoseconds(self.created)
+        return self.created != created and not holds_older
+
 
 class StreamApi:
     """Raises Unavailable when there is no answer, and ApiError or Forbidden when the answer is no."""
 
-    def __init__(self, client: Client, settings: ConnectionSettings) -> None:
-        self._client = client
-        self._settings = settings
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
 
     @property
     def version(self) -> tuple[int, int]:
-        version = self._client.connected_server_version
-        return version.major, version.minor
+        return self.connection.version
 
     async def request(self, action: str, **body: Any) -> Any:
-        subject = f"{self._settings.jetstream_api}.{action}"
-        server = self._settings.describe()
+        settings = self.connection.settings
+        subject, server = f"{settings.jetstream_api}.{action}", settings.describe()
         try:
-            reply = await self._client.request(subject, msgspec.json.encode(body), timeout=_TIMEOUT)
-            answer = msgspec.json.decode(reply.data, type=dict[str, Any])
-        except errors.NoRespondersError:
+            reply = await self.connection.request(subject, msgspec.json.encode(body), _TIMEOUT)
+            answer = msgspec.json.decode(reply.payload, type=dict[str, Any])
+        except NoResponders:
             raise Unavailable(f"JetStream is not enabled on {server} for this account") from None
-        except (errors.Error, OSError, msgspec.DecodeError):
-            if "permissions violation" in str(self._client.last_error):
-                raise Forbidden(f"{server} refused us: no permission to ask JetStream for {action}") from None
+        except Forbidden:
+            raise Forbidden(f"{server} refused us: no permission to ask JetStream for {action}") from None
+        except (NoAnswer, msgspec.DecodeError):
             raise Unavailable(f"JetStream on {server} does not answer") from None
         if error := answer.get("error"):
-            if error.get("err_code") in _PASSING:
+            if error.get("err_code") in _TEMPORARY:
                 raise Unavailable(f"{server}: {error['description']}")
             raise ApiError(f"{server}: {error['description']}", error.get("err_code", 0))
         return answer
@@ -131,11 +139,20 @@ class StreamApi:
             raise ApiError(f"cannot create the stream {name} on {error}", error.code) from None
 
 
-async def list_streams(client: Client, settings: ConnectionSettings) -> dict[str, list[str]]:
-    """The subjects of each stream, by its name. Raises DestinationError."""
-    api = StreamApi(client, settings)
-    streams = [await api.find(name) for name in await api.names()]
-    return {stream.config.name: stream.config.subjects for stream in streams if stream}
+class ServerReport(Struct, frozen=True):
+    version: str
+    streams: list[Stream] | None  # None if JetStream is off, or this user may not ask it
+
+
+async def describe_server(settings: ConnectionSettings) -> ServerReport:
+    """Connect, and list the streams by name. Raises DestinationError or JobError."""
+    with closing(await Client(settings).connect()) as connection:
+        api, streams = StreamApi(connection), None
+        with suppress(DestinationError):
+            streams = [stream for name in sorted(await api.names()) if (stream := await api.find(name))]
+        if isinstance(connection.failure, Unavailable):
+            raise connection.failure
+        return ServerReport(connection.info["version"], streams)
 
 
 def check_stream_name(name: str | None, field: str) -> None:
@@ -143,6 +160,7 @@ def check_stream_name(name: str | None, field: str) -> None:
         raise JobError(f"{name!r} is no stream name: leave out spaces and . * > / \\", field)
 
 
-def sequence_place(tokens: Sequence[bytes]) -> int:
-    """In $JS.ACK.[domain.account.]stream.consumer.deliveries.SEQUENCE.count.time.pending, cut at its dots."""
-    return 5 if len(tokens) == 9 else 7
+def nanoseconds(stamp: str) -> int:
+    """Read a time as the server writes it: RFC 3339 in UTC."""
+    seconds, _, fraction = stamp.removesuffix("Z").partition(".")
+    return int(datetime.fromisoformat(f"{seconds}Z").timestamp()) * SECOND + int(fraction.ljust(9, "0"))

@@ -7,17 +7,18 @@ from io import FileIO
 from pathlib import Path
 
 from replay_console.core.archive.compressors import codec_of
-from replay_console.core.nats.capture_format import Messages, encode_gap, encode_messages
+from replay_console.core.nats.capture_format import encode_gap, encode_messages
+from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
 from replay_console.core.outputs.files.sink import Sink
 
-_WRITE_EVERY = 0.1  # seconds, which is what a kill can lose
+_WRITE_EVERY = 0.1  # seconds, so a killed recorder loses at most this much
 _WRITE_BYTES = 1024 * 1024
 _MOST_BYTES = 32 * 1024 * 1024
 
 
-class Tape:
-    """Gathers lines on the event loop, and writes them off it. After each write the file is complete."""
+class CaptureFile:
+    """Gathers lines on the event loop, and writes them on a thread. After each write the file is complete."""
 
     def __init__(self, path: Path | None, limit: int | None, on_full: Callable[[], None]) -> None:
         """No path means standard output. Raises JobError; touches nothing."""

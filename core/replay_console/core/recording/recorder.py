@@ -16,18 +16,19 @@ from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.nats.capture_format import encode_header
-from replay_console.core.nats.connection import Unavailable, connect
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.connection import Connection
+from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.stream_reader import StreamReader
 from replay_console.core.nats.streams import check_stream_name
-from replay_console.core.nats.wire import abandon
+from replay_console.core.nats.subjects import check_pattern
 from replay_console.core.outputs.files.base import file_path, refuse_existing
-from replay_console.core.recording.capture_file import Tape
-from replay_console.core.recording.sources import LiveSource, Source
-from replay_console.core.recording.stream_source import StreamSource
-from replay_console.core.routing.subjects import fault_of
+from replay_console.core.recording.capture_file import CaptureFile
+from replay_console.core.recording.traffic import LiveTraffic, StoredTraffic, Traffic
 from replay_console.core.system.units import SECOND, counted, parse_duration
 
-_DRAIN_SECONDS, _WRITE_SECONDS, _RETRY_SECONDS = 3.0, 1.5, 0.2
+_DRAIN_SECONDS, _WRITE_SECONDS = 3.0, 1.5
 
 
 class Recording(Struct, frozen=True, kw_only=True):
@@ -67,7 +68,7 @@ class Recorder:
         self._settings = ConnectionSettings.of(job, secrets or Secrets())
         if not self._settings.servers:
             raise JobError("a private server has no traffic to record; name one with --server", "local")
-        self._retry_for = parse_duration(job.retry_for, "retry_for") / SECOND
+        self._client = Client(self._settings, job.retry_for, self._report_outage)
         self._duration = None if duration is None else parse_duration(duration, "duration") / SECOND
         self._has_end = to_end or limit is not None or duration is not None
         path = None if out == "-" else file_path(os.fspath(out))
@@ -76,20 +77,21 @@ class Recorder:
 
         self._on_note = on_note
         self._ended = asyncio.Event()
-        self._tape = Tape(path, limit, self._end_if_full)
+        self._file = CaptureFile(path, limit, self._end_if_full)
         self._header = encode_header(subject, stream)
         self._what = subject if stream is None else f"{subject or 'all'} of the stream {stream}"
-        self._source: Source = (
-            LiveSource(self._tape, self._note, subject or ">")
+        self._traffic: Traffic = (
+            LiveTraffic(self._file, self._note, [subject or ">"])
             if stream is None
-            else StreamSource(self._tape, self._note, self._settings, stream, subject or ">", to_end=to_end)
+            else StoredTraffic(
+                self._file, self._note, StreamReader(stream, subject or ">", follow=not to_end)
+            )
         )
         self._loop: asyncio.AbstractEventLoop | None = None
         self._writing: asyncio.Task[None] | None = None
         self._started, self._done = threading.Event(), threading.Event()
         self._began: float | None = None
         self._finished: float | None = None
-        self._lost_at: float | None = None
         self._signal: int | None = None  # that stopped it before its end
         self._is_hurried = False
         self._error: BaseException | None = None
@@ -131,16 +133,16 @@ class Recorder:
         return self.snapshot()
 
     def snapshot(self) -> Recording:
-        tape = self._tape
+        file = self._file
         error = None if isinstance(self._error, OutputClosed) else self._error
-        by_signal = 128 + self._signal if self._signal and self._has_end and not tape.is_full else 0
+        by_signal = 128 + self._signal if self._signal and self._has_end and not file.is_full else 0
         return Recording(
-            recorded=tape.recorded,
-            bytes=tape.bytes,
-            gaps=tape.gaps,
+            recorded=file.recorded,
+            bytes=file.bytes,
+            gaps=file.gaps,
             seconds=0.0 if self._began is None else (self._finished or time.monotonic()) - self._began,
             error=None if error is None else str(error),
-            exit_code=getattr(error, "exit_code", 1) if error else 1 if tape.gaps else by_signal,
+            exit_code=getattr(error, "exit_code", 1) if error else 1 if file.gaps else by_signal,
         )
 
     def __enter__(self) -> Self:
@@ -162,16 +164,16 @@ class Recorder:
             self._done.set()
 
     async def _record(self) -> None:
-        listening = asyncio.create_task(self._listen())
+        listening = asyncio.create_task(self._client.run(self._listen))
         listening.add_done_callback(self._end_with)
         if self._signal is None:
             await self._ended.wait()
         if self._error is None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._source.drain(), _DRAIN_SECONDS)
+                await asyncio.wait_for(self._traffic.drain(), _DRAIN_SECONDS)
         listening.cancel()
         await asyncio.wait([listening])
-        self._tape.finish()
+        self._file.finish()
         if self._writing is not None:
             await self._finish_writing(self._writing)
 
@@ -180,38 +182,22 @@ class Recorder:
         while not (writing.done() or self._is_hurried):
             await asyncio.wait([writing], timeout=0.1)
         await asyncio.wait([writing], timeout=_WRITE_SECONDS)
-        if count := not writing.done() and self._tape.unwritten:
-            raise DestinationError(f"{self._tape.name} did not take the last {counted(count, 'message')}")
+        if count := not writing.done() and self._file.unwritten:
+            raise DestinationError(f"{self._file.name} did not take the last {counted(count, 'message')}")
 
-    async def _listen(self) -> None:
-        while True:
-            try:
-                return await self._listen_once()
-            except Unavailable as error:
-                if self._writing is None:
-                    raise
-                if self._lost_at is None:
-                    self._lost_at = time.monotonic()
-                    self._note(Note(f"Reconnecting to {self._settings.describe()}.", warning=True))
-                if time.monotonic() - self._lost_at >= self._retry_for:
-                    raise DestinationError(f"the server was lost for good: {error}") from None
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    async def _listen_once(self) -> None:
-        client = await connect(self._settings)
-        try:
-            await self._source.record(client, self._on_listening)
-        finally:
-            abandon(client)
+    async def _listen(self, connection: Connection) -> None:
+        await self._traffic.record(connection, self._on_listening)
 
     def _on_listening(self) -> None:
         """Only now is the file made, so a refusal leaves none."""
-        self._lost_at = None
+        self._client.mark_working()
         if self._writing is None:
-            self._writing = asyncio.create_task(self._tape.run(self._header, self._on_open))
+            self._writing = asyncio.create_task(self._file.run(self._header, self._on_open))
             self._writing.add_done_callback(self._end_with)
-        else:
-            self._note(Note("Listening again."))
+
+    def _report_outage(self, cause: Unavailable | None) -> None:
+        text = f"Reconnecting to {self._settings.describe()}: {cause}." if cause else "Listening again."
+        self._note(Note(text, warning=cause is not None))
 
     def _on_open(self) -> None:
         self._began = time.monotonic()
@@ -219,12 +205,12 @@ class Recorder:
             asyncio.get_running_loop().call_later(self._duration, self._ended.set)
         self._end_if_full()
         self._note(
-            Note(f"Listening on {self._settings.describe()}: recording {self._what} to {self._tape.name}.")
+            Note(f"Listening on {self._settings.describe()}: recording {self._what} to {self._file.name}.")
         )
         self._started.set()
 
     def _end_if_full(self) -> None:
-        if self._tape.is_full and self._began is not None:
+        if self._file.is_full and self._began is not None:
             self._ended.set()
 
     def _end_with(self, task: asyncio.Task[None]) -> None:
@@ -240,10 +226,8 @@ class Recorder:
 def _check(subject: str | None, stream: str | None, limit: int | None, to_end: bool) -> None:
     if subject is None and stream is None:
         raise JobError("name a subject to record, or a stream with --stream", "subject")
-    if subject is not None and fault_of(subject, wildcards=True):
-        raise JobError(
-            f"{subject!r} is not a subject; write it like orders.new, orders.* or orders.>", "subject"
-        )
+    if subject is not None:
+        check_pattern(subject, "subject")
     check_stream_name(stream, "stream")
     if limit is not None and limit < 0:
         raise JobError(f"--limit must be at least 0, not {limit}", "limit")

@@ -1,47 +1,16 @@
-"""What a subject may be, and how a capture's subjects are renamed."""
+"""Subjects from a template, and a capture's own subjects with the rules that rename them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from replay_console.core.errors import JobError
+from replay_console.core.nats.subjects import WILDCARDS, fault_of, matcher
 from replay_console.core.routing.template import Escaping, Template
 
 _ESCAPING = Escaping(unsafe=r"[%.*>$ ]", empty=b"%", separator=".")
-_WILDCARDS = {"*": r"([^.]+)", ">": r"(.+)"}
 _SERVER_COMMANDS = ("$JS.", "$SYS.")
-_LONGEST = 4000  # a server closes the connection on a control line of over 4,096 bytes
 _CACHED_SUBJECTS = 4096
-
-
-def fault_of(subject: str, *, wildcards: bool = False) -> str | None:
-    """Why the text is not a valid subject, or None if it is one."""
-    tokens = subject.split(".")
-    if not all(tokens):
-        return "it has an empty token"
-    if " " in subject or not subject.isprintable():
-        return "it holds a space or a control character"
-    if not wildcards and not _WILDCARDS.keys().isdisjoint(tokens):
-        return "wildcards are for subscribing"
-    if ">" in tokens[:-1]:
-        return "> can only come last"
-    return f"it is over {_LONGEST:,} bytes long" if len(subject.encode()) > _LONGEST else None
-
-
-def widest(patterns: Iterable[str]) -> list[str]:
-    """The patterns that no other one covers. A stream refuses subjects that overlap."""
-    distinct = sorted(set(patterns))
-    wild = {one: matcher(one) for one in distinct if not _WILDCARDS.keys().isdisjoint(one.split("."))}
-
-    def covers(wide: str, narrow: str) -> bool:
-        return wide != narrow and bool(wild[wide].fullmatch(narrow)) and (">" in wide or ">" not in narrow)
-
-    return [one for one in distinct if not any(covers(wide, one) for wide in wild)]
-
-
-def matcher(pattern: str) -> re.Pattern[str]:
-    """Fully matches the subjects that a subscription takes, with a group for each wildcard."""
-    return re.compile(r"\.".join(_WILDCARDS.get(token, re.escape(token)) for token in pattern.split(".")))
 
 
 class SubjectTemplate(Template):
@@ -95,10 +64,10 @@ def _rule(text: str) -> tuple[re.Pattern[str], str]:
     for side in (source, target):
         if fault := fault_of(side, wildcards=True):
             raise JobError(f"--remap {text}: {side!r} is not a subject: {fault}", "remap")
-    unused = list(enumerate(token for token in source.split(".") if token in _WILDCARDS))
+    unused = list(enumerate(token for token in source.split(".") if token in WILDCARDS))
     pieces = []
     for token in target.split("."):
-        if token not in _WILDCARDS:
+        if token not in WILDCARDS:
             pieces.append(token.replace("{", "{{").replace("}", "}}"))
         elif group := next((group for group in unused if group[1] == token), None):
             unused.remove(group)

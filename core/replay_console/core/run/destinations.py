@@ -13,10 +13,10 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.nats.subjects import widest
 from replay_console.core.outcome import OutputCounts
 from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.routing.route import Route
-from replay_console.core.routing.subjects import widest
 from replay_console.core.run.checkpoint import Checkpoint
 from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.plan import Plan

@@ -1,14 +1,9 @@
 """The job's server: its address, a test of it, its streams, and the connections saved by name."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from replay_console.core import (
     ConnectionSettings,
-    DestinationError,
     Job,
     JobError,
     ReplayError,
@@ -24,11 +19,6 @@ from replay_console.gui.model.notices import Notices, Tone
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.settings import Settings
 from replay_console.gui.model.signal import Signal
-
-if TYPE_CHECKING:
-    from nats.aio.client import Client
-
-    from replay_console.core import ErrorHandler
 
 
 class Connections:
@@ -78,16 +68,6 @@ class Connections:
         is_same = keyring_store.account_of(job) == keyring_store.account_of(self._draft.job)
         return self._draft.secrets if is_same and not job.local else Secrets()
 
-    @asynccontextmanager
-    async def client(self, job: Job, on_error: "ErrorHandler | None" = None) -> AsyncIterator["Client"]:
-        from replay_console.core import abandon, connect
-
-        client = await connect(await self.settings(job), on_error)
-        try:
-            yield client
-        finally:
-            abandon(client)
-
     def test(self) -> None:
         self._report("Connecting…", "")
         self._testing.start(self._test(self._draft.job))
@@ -128,18 +108,13 @@ class Connections:
         self._recalling.cancel()
 
     async def _test(self, job: Job) -> None:
-        from replay_console.core import list_streams
+        from replay_console.core import describe_server
 
         try:
-            async with self.client(job) as client:
-                version = client.connected_server_version
-                jetstream = "no JetStream"
-                with suppress(DestinationError):
-                    self.streams = await list_streams(client, await self.settings(job))
-                    jetstream = units.counted(len(self.streams), "stream")
-            self._report(
-                f"Connected: NATS {version.major}.{version.minor}.{version.patch}, {jetstream}", "good"
-            )
+            server = await describe_server(await self.settings(job))
+            self.streams = {stream.config.name: stream.config.subjects for stream in server.streams or ()}
+            streams = "no JetStream" if server.streams is None else units.counted(len(self.streams), "stream")
+            self._report(f"Connected: NATS {server.version}, {streams}", "good")
         except ReplayError as error:
             self._report(str(error), "bad")
 

@@ -7,13 +7,14 @@ subject never uses it up, so all of it is seen. A busy one does, and is then sam
 import asyncio
 import re
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from replay_console.core import (
     DEFAULT_SUBJECT,
-    DestinationError,
     Job,
     JobError,
     ReplayError,
@@ -27,9 +28,7 @@ from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes.engine import SHOWN_BYTES
 
 if TYPE_CHECKING:
-    from nats.aio.client import Client
-    from nats.aio.msg import Msg
-    from nats.aio.subscription import Subscription
+    from replay_console.core import Connection, Messages, Subscription
 
 TICK = 0.25  # seconds
 ALLOWANCE, ALLOWANCE_BYTES = 250, 1_000_000  # for each tick
@@ -45,6 +44,13 @@ class Arrival(NamedTuple):
     size: int
 
 
+class Gap(NamedTuple):
+    """A time in which the monitor had no connection, and so missed whatever was sent."""
+
+    start: datetime
+    end: datetime | None  # None while it lasts
+
+
 class Monitor:
     def __init__(self, connections: Connections, archive: ArchiveInfo) -> None:
         self._connections, self._archive = connections, archive
@@ -54,6 +60,7 @@ class Monitor:
         self.chosen_subject = ""
         self.subjects: list[str] = []
         self.arrivals: deque[Arrival] = deque(maxlen=1000)
+        self.gaps: deque[Gap] = deque(maxlen=1000)
         self.seen = 0
         self.is_connected = self.is_sampling = False
         self.error: str | None = None
@@ -92,6 +99,7 @@ class Monitor:
 
     def clear(self) -> None:
         self.arrivals.clear()
+        self.gaps.clear()
         self.seen = 0
         self.changed.emit()
 
@@ -102,67 +110,79 @@ class Monitor:
         return {re.sub(r"\..*", ".>", subject) for subject in own} or {DEFAULT_SUBJECT}
 
     async def _keep_listening(self, job: Job, subjects: list[str]) -> None:
-        while True:
+        from replay_console.core import Client
+
+        while True:  # the client outlasts an outage; this also outlasts a refusal, or no server at the start
             try:
-                async with self._connections.client(job, self._heard) as client:
-                    await self._listen(client, subjects)
+                client = Client(await self._connections.settings(job), job.retry_for, self._on_outage)
+                await client.run(partial(self._listen, subjects, client.mark_working))
             except ReplayError as error:
-                self._set_state(is_connected=False, error=str(error))
+                self._on_outage(error)
             await asyncio.sleep(RETRY)
 
-    async def _listen(self, client: "Client", subjects: list[str]) -> None:
-        from nats.errors import Error
+    async def _listen(
+        self, subjects: list[str], on_ready: Callable[[], None], connection: "Connection"
+    ) -> None:
+        firsts = [self._subscribe(connection, subject, ALLOWANCE) for subject in subjects]
+        await connection.flush()
+        on_ready()
+        self._set_state(is_connected=True)
+        await asyncio.gather(*map(partial(self._sample, connection), subjects, firsts))
 
-        taps = [asyncio.ensure_future(self._tap(client, subject)) for subject in subjects]
-        try:
-            await asyncio.sleep(0)
-            await client.flush()
-            self._set_state(is_connected=True, error=self.error if client.last_error else None)
-            await asyncio.gather(*taps)
-        except (Error, OSError) as error:
-            raise DestinationError(str(error).removeprefix("nats: ")) from None
-        finally:
-            for tap in taps:
-                tap.cancel()
+    def _subscribe(self, connection: "Connection", subject: str, most: int) -> tuple["Subscription", int]:
+        subscription, limit = connection.subscribe([subject], self._arrived), self._allowance(most)
+        subscription.end_after(limit)
+        return subscription, limit
 
-    async def _tap(self, client: "Client", subject: str) -> None:
+    async def _sample(
+        self, connection: "Connection", subject: str, first: tuple["Subscription", int]
+    ) -> None:
+        await self._use_up(connection, *first)
         while True:
-            await self._use_up(client, await client.subscribe(subject, cb=self._arrived))
             self.is_sampling = True
             self.changed.emit()
-            await asyncio.sleep(REST)
+            await connection.wait(timeout=REST)
+            await self._use_up(connection, *self._subscribe(connection, subject, BURST))
 
-    async def _use_up(self, client: "Client", subscription: "Subscription") -> None:
+    async def _use_up(self, connection: "Connection", subscription: "Subscription", limit: int) -> None:
         """Top up the allowance on every tick, until the messages outrun it."""
-        limits = deque([self._allowance(BURST if self.is_sampling else ALLOWANCE)], maxlen=8)
-        await subscription.unsubscribe(limit=limits[-1])
-        while not client.is_closed:
-            before = subscription.delivered
-            await asyncio.sleep(TICK)
-            delivered = subscription.delivered
+        limits, delivered = deque([limit], maxlen=8), 0
+        while True:
+            await connection.wait(timeout=TICK)
+            before, delivered = delivered, subscription.delivered
             # Stuck at an earlier limit: the server had ended the subscription before a top-up reached it.
             if delivered >= limits[-1] or (delivered == before and delivered in limits):
-                return
+                return subscription.close()
             if delivered > before or self.is_sampling:
                 self.is_sampling = False
                 limits.append(delivered + self._allowance(ALLOWANCE))
-                await subscription.unsubscribe(limit=limits[-1])
+                subscription.end_after(limits[-1])
                 self.changed.emit()
-        raise DestinationError("the connection was lost")
 
     def _allowance(self, most: int) -> int:
         size = self.arrivals[-1].size if self.arrivals else 0
         return max(2, min(most, ALLOWANCE_BYTES // (size + 1)))
 
-    async def _arrived(self, message: "Msg") -> None:
-        data, headers = message.data, message.headers or {}
-        self.arrivals.append(Arrival(datetime.now(), message.subject, headers, data[:SHOWN_BYTES], len(data)))
-        self.seen += 1
+    def _arrived(self, messages: "Messages") -> None:
+        now = datetime.now()
+        for message in messages:
+            subject, headers, data = (
+                message.subject.decode(errors="replace"),
+                message.header_pairs(),
+                message.payload,
+            )
+            self.arrivals.append(Arrival(now, subject, dict(headers), data[:SHOWN_BYTES], len(data)))
+        self.seen += len(messages)
 
-    async def _heard(self, error: Exception) -> None:
-        self._set_state(is_connected=self.is_connected, error=str(error).removeprefix("nats: "))
+    def _on_outage(self, cause: ReplayError | None) -> None:
+        if cause is not None:
+            if self.is_connected:
+                self.gaps.append(Gap(datetime.now(), None))
+            self._set_state(is_connected=False, error=str(cause))
 
     def _set_state(self, *, is_connected: bool, error: str | None = None) -> None:
+        if error is None and self.gaps and self.gaps[-1].end is None:
+            self.gaps[-1] = Gap(self.gaps[-1].start, datetime.now())
         self.is_connected, self.is_sampling, self.error = is_connected, False, error
         if is_connected or error:
             self._is_settled.set()

@@ -24,18 +24,17 @@ class CoreOutput(LinkedOutput):
         while self.is_backed_up() and self._bytes < MOST_BYTES and self.trouble is None:
             delivery = self._deliveries[len(self._written)]
             frames = self.framer.publish_and_ping(delivery.batch)
-            self.write(frames)
+            self.write(frames, self._confirm_oldest)
             self._written.append(len(frames))
             self._bytes += len(frames)
             self.resent += delivery.sent
             delivery.sent = len(delivery.batch)
 
-    def on_pong(self) -> None:
-        if self._written and self.trouble is None:
+    def _confirm_oldest(self) -> None:
+        if self.trouble is None:
             self._bytes -= self._written.popleft()
             self._deliveries.popleft().finish()
             self.progressed()
-            self.pump()
 
     def rewind(self) -> None:
         self._written.clear()

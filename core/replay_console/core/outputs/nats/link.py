@@ -1,65 +1,56 @@
-"""What both NATS outputs share: one connection that is watched, and replaced after any trouble.
+"""What both NATS outputs share: a connection that is watched, and replaced after any trouble.
 
-There is one way to recover, whatever went wrong: stop sending, hear out the answers that are on their way,
-connect anew, and send again all that is unconfirmed.
+There is one way to recover, whatever went wrong: stop sending, read the answers that are on their way,
+connect again, and resend all that is unconfirmed.
 """
 
 import asyncio
-import re
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
-
-from nats.aio.client import Client
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec
-from replay_console.core.nats.connection import Unavailable, connect
-from replay_console.core.nats.protocol import Inbound
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.connection import Connection
+from replay_console.core.nats.errors import Refused, Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.wire import Wire, abandon
 from replay_console.core.outputs.base import Delivery, Output, OutputContext
 from replay_console.core.outputs.nats.frames import Framer, oversized
-from replay_console.core.system.units import SECOND, parse_duration
 
 MOST_BYTES = 4 * 1024 * 1024  # in flight
 
 _CONTROL_LINE = 4096
 _TICK = 0.1
-_LONGEST_BACKOFF = 1.0
 _REPEAT_AFTER = 5.0
-_REFUSAL = re.compile("permissions violation|maximum (payload|control line)|invalid", re.IGNORECASE)
 
 
-class LinkedOutput(Output, Inbound):
+class LinkedOutput(Output):
     patience = 10.0  # seconds without a confirmation, before the connection is given up
     silence = "the server does not answer"
-    line_reserve = 24  # what a PUB line holds beside its subject
+    line_reserve = 24  # bytes that a PUB line holds beside its subject
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
         self.settings = ConnectionSettings.of(context.job, context.secrets)
+        self.client = Client(self.settings, context.job.retry_for, self._report_outage)
         self.framer = Framer((spec.subject or DEFAULT_SUBJECT).encode())
-        self.max_payload = 0
         self.trouble: DestinationError | None = None  # nothing is sent while there is any
-        self._retry_for = parse_duration(context.job.retry_for, "retry_for") / SECOND
-        self._wire: Wire | None = None
-        self.discovered: list[str] = []  # the other servers of the cluster
-        self._keeper: asyncio.Task[None] | None = None
-        self._moved = asyncio.Event()
-        self._failure: DestinationError | None = None
-        self._lost_at: float | None = None  # an outage lasts until something is confirmed again
+        self._link: Connection | None = None
+        self._running: asyncio.Task[None] | None = None
+        self._changed = asyncio.Event()
+        self._failure: DestinationError | JobError | None = None
         self._silent_for = 0.0
-        self._is_hearing = False
+        self._has_read = False
         self._told: dict[str, float] = {}
 
     # What a subclass provides.
 
-    async def prepare(self, client: Client) -> None:
-        """Use each new connection through nats-py, before it becomes a wire."""
+    async def prepare(self, connection: Connection) -> None:
+        """Get each new connection ready, before anything is sent on it."""
 
     @abstractmethod
     def take(self, delivery: Delivery) -> None:
@@ -67,7 +58,7 @@ class LinkedOutput(Output, Inbound):
 
     @abstractmethod
     def pump(self) -> None:
-        """Write what is queued, as far as there is room and no trouble."""
+        """Write what is queued, as far as there is room and no trouble. It is called after each read."""
 
     @abstractmethod
     def rewind(self) -> None:
@@ -75,7 +66,7 @@ class LinkedOutput(Output, Inbound):
 
     @abstractmethod
     def is_backed_up(self) -> bool:
-        """Something is queued and not yet written."""
+        """Whether something is queued and not yet written."""
 
     @abstractmethod
     def unconfirmed(self) -> Iterable[Delivery]:
@@ -87,8 +78,8 @@ class LinkedOutput(Output, Inbound):
         return self.settings.describe()
 
     async def open(self) -> Any:
-        await self._connect()
-        self._keeper = asyncio.create_task(self._keep_connected())
+        self._running = asyncio.create_task(self._run())
+        await self._wait_until(lambda: self._link is not None)
 
     def screen(self, batch: Batch) -> Mapping[int, str]:
         errors = oversized(batch, batch.headers, self.max_payload, "the server's max_payload")
@@ -102,125 +93,96 @@ class LinkedOutput(Output, Inbound):
     async def send(self, delivery: Delivery) -> None:
         self.take(delivery)
         self.pump()
-        while self.is_backed_up() and self._failure is None:
-            self._moved.clear()
-            await self._moved.wait()
-        if self._failure is not None:
-            raise self._failure
+        await self._wait_until(lambda: not self.is_backed_up())
 
     async def close(self) -> None:
-        self._hang_up()
-        if self._keeper is not None:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper])
+        if self._running is not None:
+            self._running.cancel()
+            await asyncio.wait([self._running])
 
-    # The connection.
+    # What a subclass uses.
 
-    def write(self, frames: bytes) -> None:
-        if self._wire is not None:
-            self._wire.write(frames)
+    @property
+    def max_payload(self) -> int:
+        assert self._link is not None
+        return self._link.max_payload
+
+    def write(self, frames: bytes, on_pong: Callable[[], None] | None = None) -> None:
+        assert self._link is not None
+        self._link.write(frames, on_pong)
 
     def progressed(self) -> None:
         """The oldest unconfirmed message was answered."""
         self._silent_for = 0.0
-        self._end_outage()
-        self._moved.set()
+        self.client.mark_working()
+        self._changed.set()
 
     def interrupt(self, cause: DestinationError) -> None:
         """Stop sending. If the first cause is Unavailable we recover; any other ends the run."""
         self.trouble = self.trouble or cause
 
-    def on_error(self, text: str) -> None:
-        if self._wire is None:  # the first error says it all, and thousands may follow it
-            return
-        self._hang_up()  # no PONG after an error may confirm anything
-        if not _REFUSAL.search(text):
-            self.interrupt(Unavailable(f"the server said: {text}"))
-            return
-        for delivery in self.unconfirmed():
-            subjects = self.framer.subjects(delivery.batch)
-            for index in range(delivery.answered, delivery.sent):
-                if b'Publish to "%b"' % subjects[index] in text.encode():
-                    delivery.refused[index] = text
-        self.trouble = DestinationError(f"{self.settings.describe()} refused us: {text}")
+    # The connection.
 
-    def _hear(self, data: bytes) -> None:
-        self._is_hearing = True
-        self.feed(data)
+    async def _wait_until(self, condition: Callable[[], bool]) -> None:
+        while self._failure is None and not condition():
+            self._changed.clear()
+            await self._changed.wait()
+        if self._failure is not None:
+            raise self._failure
 
-    def _hang_up(self) -> None:
-        wire, self._wire = self._wire, None
-        if wire is not None:
-            wire.close()
-
-    async def _connect(self) -> None:
-        client = await connect(self.settings, discovered=self.discovered)
-        self.discovered = [url.geturl() for url in client.discovered_servers] or self.discovered
-        self.max_payload = client.max_payload
+    async def _run(self) -> None:
         try:
-            await self.prepare(client)
-        except BaseException:
-            abandon(client)
-            raise
-        self.forget_unread()
-        self._wire = Wire(client, self._hear, lambda: self.interrupt(Unavailable("the connection was lost")))
-        self.trouble, self._silent_for = None, 0.0
+            await self.client.run(self._send_until_trouble)
+        except (DestinationError, JobError) as error:
+            self._failure = error
+            if self._link is not None:  # mid-run, even a credentials file that has vanished is exit 3
+                self._failure = self.trouble = DestinationError(str(error))
+                self.context.fail(self._failure)
+            self._changed.set()
+
+    async def _send_until_trouble(self, connection: Connection) -> None:
+        await self.prepare(connection)
+        await connection.flush()
+        connection.on_read, connection.on_failure = self._on_read, self._on_failure
+        self._link, self.trouble, self._silent_for = connection, connection.failure, 0.0
         self.rewind()
         self.pump()
-        self._moved.set()
-
-    async def _keep_connected(self) -> None:
-        try:
-            while True:
-                await self._recover(await self._next_trouble())
-        except (DestinationError, JobError) as error:  # a credentials file may vanish mid-run
-            self._failure = self.trouble = DestinationError(str(error))
-            self._moved.set()
-            self.context.fail(self._failure)
-
-    async def _next_trouble(self) -> DestinationError:
-        patience = min(self.patience, max(self._retry_for, 2))
-        while self.trouble is None:  # counts ticks, so that a pause of our own is not taken for the server's
+        self._changed.set()
+        if not self._is_waiting():
+            self.client.mark_working()
+        patience = min(self.patience, max(self.client.retry_seconds, 2))
+        while self.trouble is None:  # counts ticks, so that a pause of our own is not blamed on the server
             await asyncio.sleep(_TICK)
             self._silent_for = self._silent_for + _TICK if self._is_waiting() else 0.0
             if self._silent_for > patience:
                 self.interrupt(Unavailable(self.silence))
-        while self._is_hearing:
-            self._is_hearing = False
+        while self._has_read:
+            self._has_read = False
             await asyncio.sleep(_TICK)
-        self._hang_up()
-        return self.trouble
+        raise self.trouble
 
-    async def _recover(self, cause: DestinationError) -> None:
-        while isinstance(cause, Unavailable):
-            if self._lost_at is None:
-                self._lost_at, self.connection = time.monotonic(), "reconnecting"
-                self._tell(f"{cause}; retrying for {self.context.job.retry_for}", warning=True)
-            elif (lost_for := time.monotonic() - self._lost_at) >= self._retry_for:
-                raise DestinationError(f"gave up after {self.context.job.retry_for}: {cause}")
-            else:
-                await asyncio.sleep(min(_TICK + lost_for / 10, _LONGEST_BACKOFF))
-            try:
-                await self._connect()
-            except DestinationError as error:
-                cause = error
-            else:
-                if not self._is_waiting():
-                    self._end_outage()
-                return
-        raise cause
+    def _on_read(self) -> None:
+        self._has_read = True
+        self.pump()
+
+    def _on_failure(self, failure: DestinationError) -> None:
+        self.interrupt(failure)
+        if isinstance(failure, Refused):
+            self.trouble = failure
+            for delivery in self.unconfirmed():
+                subjects = self.framer.subjects(delivery.batch)
+                for index in range(delivery.answered, delivery.sent):
+                    if b'Publish to "%b"' % subjects[index] in failure.reason.encode():
+                        delivery.refused[index] = failure.reason
 
     def _is_waiting(self) -> bool:
         return any(True for _ in self.unconfirmed())
 
-    def _end_outage(self) -> None:
-        if self._lost_at is not None:
-            self._lost_at, self.connection = None, "connected"
-            self._tell("connected again")
-
-    def _tell(self, text: str, *, warning: bool = False) -> None:
-        """A stream that hovers around full interrupts us several times a second; that is said once."""
+    def _report_outage(self, cause: Unavailable | None) -> None:
+        """A stream that is nearly full interrupts us several times a second; that is reported once."""
+        self.connection = "connected" if cause is None else "reconnecting"
+        text = "connected again" if cause is None else f"{cause}; retrying for {self.context.job.retry_for}"
         now = time.monotonic()
         if now - self._told.get(text, -_REPEAT_AFTER) >= _REPEAT_AFTER:
-            self.context.note(Note(f"{self.settings.describe()}: {text}.", warning))
+            self.context.note(Note(f"{self.settings.describe()}: {text}.", warning=cause is not None))
         self._told[text] = now

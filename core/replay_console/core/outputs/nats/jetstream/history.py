@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.nats.connection import Unavailable
-from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.errors import Unavailable
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored, StoredIds, search
 from replay_console.core.outputs.nats.jetstream.targets import Targets
 from replay_console.core.system.units import SECOND, format_duration
@@ -74,9 +74,7 @@ class History:
                     "or has lost what it acknowledged; play again from the start, with a new checkpoint"
                 )
 
-    async def search(
-        self, settings: ConnectionSettings, discovered: list[str], targets: Targets, sent_at: float | None
-    ) -> None:
+    async def search(self, client: Client, targets: Targets, sent_at: float | None) -> None:
         """Find what is stored of all that was sent since `sent_at`; None stands for the checkpoint's time."""
         found = (
             StoredIds()
@@ -85,7 +83,7 @@ class History:
         )
         for stream in targets.streams:
             after = self._saved.sequences[stream.config.name]
-            await search(settings, discovered, stream, after, self.mark, found)
+            await search(client, stream, after, self.mark, found)
         self._doubtful_since = self._saved.time if sent_at is None or not self.is_settled else sent_at
         self._found, self._misses = found, 0
         if risk := self.duplicate_risk():

@@ -4,14 +4,13 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from nats.aio.client import Client
-
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, OutputSpec, Traits
-from replay_console.core.nats.connection import Unavailable
-from replay_console.core.nats.protocol import Message
+from replay_console.core.nats.connection import Connection
+from replay_console.core.nats.errors import Unavailable
+from replay_console.core.nats.protocol import Message, Messages
 from replay_console.core.nats.streams import StreamApi, check_stream_name
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.frames import oversized
@@ -53,8 +52,8 @@ class JetStreamOutput(LinkedOutput):
         await super().open()
         return self._history.state()
 
-    async def prepare(self, client: Client) -> None:
-        api = StreamApi(client, self.settings)
+    async def prepare(self, connection: Connection) -> None:
+        api = StreamApi(connection)
         if self._is_open:
             self._targets = await refresh(api, [one.config.name for one in self._targets.streams])
         else:
@@ -66,13 +65,15 @@ class JetStreamOutput(LinkedOutput):
         is_stale = sent_at and time.time() - sent_at > self._targets.duplicate_window - _WINDOW_MARGIN
         must_search = is_stale or (self._history.is_resumed and not self._is_open)
         if must_search:
-            await self._history.search(self.settings, self.discovered, self._targets, sent_at)
+            await self._history.search(self.client, self._targets, sent_at)
         if self._chain is not None and (stream := self._targets.sole):
             may_repeat = self._history.is_in_doubt or (sent_at and not must_search)
             self._chain.restart(
                 self._history.highest[stream.config.name] if may_repeat else stream.state.last_seq
             )
         self._is_open, self._was_stored = True, False
+        connection.subscribe([self._replies.subjects], self._take_answers, self._replies.subscription_name)
+        connection.parser.skim = self._skim
 
     def _choose_method(self, api: StreamApi) -> None:
         if (stream := self._targets.sole) is not None:
@@ -82,7 +83,6 @@ class JetStreamOutput(LinkedOutput):
             self._ingests_fast = stream.config.allow_batched and not gaps
 
     def rewind(self) -> None:
-        self.write(self._replies.subscription)
         self._chunks.rewind()
 
     # Sending.
@@ -147,15 +147,11 @@ class JetStreamOutput(LinkedOutput):
 
     # Reading the answers.
 
-    def feed(self, data: bytes) -> None:
-        super().feed(data)
-        self.pump()
-
     def progressed(self) -> None:
         super().progressed()
         self.late = self._history.late
 
-    def skim(self, data: bytes, at: int) -> int:
+    def _skim(self, data: bytes, at: int) -> int:
         stream = self._targets.sole
         while stream and (chunk := self._chunks.oldest) and not chunk.is_resent and self._history.is_settled:
             if (run := self._replies.run(chunk, data, at)) is None:
@@ -166,7 +162,11 @@ class JetStreamOutput(LinkedOutput):
             self._chunks.settle()
         return at
 
-    def on_message(self, message: Message) -> None:
+    def _take_answers(self, messages: Messages) -> None:
+        for message in messages:
+            self._take_answer(message)
+
+    def _take_answer(self, message: Message) -> None:
         number, index = self._replies.read(message.subject)
         chunk, ack = self._chunks.sent.get(number), read_ack(message)
         if chunk is None or ack.kind is AckKind.PROGRESS:

@@ -14,9 +14,11 @@ _BATCH = [_IN_BATCH % (index + 1, _APPEND if index else _START) for index in ran
 
 
 class Replies:
+    subscription_name = "js"  # `run` matches it
+
     def __init__(self, inbox_prefix: str) -> None:
         inbox = f"{inbox_prefix}.{secrets.token_urlsafe(3)}".encode()
-        self.subscription = b"SUB %b.> js\r\n" % inbox
+        self.subjects = f"{inbox.decode()}.>"
         # The token that holds a chunk's number is also its batch id, so it must differ between clients.
         self._stem = b"%b.%b-" % (inbox, secrets.token_urlsafe(6).encode())
         start = re.escape(b"MSG " + self._stem)

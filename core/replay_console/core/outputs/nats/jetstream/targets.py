@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from replay_console.core.errors import DestinationError
-from replay_console.core.nats.streams import Forbidden, Stream, StreamApi
-from replay_console.core.routing.subjects import matcher
+from replay_console.core.nats.errors import Forbidden
+from replay_console.core.nats.streams import Stream, StreamApi
+from replay_console.core.nats.subjects import matcher
 from replay_console.core.system.units import SECOND
 
 _DEFAULT_WINDOW = 120.0
