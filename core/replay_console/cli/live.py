@@ -12,6 +12,7 @@ from replay_console.cli.keys import Keys, keyboard
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.outcome import Snapshot
 from replay_console.core.replay import Replay
+from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import SECOND, format_duration, format_size, format_time
 
 _REDRAW_SECONDS = 0.1
@@ -28,7 +29,7 @@ def watch(replay: Replay) -> None:
     # Records that go to the same terminal would tear the line.
     console = Console(stderr=True, force_interactive=not (prints_records and sys.stdout.isatty()))
     with (
-        keyboard(enabled="-" not in job.paths) as read_key,
+        keyboard(enabled=not traits_of(job).uses_standard_input) as read_key,
         Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live,
     ):
         while replay.wait(0) is None:

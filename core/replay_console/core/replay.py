@@ -135,7 +135,7 @@ class Replay:
         An integer time is in nanoseconds since 1970, as in a snapshot; text is read as `--from` is.
         """
         engine = self._ready_engine()
-        if engine.plan.timeline.is_live:
+        if engine.plan.timeline.traits.is_live:
             raise JobError("a follow or a pipe cannot seek")
         if (time is None) == (record is None):
             raise JobError("seek to either a time or a record")
@@ -188,7 +188,9 @@ class Replay:
     def _ready_engine(self) -> Engine:
         with self._lock:
             if self._engine is None:
-                self._engine = Engine(Plan(self.job, self._output), self._secrets, self._tell, self._clock)
+                self._engine = Engine(
+                    Plan(self.job, self._output, self._secrets), self._secrets, self._tell, self._clock
+                )
             return self._engine
 
     def _on_loop(self, control: Callable[..., object], *args: object) -> None:

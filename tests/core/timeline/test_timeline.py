@@ -10,8 +10,8 @@ import pytest
 from msgspec.structs import replace
 
 from replay_console.core import Job
-from replay_console.core.archive.paths import find_files
 from replay_console.core.inspection.overview import overview
+from replay_console.core.sources.choice import open_source
 from replay_console.core.system.units import SECOND
 from replay_console.core.timeline import merge, sort, timeline
 from replay_console.core.timeline.slicing import Target
@@ -32,7 +32,7 @@ class Record(NamedTuple):
 def tiny_blocks(monkeypatch):
     for module, name, value in [
         (timeline, "BLOCK_SIZE", 200),
-        (timeline, "_PEEK_BYTES", 100),
+        (timeline, "_SMALLEST_BLOCK", 100),
         (merge, "BLOCK_SIZE", 200),
         (sort, "RUN_BYTES", 1000),
         (sort, "FAN_IN", 3),
@@ -94,7 +94,7 @@ def lines_of(batches):
 
 
 def open_timeline(job):
-    return Timeline(job, find_files(job))
+    return Timeline(open_source(job))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -1,14 +1,17 @@
 """Recognises compressed data by its first bytes, and inflates it in bounded pieces."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from io import SEEK_CUR, BytesIO
 from typing import Any
 
-from replay_console.core.archive.sources import Read
+from replay_console.core.archive.raw import Read
 from replay_console.core.errors import ArchiveError
 
+ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 SIGNATURES = {
     b"\x1f\x8b\x08": "gzip",
     b"\xfd7zXZ\x00": "xz",
@@ -42,8 +45,7 @@ def _decompressor(compression: str) -> tuple[Any, Any]:
         import lzma
 
         return lzma.LZMADecompressor(), lzma.LZMAError
-    from backports import zstd
-
+    zstd = import_module(ZSTD_MODULE)
     return zstd.ZstdDecompressor(), zstd.ZstdError
 
 

@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Protocol
 
+from replay_console.core.archive.compression import ZSTD_MODULE
+from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
 from replay_console.core.errors import JobError
 
 _CONTAINERS = (".zip", ".tar", ".tgz", ".7z")
@@ -34,22 +36,18 @@ class Codec(NamedTuple):
             raise ValueError(f"it is damaged ({error})") from error
 
 
-_GZIP = Codec("gzip", "isal.isal_zlib", lambda isal: isal.compressobj(wbits=31))
-_ZSTD = Codec("backports.zstd", "backports.zstd", lambda zstd: zstd.ZstdCompressor())
 _CODECS = {
-    ".gz": _GZIP,
-    ".gzip": _GZIP,
-    ".bz2": Codec("bz2", "bz2", lambda bz2: bz2.BZ2Compressor()),
-    ".xz": Codec("lzma", "lzma", lambda lzma: lzma.LZMACompressor(preset=1)),  # the default takes 94 MB
-    ".zst": _ZSTD,
-    ".zstd": _ZSTD,
+    "gzip": Codec("gzip", "isal.isal_zlib", lambda isal: isal.compressobj(wbits=31)),
+    "bzip2": Codec("bz2", "bz2", lambda bz2: bz2.BZ2Compressor()),
+    "xz": Codec("lzma", "lzma", lambda lzma: lzma.LZMACompressor(preset=1)),  # the default takes 94 MB
+    "zstd": Codec(ZSTD_MODULE, ZSTD_MODULE, lambda zstd: zstd.ZstdCompressor()),
 }
 
 
 def codec_of(path: str | PurePath) -> Codec | None:
     """Raises JobError for a name that promises a kind of file that we do not write."""
     name = PurePath(path)
-    codec = _CODECS.get(name.suffix.lower())
+    codec = _CODECS.get(COMPRESSION_BY_SUFFIX.get(name.suffix.lower(), ""))
     if (suffix := PurePath(name.stem if codec else name).suffix.lower()) in _CONTAINERS:
         raise JobError(f"{path}: cannot write a {suffix} file; end the name in .gz, .bz2, .xz or .zst", "out")
     return codec

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from replay_console.core.archive.sources import Read
+from replay_console.core.archive.raw import Read
 from replay_console.core.errors import ArchiveError, JobError
 
 _WIDE = re.compile(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from replay_console.core.archive.sources import Read, Source
+from replay_console.core.archive.raw import RawFile, Read
 from replay_console.core.errors import ArchiveError
 
 
@@ -26,7 +26,7 @@ class Listing(NamedTuple):
     damage: str | None = None  # why there may have been more
 
 
-class MemberSource(Source):
+class MemberFile(RawFile):
     """Reads one member, and counts progress within its share of the file on disk."""
 
     def __init__(self, member: Member, share: int) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePath
@@ -12,15 +13,15 @@ from typing import NamedTuple, NoReturn
 
 from replay_console.core.archive.encoding import needs_transcoding
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.members import Listing, MemberSource
-from replay_console.core.archive.sources import Pipe
+from replay_console.core.archive.members import Listing, MemberFile
+from replay_console.core.archive.pipe import Pipe
+from replay_console.core.archive.suffixes import TAR
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 
 _WILDCARD = re.compile(r"[*?[]")
 _DIGITS = re.compile(r"([0-9]+)")
-_TAR = re.compile(r"\.(tar(\.(gz|bz2|xz|zstd?))?|tgz|tbz2?|txz|tzst)$", re.IGNORECASE)
-_LITTER = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX(/|$)|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX(/|$)|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -50,6 +51,10 @@ def find_files(job: Job) -> list[ArchiveFile]:
     return [file for match in _all_matches(job, required=not job.follow) for file in _files(match, job)]
 
 
+def names_a_pipe(pattern: str) -> bool:
+    return pattern == "-" or _match(os.path.expanduser(pattern), "").is_pipe
+
+
 def matching_paths(job: Job) -> list[Path]:
     return [Path(name) for name, _ in matching_names(job)]
 
@@ -74,7 +79,7 @@ def would_read(job: Job, path: Path) -> bool:
 def _covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     """Whether a glob matches this path, or a folder that holds it."""
     if not pattern:
-        return not _LITTER.search("/".join(parts))
+        return not _HIDDEN.search("/".join(parts))
     if pattern[0] == "**" and _covers(pattern[1:], parts):
         return True
     if not parts or (parts[0].startswith(".") and not pattern[0].startswith(".")):
@@ -146,7 +151,7 @@ def _descend(names: list[str], key_start: int, walked: set[object]) -> Iterator[
         elif (folder := match.identity) not in walked:
             walked.add(folder)
             try:
-                inside = [os.path.join(name, entry) for entry in os.listdir(name) if not _LITTER.match(entry)]
+                inside = [os.path.join(name, entry) for entry in os.listdir(name) if not _HIDDEN.match(entry)]
             except OSError:
                 yield match  # opening it fails too, which tells the user
             else:
@@ -163,17 +168,25 @@ def _match(name: str, key: str) -> _Match:
 def _files(match: _Match, job: Job) -> list[ArchiveFile]:
     name, key, status = match
     if name == "-":
-        return [ArchiveFile("standard input", key, None, 0, source=partial(Pipe, partial(os.dup, 0)))]
+        return [
+            ArchiveFile(
+                "standard input", key, Path(name), is_pipe=True, open_raw=partial(Pipe, partial(os.dup, 0))
+            )
+        ]
     path, size = Path(name), status.st_size if status else 0
     if match.is_pipe:
-        return [ArchiveFile(name, key, path, 0, source=partial(Pipe, partial(os.open, name, _READ_ONLY)))]
-    whole = ArchiveFile(name, key, path, size)
+        return [
+            ArchiveFile(
+                name, key, path, is_pipe=True, open_raw=partial(Pipe, partial(os.open, name, _READ_ONLY))
+            )
+        ]
+    whole = ArchiveFile(name, key, path, size, size, status.st_mtime_ns if status else None)
     try:
         if name.lower().endswith(".zip") or (job.addax is not None and job.addax.compress == "zip"):
             from replay_console.core.archive.zip import list_zip
 
             return _members(whole, list_zip(path))
-        if _TAR.search(name):
+        if re.search(f"{TAR}$", name):
             from replay_console.core.archive.tar import list_tar
 
             return _members(whole, list_tar(path))
@@ -184,7 +197,7 @@ def _files(match: _Match, job: Job) -> list[ArchiveFile]:
 
 def _members(whole: ArchiveFile, listing: Listing) -> list[ArchiveFile]:
     """A file for each member, and one that fails by the archive's own name if that is damaged."""
-    members = [member for member in listing.members if not _LITTER.search(member.name)]
+    members = [member for member in listing.members if not _HIDDEN.search(member.name)]
     total = sum(member.weight for member in members) or 1
     files, weight, shared = [], 0, 0
     for member in sorted(members, key=lambda member: _natural(member.name)):
@@ -192,13 +205,15 @@ def _members(whole: ArchiveFile, listing: Listing) -> list[ArchiveFile]:
         share = whole.size * weight // total - shared
         shared += share
         inner = member.name.removeprefix("./").lstrip("/")
-        source = partial(MemberSource, member, share)
-        files.append(
-            ArchiveFile(f"{whole.name}/{inner}", f"{whole.key}/{inner}", whole.path, share, inner, source)
+        name, key, open_raw = (
+            f"{whole.name}/{inner}",
+            f"{whole.key}/{inner}",
+            partial(MemberFile, member, share),
         )
+        files.append(replace(whole, name=name, key=key, size=share, member=inner, open_raw=open_raw))
     if listing.damage or not files:
         failing = partial(_fail, listing.damage or "it holds no files")
-        files.append(ArchiveFile(whole.name, whole.key, whole.path, whole.size - shared, "", failing))
+        files.append(replace(whole, size=whole.size - shared, member="", open_raw=failing))
     return files
 
 

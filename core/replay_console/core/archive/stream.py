@@ -3,10 +3,11 @@
 import io
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from typing import IO
 
 from replay_console.core.archive.compression import SIGNATURES, Inflater, compression_of
 from replay_console.core.archive.encoding import Transcoder, needs_transcoding
-from replay_console.core.archive.sources import Read, Source
+from replay_console.core.archive.raw import RawFile, Read
 from replay_console.core.errors import ArchiveError
 
 BLOCK_SIZE = 256 * 1024
@@ -15,21 +16,23 @@ _UNDECIDED = {start[:size] for start in (*SIGNATURES, BOM_UTF8) for size in rang
 
 
 class Stream:
-    """Reads `source`, whose `read` returns None while a growing file or a pipe has nothing yet.
+    """Reads `raw`, whose `read` returns None while a growing file or a pipe has nothing yet.
 
     With no `encoding` the bytes pass unchecked; readers check them with `encoding.not_utf8`.
     """
 
-    def __init__(self, source: Source, name: str, *, encoding: str | None = None) -> None:
+    def __init__(self, raw: RawFile, name: str, *, encoding: str | None = None) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
         self.offset = 0  # of the next byte that `read` returns
-        self._source = source
-        self._read: Read = source.read
+        self._raw = raw
+        self._read: Read = raw.read
         self._inflater: Inflater | None = None
         self._encoding = encoding
         self._ahead = b""
-        self._had_mark = False  # which outranks any encoding that is named
+        self._had_mark = False  # a UTF-8 byte-order mark overrides --encoding
+        self._is_decoded = False
+        self._seekable: IO[bytes] | None = None
         self._error: ArchiveError | None = None
         # What is still to do with the first bytes, last step first.
         self._opening = [self._drop_mark, self._start_decoding, self._start_inflating]
@@ -37,7 +40,7 @@ class Stream:
     @property
     def disk_offset(self) -> int:
         """How much of the file on disk has been read."""
-        return self._source.tell()
+        return self._raw.tell()
 
     def read(self) -> bytes | None:
         """The next block: b"" at the end, None for nothing yet. Raises ArchiveError."""
@@ -95,10 +98,41 @@ class Stream:
         if self._start_decoding not in self._opening and not self._had_mark:
             self._opening = [self._drop_mark, self._start_decoding]
 
+    def keep_bytes(self) -> None:
+        """Before anything is consumed: the content is not text, so do not decode it."""
+        if self._is_decoded:
+            raise ArchiveError("it is not text, so --encoding does not apply")
+        self._opening = [step for step in self._opening if step == self._start_inflating]
+        if self._had_mark:
+            self._ahead, self._had_mark = BOM_UTF8 + self._ahead, False
+
+    def seekable_file(self) -> Iterator[IO[bytes] | None]:
+        """Before anything is consumed: yields None while it works, and last a file that `close` closes.
+
+        Content that is compressed, piped or inside a zip or tar file is copied to the temporary folder.
+        """
+        if getattr(self._raw, "is_growing", False):
+            raise ArchiveError("this format cannot be followed; play it without --follow")
+        while self._opening and not self._open():
+            yield None
+        if self._inflater is None and isinstance(self._raw, io.RawIOBase) and self._raw.seekable():
+            self._seekable = io.BufferedReader(self._raw)
+        else:
+            import tempfile
+
+            self._seekable = tempfile.TemporaryFile(prefix="replay-console-")  # noqa: SIM115
+            for block in self.blocks():
+                self._seekable.write(block)
+                yield None
+        self._seekable.seek(0)
+        yield self._seekable
+
     def close(self) -> None:
+        if self._seekable is not None:
+            self._seekable.close()
         if self._inflater is not None:
             self._inflater.close()
-        self._source.close()
+        self._raw.close()
 
     def _read_on(self) -> bytes | None:
         if self._error is None:
@@ -111,8 +145,8 @@ class Stream:
         raise self._error
 
     def _seek(self, gap: int) -> bool:
-        seek = getattr(self._source, "seek", None)
-        if seek is None or self._read != self._source.read:
+        seek = getattr(self._raw, "seek", None)
+        if seek is None or self._read != self._raw.read:
             return False
         seek(gap, io.SEEK_CUR)
         return True
@@ -129,13 +163,12 @@ class Stream:
 
     def _start_inflating(self) -> None:
         if compression := compression_of(self._ahead):
-            self._inflater = Inflater(
-                self._read, self._ahead, compression, getattr(self._source, "seek", None)
-            )
+            self._inflater = Inflater(self._read, self._ahead, compression, getattr(self._raw, "seek", None))
             self._read, self._ahead = self._inflater.read, b""
 
     def _start_decoding(self) -> None:
         if self._encoding and needs_transcoding(self._encoding) and not self._ahead.startswith(BOM_UTF8):
+            self._is_decoded = True
             self._read, self._ahead = Transcoder(self._read, self._ahead, self._encoding).read, b""
 
     def _drop_mark(self) -> None:

@@ -6,18 +6,19 @@ from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
-from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.paths import find_files
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Position
-from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport
 from replay_console.core.inspection.field_counts import FieldCounts, selectors_in_head
 from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
 from replay_console.core.inspection.report import FileSummary, Report
 from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
-from replay_console.core.sources.reading import FileReader
+from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.batching import Part
+from replay_console.core.sources.choice import open_source
 from replay_console.core.stamps.finder import Stamps
 from replay_console.core.system.units import counted, format_time
 from replay_console.core.system.workers import Workers
@@ -30,19 +31,18 @@ _SHOWN_RECORDS = 3
 _SHOWN_BYTES = 400
 
 
-def inspect_archive(job: Job, sample: int | None = None) -> Report:
+def inspect_archive(job: Job, sample: int | None = None, secrets: Secrets | None = None) -> Report:
     """With `sample`, stops after about so many records. Raises JobError."""
     job = check(replace(job, follow=False, from_end=False))
-    files = find_files(job)
-    with Workers(job.workers) as workers:
-        inspector = _Inspector(job, FileReader(job, workers), sample)
-        for file_id, file in enumerate(files if sample is None else files[:_SAMPLED_FILES]):
+    with Workers(job.workers) as workers, open_source(job, secrets, workers) as source:
+        inspector = _Inspector(source, sample)
+        for part in source.parts()[: None if sample is None else _SAMPLED_FILES]:
             if not inspector.has_enough:
-                inspector.read(file, file_id)
-    report = inspector.finished(files)
+                inspector.read(part)
+        report = inspector.finished()
     if _holds_wrappers(report):
         with suppress(JobError):
-            _take_times(report, inspect_archive(replace(job, select=report.selectors[0]), sample))
+            _take_times(report, inspect_archive(replace(job, select=report.selectors[0]), sample, secrets))
     return report
 
 
@@ -63,9 +63,9 @@ def _take_times(report: Report, inner: Report) -> None:
 
 
 class _Inspector:
-    def __init__(self, job: Job, reader: FileReader, sample: int | None) -> None:
-        self._job = job
-        self._reader = reader
+    def __init__(self, source: Source, sample: int | None) -> None:
+        self._job = source.job
+        self._source = source
         self._sample = sample
         self._report = Report()
         self._counts = FieldCounts()
@@ -77,10 +77,10 @@ class _Inspector:
     def has_enough(self) -> bool:
         return self._sample is not None and self._report.records + self._report.bad_records >= self._sample
 
-    def read(self, file: ArchiveFile, file_id: int) -> None:
-        summary = FileSummary(name=file.name, size=file.size)
+    def read(self, part: Part) -> None:
+        summary = FileSummary(name=part.name, size=part.size)
         self._report.files.append(summary)
-        with closing(self._reader.batches(file, file_id, Position())) as batches:
+        with closing(self._source.read(part, Position(), Reading(uses_workers=True))) as batches:
             for blocks, batch in enumerate(batches):
                 if self._sample is not None and ((batch and self.has_enough) or blocks > _SAMPLED_BLOCKS):
                     self._report.is_complete = False
@@ -137,7 +137,8 @@ class _Inspector:
             known = [*self._span, *(time for time in times or () if time != NO_TIME)]
             self._span = [min(known), max(known)]
 
-    def finished(self, files: list[ArchiveFile]) -> Report:
+    def finished(self) -> Report:
+        files = self._source.parts()
         report, counts = self._report, self._counts
         report.file_count, report.size = len(files), sum(file.size for file in files)
         report.is_complete &= len(report.files) == len(files)
@@ -153,9 +154,8 @@ class _Inspector:
                 report.selectors = [selector.removesuffix("[*]").rpartition(".")[2] for selector in selectors]
             elif report.format in ("json", "jsonl"):
                 report.selectors = selectors
-            if not report.records and files and files[0].size:
-                with suppress(ArchiveError, JobError, OSError), closing(files[0].open(self._job)) as stream:
-                    report.selectors = selectors_in_head(stream.peek())[:5]
+            if not report.records and files and (head := self._source.head(files[0])):
+                report.selectors = selectors_in_head(head)[:5]
         if self._span:
             report.start, report.end = map(format_time, self._span)
         return report

@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
-from replay_console.core.archive.paths import find_files
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
+from replay_console.core.sources.choice import open_source
 from replay_console.core.timeline.timeline import Timeline
 
 
@@ -16,10 +17,10 @@ class Overview(Struct, frozen=True):
     density: list[int] = []  # about how many records each equal stretch holds; even, where there is no time
 
 
-def overview(job: Job, buckets: int = 200) -> Overview:
+def overview(job: Job, buckets: int = 200, secrets: Secrets | None = None) -> Overview:
     """Reads the whole archive once, and caches the index that makes seeks quick. Raises JobError."""
-    job = check(job)
-    index = Timeline(job, find_files(job)).build_index()
+    with open_source(check(job), secrets) as source:
+        index = Timeline(source).build_index()
     if index is None:
         return Overview()
     times = [time for time in index.samples if time != NO_TIME]

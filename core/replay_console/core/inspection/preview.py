@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 from replay_console.core.batch import Batch
 from replay_console.core.events import Failure, FileReport, Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.run.plan import Plan
 
@@ -30,11 +31,11 @@ class Preview(Struct):
     pace: str = ""
 
 
-def preview(job: Job, count: int = 50) -> Preview:
+def preview(job: Job, count: int = 50, secrets: Secrets | None = None) -> Preview:
     """Up to `count` records' messages, for each output, and as many failures. Raises JobError."""
-    plan = Plan(structs.replace(job, dry_run=True, workers=1))
+    plan = Plan(structs.replace(job, dry_run=True, workers=1), secrets=secrets)
     found = Preview(pace=str(plan.pace))
-    if plan.timeline.has_pipe:
+    if plan.timeline.traits.is_read_once:
         return Preview(notes=[Note("A pipe can be read only once, so it has no preview.")])
     schedule = Schedule(plan.pace, plan.max_gap)
     with closing(plan), closing(plan.batches()) as batches:

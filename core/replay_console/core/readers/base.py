@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar
+from typing import IO, ClassVar
 
 from msgspec import Struct
 
@@ -26,6 +26,7 @@ class Records(Struct, kw_only=True):
     end: Mark | None = None  # where reading can start after these; without it, from an earlier mark
     notes: list[str] = []  # for the user, such as a title row that was skipped
     prologue: bytes = b""  # what must precede a bad record for it to be read again, such as a header row
+    share_read: float | None = None  # of the file, from 0 to 1, where the stream's offset does not tell
 
     # Columns of Batch that a format may know by itself.
     plain: Sequence[bool] | None = None
@@ -47,6 +48,7 @@ class Reader(ABC):
 
     extensions: ClassVar[tuple[str, ...]] = ()
     timed: ClassVar[bool] = False  # its records bring their own times
+    binary: ClassVar[bool] = False  # its stream is decompressed, but not decoded as text
 
     def __init__(self, job: Job) -> None:
         """Raises JobError for options that this format cannot honour."""
@@ -71,6 +73,20 @@ class Reader(ABC):
         The records do not depend on how the stream is cut into blocks.
         Raises ArchiveError when the rest of the file cannot be read.
         """
+
+
+class SeekingReader(Reader):
+    """Reads a binary format that needs to jump about in its file, such as Parquet."""
+
+    binary = True
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
+        for file in stream.seekable_file():
+            yield from [Records(share_read=0)] if file is None else self.read_file(file, start)
+
+    @abstractmethod
+    def read_file(self, file: IO[bytes], start: Mark) -> Iterator[Records | Deferred]:
+        """As `read`. The marks may hold whatever suits the format. Set `share_read` for the progress."""
 
 
 def count_of(byte: bytes, data: bytes) -> int:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from functools import cache
 
 from replay_console.core.archive.stream import Stream
+from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader
 from replay_console.core.readers.dumps import telling_head
 from replay_console.core.system.plugins import load_plugin, plugin_names
 
-_WRAPPINGS = frozenset(("gz", "gzip", "bz2", "bzip2", "xz", "zst", "zstd", "old", "bak", ""))
+_WRAPPINGS = {suffix[1:] for suffix in COMPRESSION_BY_SUFFIX} | {"old", "bak", ""}
 _EXTENSION = re.compile(r"[a-z][a-z0-9]*|")  # of `log-20260101`, `log`; of `1`, nothing
 _JSON_OBJECT = re.compile(rb'[\s\0]*\{\s*["}]')
 _JSON_ARRAY = re.compile(rb'\s*\[\s*([\[{"\]]|[-\d.]+\s*,|$)')
@@ -46,6 +47,8 @@ class Formats:
             return self._job.format.lower()
         extension = _extension(stream.name)
         named = _format_with(extension)
+        if named is not None and load_plugin("readers", named).binary:
+            return named
         head, is_waiting = telling_head(stream)
         has_enough = head.strip() if named in ("json", "xml") else b"\n" in head.lstrip()
         if is_waiting and not has_enough:

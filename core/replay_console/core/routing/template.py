@@ -10,6 +10,7 @@ from operator import attrgetter
 from pathlib import PurePath
 from typing import NamedTuple, cast
 
+from replay_console.core.archive.suffixes import COMPRESSED
 from replay_console.core.batch import Batch
 from replay_console.core.batch.fields import Field
 from replay_console.core.errors import JobError
@@ -18,7 +19,7 @@ _PIECES = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]|[^{}]+")
 _HARMLESS = string.ascii_letters + string.digits + "_-"  # no rule escapes these
 _CACHED_VALUES = 4096
 _LONGEST_CACHED = 256
-_SUFFIXES = re.compile(r"(?<=.)(\.[^.]*)?(\.\d+)?(\.(gz|gzip|bz2|xz|zst|zstd))?$", re.IGNORECASE)
+_SUFFIXES = re.compile(rf"(?<=.)(\.[^.]*)?(\.\d+)?{COMPRESSED}?$")
 _FILE_PARTS: dict[str, Callable[[str], str]] = {
     "@stem": lambda file: _SUFFIXES.sub("", PurePath(file).name, count=1),
     "@dir": lambda file: PurePath(os.path.abspath(file)).parent.name,

@@ -13,18 +13,18 @@ from replay_console.core.system.units import parse_duration, parse_size
 
 def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
+    from replay_console.core.readers.formats import Formats
     from replay_console.core.routing.route import Route
-    from replay_console.core.sources.reading import FileReader
+    from replay_console.core.sources.batching import Batcher
     from replay_console.core.stages.pipeline import Pipeline
-    from replay_console.core.system.workers import Workers
     from replay_console.core.timeline.slicing import Slice
 
     job = well_typed(job)
     _check_values(job)
     _check_combinations(job)
-    reader = FileReader(job, Workers(1))
+    Batcher(job)
     if job.format is not None:
-        reader.formats.reader(job.format.lower())
+        Formats(job).reader(job.format.lower())
     Slice(job)
     Pipeline(job)
     for spec in output_specs(job):

@@ -55,12 +55,12 @@ def closing_notes(plan: Plan, summary: Summary, lanes: list[Lane], schedule: Sch
 
 def _announcement(plan: Plan, lanes: list[Lane], played: int) -> list[Note]:
     job, timeline = plan.job, plan.timeline
-    files = timeline.files
+    files = timeline.parts
     source = files[0].name if len(files) == 1 else counted(len(files), "file")
-    if not timeline.is_live:
+    if not timeline.traits.is_live:
         source += f" ({format_size(timeline.size)})"
-    verb = "Would play" if job.dry_run else "Following" if job.follow else "Playing"
-    guess = None if plan.pace.is_flat_out or timeline.is_live else _guess(plan, played)
+    verb = "Would play" if job.dry_run else "Following" if timeline.traits.is_endless else "Playing"
+    guess = None if plan.pace.is_flat_out or timeline.traits.is_live else _guess(plan, played)
     pace = "flat out" if guess and guess.is_newest_first else str(plan.pace)
     if guess and not guess.is_newest_first and not job.dry_run:
         pace += f", for about {format_duration(guess.length)}" + (" a pass" if plan.laps != 1 else "")

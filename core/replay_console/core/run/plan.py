@@ -8,16 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay_console.core.archive.paths import find_files, would_read
+from replay_console.core.archive.paths import would_read
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job, OutputSpec, options
+from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.choice import pace_of
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check
 from replay_console.core.run.summary_file import is_summary
+from replay_console.core.sources.choice import open_source, traits_of
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.units import parse_duration
 from replay_console.core.system.workers import Workers
@@ -33,16 +35,18 @@ def _is_light(spec: OutputSpec) -> bool:
 
 
 class Plan:
-    def __init__(self, job: Job, function: Callable[..., object] | None = None) -> None:
+    def __init__(
+        self, job: Job, function: Callable[..., object] | None = None, secrets: Secrets | None = None
+    ) -> None:
         """`function` is one more output. Raises JobError."""
         self.function = function
         job = check(job)
-        if job.dry_run and job.follow:  # count what is there now
+        if job.dry_run and traits_of(job).is_endless:  # count what is there now
             pace = {} if job.interval or job.rate or job.has_timestamp else {"interval": "0"}
             job = replace(job, follow=False, from_end=False, checkpoint=None, **pace)
         self.job = job
         self.workers = Workers(job.workers)
-        self.timeline = Timeline(job, find_files(job), self.workers)
+        self.timeline = Timeline(open_source(job, secrets, self.workers))
         self.specs = output_specs(job, has_function=function is not None)
         self.pipeline = Pipeline(job)
         self.routes = [Route(spec, job) for spec in self.specs]
@@ -73,7 +77,7 @@ class Plan:
             option = options()[name]
             if option.about.needs_times and not self.timeline.is_timed:
                 raise JobError(f"{option.flag} needs --timestamp or --timestamp-pattern", name)
-            if option.about.needs_files and self.timeline.has_pipe:
+            if option.about.needs_files and self.timeline.traits.is_read_once:
                 raise JobError(f"{option.flag} needs files, since a pipe can be read only once", name)
         for stage in self.pipeline.stages:
             if stage.needs_times and not self.timeline.is_timed:
@@ -81,7 +85,7 @@ class Plan:
                 raise JobError(
                     f"a {flag} of time needs --timestamp or --timestamp-pattern", stage.needs_times
                 )
-        if job.remap and not (self.timeline.has_own_subjects or self.timeline.is_live):
+        if job.remap and not (self.timeline.has_own_subjects or self.timeline.traits.is_live):
             raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
         written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}
         for name, option in options().items():

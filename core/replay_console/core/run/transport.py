@@ -56,7 +56,7 @@ class Transport:
     def progress(self) -> float | None:
         """Of this pass: by the bytes on disk, or by the count where a limit comes sooner."""
         job, timeline = self._plan.job, self._plan.timeline
-        if timeline.is_live:
+        if timeline.traits.is_live:
             return None
         share = self._passed / (timeline.size or 1)
         if job.limit and not timeline.slice.is_timed:
@@ -128,7 +128,12 @@ class Transport:
         """A user's stop. It is a follow's only end, so a window that nothing will resume goes out."""
         job = self._plan.job
         is_flowing = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._was_starved)
-        if job.follow and job.window is not None and job.checkpoint is None and is_flowing:
+        if (
+            self._plan.timeline.traits.is_endless
+            and job.window is not None
+            and job.checkpoint is None
+            and is_flowing
+        ):
             self._is_input_over = True
         else:
             self.stop()
@@ -152,7 +157,7 @@ class Transport:
         if item is None:
             self._was_starved = True
             return False
-        self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.is_live)
+        self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.traits.is_live)
         if item:
             if self._is_seeking:
                 self.record, self.time = item.number(0), item.time(0)

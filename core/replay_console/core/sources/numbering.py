@@ -9,7 +9,7 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.events import FileReport
 
 
-class Walk:
+class Numbering:
     """`cursor` is always the one after the last batch that `numbered` returned."""
 
     def __init__(self, cursor: Cursor) -> None:
@@ -24,7 +24,7 @@ class Walk:
         self._begun[file_id] = position
 
     def numbered(self, batch: Batch) -> Batch:
-        """Give the batch its numbers, trail and bookmark. A file's report ends that file."""
+        """Give the batch its numbers and cursors. A file's report ends that file."""
         before = self.cursor
         if self._begun:
             opened = before.opened + len(self._begun)

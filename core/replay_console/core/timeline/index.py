@@ -5,16 +5,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.events import FileReport
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
+from replay_console.core.sources.base import Source
 from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1
@@ -133,11 +132,11 @@ def _extend(stops: list[Stop], batch: Batch, is_new_stretch: bool) -> None:
 class IndexCache:
     """Keeps an index in the user's cache folder, under a name that changes when a file or an option does."""
 
-    def __init__(self, job: Job, files: Sequence[ArchiveFile], starts: Sequence[int]) -> None:
+    def __init__(self, source: Source, starts: Sequence[int]) -> None:
         from platformdirs import user_cache_path
 
-        settings = [getattr(job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
-        key = repr([_VERSION, settings, starts, [_identity(file) for file in files]])
+        settings = [getattr(source.job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
+        key = repr([_VERSION, settings, starts, list(map(source.fingerprint, source.parts()))])
         self._folder = user_cache_path("replay-console") / "indexes"
         self._path = self._folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
@@ -152,11 +151,3 @@ class IndexCache:
             write_atomically(self._path, msgspec.json.encode(index))
             for old in sorted(self._folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MOST_CACHED:]:
                 old.unlink()
-
-
-def _identity(file: ArchiveFile) -> tuple[Path, str | None, int, int, int] | None:
-    with suppress(OSError):
-        if file.path is not None:
-            status = file.path.stat()
-            return file.path.absolute(), file.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return None

@@ -15,8 +15,7 @@ from replay_console.core.cursor import NO_TIME, Cursor
 from replay_console.core.errors import JobError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job, Moment
-
-_NEVER = 2**80
+from replay_console.core.sources.base import NEVER
 
 
 class Target(NamedTuple):
@@ -47,11 +46,11 @@ class Slice:
         """Raises JobError."""
         self.is_timed = job.from_ is not None or job.to is not None
         self.start = read_moment(job.from_, job, "from_", NO_TIME, first_stamp)
-        self.end = read_moment(job.to, job, "to", _NEVER, first_stamp if job.from_ is None else self.start)
+        self.end = read_moment(job.to, job, "to", NEVER, first_stamp if job.from_ is None else self.start)
         if self.end < self.start:
             raise JobError("the slice ends before it starts: --to is earlier than --from", "to")
         self._first = job.skip
-        self._last = _NEVER if job.limit is None else job.skip + job.limit
+        self._last = NEVER if job.limit is None else job.skip + job.limit
         self._shard = None if job.shard is None else parse_shard(job.shard)
 
     def apply(self, batches: Iterable[Batch], cursor: Cursor, target: Target | None) -> Iterator[Batch]:
@@ -124,7 +123,7 @@ def _find(batch: Batch, target: Target) -> tuple[int, Target | None]:
         for number, time in zip(batch.numbers or (), times, strict=True):
             if number >= target.number and time >= target.time:
                 return number, None
-    return _NEVER, target
+    return NEVER, target
 
 
 def _count_in_slice(passed: int, numbers: Sequence[int], cursor: Cursor) -> Cursor:

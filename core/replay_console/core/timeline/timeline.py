@@ -1,99 +1,80 @@
-"""The timeline of a job: its files' records in playing order, from any cursor or place."""
+"""The timeline of a job: its source's records in playing order, from any cursor or place."""
 
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain, islice
-from pathlib import PurePath
+from itertools import chain
 
 from msgspec.structs import replace
 
-from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
-from replay_console.core.errors import JobError
-from replay_console.core.job.model import Job
-from replay_console.core.sources.numbering import Walk
-from replay_console.core.sources.reading import FileReader
-from replay_console.core.system.workers import Workers
+from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.fingerprint import Fingerprint
+from replay_console.core.sources.first_records import FirstRecords
+from replay_console.core.sources.numbering import Numbering
+from replay_console.core.system.storing import encodable
 from replay_console.core.timeline.index import Index, IndexCache
 from replay_console.core.timeline.merge import Track, by_time, in_sequence
 from replay_console.core.timeline.slicing import Slice, Target
 from replay_console.core.timeline.sort import Sorted
 
-_PEEK_BYTES = 8 * 1024
-_PEEK_BLOCKS = 256  # how long a first record is waited for, where its time does not matter
-_PEEK_RECORDS = 1000  # how far into a file its first stamp is looked for
+_SMALLEST_BLOCK = 8 * 1024
 _MOST_PARALLEL_FILES = 4  # each keeps blocks in flight to the workers
 _MERGE_BYTES = 4 * 1024 * 1024  # shared by the blocks of the files that are open together
 
 
 class Timeline:
-    def __init__(self, job: Job, files: list[ArchiveFile], workers: Workers | None = None) -> None:
-        """Looks at the files' first records. Raises JobError if the job cannot read them."""
-        self.job = job
-        self.files = files
-        self.size = sum(file.size for file in files)
-        self.has_pipe = any(map(_is_pipe, files))
-        self.has_own_subjects = False
+    def __init__(self, source: Source) -> None:
+        """Looks at the first records. Raises JobError if they cannot be read. `close` closes `source`."""
+        self.source = source
+        self.job = source.job
+        self.traits = source.traits
         self.block_size = BLOCK_SIZE
-        self._reader = FileReader(job, workers or Workers(1))
-        self._inline_reader = FileReader(job, Workers(1))
         self._sorted: Sorted | None = None
         self._index: Index | None = None
-        self._starts = [NO_TIME] * len(files)
-        self.is_timed = job.has_timestamp or self._format_is_timed()
-        self._survey()
-        self.first_stamp = min(set(self._starts) - {NO_TIME}, default=None)
-        self.slice = Slice(job, self.first_stamp)
-        self.order = sorted(range(len(files)), key=self._starts.__getitem__)
+        try:
+            self._look_at_parts()
+        except BaseException:
+            source.close()
+            raise
 
-    @property
-    def is_live(self) -> bool:
-        """Records arrive when they will, and can be read only once."""
-        return self.job.follow or self.has_pipe
+    def _look_at_parts(self) -> None:
+        first = FirstRecords(self.source)
+        self.parts = self.source.parts()
+        self.size = sum(part.size for part in self.parts)
+        self.is_timed, self.has_own_subjects = first.is_timed, first.has_own_subjects
+        self.first_stamp, self._starts = first.earliest, first.starts
+        self.slice = Slice(self.job, self.first_stamp)
+        self._order = sorted(range(len(self.parts)), key=self._starts.__getitem__)
 
-    def _format_is_timed(self) -> bool:
-        format = self.job.format
-        return format is not None and self._reader.formats.reader(format.lower()).timed and self.is_live
+    def fingerprints(self) -> list[Fingerprint]:
+        """For a checkpoint, by part. An endless source keeps its own in the cursor."""
+        return [] if self.traits.is_endless else list(map(self.source.fingerprint, self.parts))
 
-    def _survey(self) -> None:
-        """Try one file of each kind, or find the first stamp of every file where time matters."""
-        kinds: set[tuple[str, ...]] = set()
-        has_records = False
-        for file_id, file in enumerate(self.files):
-            kind = tuple(suffix for suffix in PurePath(file.name).suffixes[-2:] if suffix[1:].isalpha())
-            if _is_pipe(file) or (kind in kinds and not self.is_timed):
-                continue
-            kinds.add(kind)
-            has_records |= self._peek(file_id)
-            self.is_timed |= self._starts[file_id] != NO_TIME
-        if self.job.has_timestamp and has_records and not self.is_live and set(self._starts) == {NO_TIME}:
-            field = "timestamp" if self.job.timestamp is not None else "timestamp_pattern"
-            raise JobError(
-                f"none of the first records has a readable stamp at {getattr(self.job, field)!r}; "
-                "`replay-console inspect` lists likely fields. Text needs --timestamp-pattern, "
-                "and an unusual spelling --timestamp-format",
-                field,
-            )
+    def prepare_resume(
+        self, known: Sequence[Fingerprint], cursor: Cursor, *, is_finished: bool
+    ) -> str | None:
+        """Arrange the parts as an earlier run had them. Returns why that run cannot resume, or None."""
+        if self.traits.is_endless:
+            return None
+        self.source.resume_with(known)
+        if self.source.parts() != self.parts:
+            self._look_at_parts()
+        if len(known) != len(self.parts):
+            odd = sorted({one.name for one in known} ^ {encodable(part.name) for part in self.parts})
+            return f"it knows {len(known)} files and the job now has {len(self.parts)}: see {odd[0]}"
+        finished = set(self._order[: cursor.opened]) - cursor.positions.keys()
+        changes = (
+            self.source.change_since(part, was, is_finished=is_finished or part.id in finished)
+            for part, was in zip(self.parts, known, strict=True)
+        )
+        return next(filter(None, changes), None)
 
-    def _peek(self, file_id: int) -> bool:
-        """Note the file's first stamp, and tell whether it has a readable record."""
-        file, has_records = self.files[file_id], False
-        batches = self._inline_reader.batches(file, file_id, Position(), block_size=_PEEK_BYTES, strict=True)
-        with closing(batches):
-            for batch in filter(None, batches if self.is_timed else islice(batches, _PEEK_BLOCKS)):
-                has_records |= batch.errors is None or not all(batch.errors)
-                self.has_own_subjects |= batch.subjects is not None
-                for ordinal, time in zip(batch.ordinals, batch.times or (), strict=False):
-                    if time != NO_TIME and ordinal < _PEEK_RECORDS:
-                        self._starts[file_id] = time
-                        return True
-                if batch.times is None or batch.ordinals[-1] >= _PEEK_RECORDS:
-                    break
-        return has_records
+    def _reading(self, block_size: int = BLOCK_SIZE, *, uses_workers: bool = True) -> Reading:
+        return Reading(block_size, uses_workers, (self.slice.start, self.slice.end))
 
     def batches(self, cursor: Cursor | None = None, target: Target | None = None) -> Generator[Batch]:
         """One pass, sliced, from `cursor` or `target` on. It yields often, even while it searches."""
@@ -108,10 +89,8 @@ class Timeline:
             yield from self.slice.apply(batches, cursor, target)
 
     def _whole(self, cursor: Cursor) -> Generator[Batch]:
-        if self.job.follow:
-            from replay_console.core.sources.follow.follower import follow
-
-            yield from follow(self.job, cursor, self._reader, self.files)
+        if self.traits.is_endless:
+            yield from self.source.follow(cursor, self._reading())
         elif self.job.sort:
             yield from self._in_true_order(cursor)
         else:
@@ -119,40 +98,40 @@ class Timeline:
 
     def unsorted(self, cursor: Cursor, *, inline: bool = False) -> Generator[Batch]:
         """The files in turn, or merged by time, and not yet sliced."""
-        walk = Walk(cursor)
-        finished = (file_id for file_id in self.order[: cursor.opened] if file_id not in cursor.positions)
-        if skipped := sum(self.files[file_id].size for file_id in finished):
-            yield walk.numbered(Batch(disk_bytes=skipped))
+        numbering = Numbering(cursor)
+        finished = (file_id for file_id in self._order[: cursor.opened] if file_id not in cursor.positions)
+        if skipped := sum(self.parts[file_id].size for file_id in finished):
+            yield numbering.numbered(Batch(disk_bytes=skipped))
 
         def read(file_id: int) -> Generator[Batch]:
             position = cursor.positions.get(file_id)
             if position is None:
-                walk.begin(file_id, position := Position(time=self._starts[file_id]))
-            sharing = walk.open_files if merging else 1
-            block_size = min(self.block_size, max(_PEEK_BYTES, _MERGE_BYTES // sharing))
-            reader = self._inline_reader if inline or sharing > _MOST_PARALLEL_FILES else self._reader
-            yield from reader.batches(self.files[file_id], file_id, position, block_size=block_size)
+                numbering.begin(file_id, position := Position(time=self._starts[file_id]))
+            sharing = numbering.open_files if merging else 1
+            block_size = min(self.block_size, max(_SMALLEST_BLOCK, _MERGE_BYTES // sharing))
+            reading = self._reading(block_size, uses_workers=not inline and sharing <= _MOST_PARALLEL_FILES)
+            yield from self.source.read(self.parts[file_id], position, reading)
 
-        merging = self.is_timed and len(self.files) > 1
-        ahead = chain(sorted(cursor.positions), self.order[cursor.opened :])
+        merging = self.is_timed and len(self.parts) > 1
+        ahead = chain(sorted(cursor.positions), self._order[cursor.opened :])
         if merging:
-            _allow_open_files(len(self.files))
+            _allow_open_files(len(self.parts))
             tracks = (
                 Track(NO_TIME if at in cursor.positions else self._starts[at], at, read(at)) for at in ahead
             )
-            batches = by_time(tracks, len(self.files))
+            batches = by_time(tracks, len(self.parts))
         else:
-            batches = in_sequence((0 < self.files[at].size < BLOCK_SIZE // 4, read(at)) for at in ahead)
-        yield from map(walk.numbered, batches)
+            batches = in_sequence((0 < self.parts[at].size < BLOCK_SIZE // 4, read(at)) for at in ahead)
+        yield from map(numbering.numbered, batches)
 
     def _in_true_order(self, cursor: Cursor) -> Iterator[Batch]:
         if self._sorted is None:
             spilled = Sorted()
-            for _ in spilled.fill(chain.from_iterable(self._each_file(self._reader))):
+            for _ in spilled.fill(chain.from_iterable(self._each_part(self._reading()))):
                 yield _at_number(Batch(), cursor, cursor.number)
             self._sorted = spilled
         if not cursor.opened:
-            cursor = replace(cursor, opened=len(self.files))
+            cursor = replace(cursor, opened=len(self.parts))
             yield _at_number(Batch(reports=self._sorted.summary.reports), cursor, cursor.number)
         number, count = 0, self._sorted.count or 1
         for batch in self._sorted.batches():
@@ -160,9 +139,9 @@ class Timeline:
             batch.disk_bytes = self.size * number // count - self.size * first // count
             yield _at_number(batch[max(cursor.number - first, 0) :], cursor, max(first, cursor.number))
 
-    def _each_file(self, reader: FileReader) -> Iterator[Generator[Batch]]:
-        for file_id, file in enumerate(self.files):
-            yield reader.batches(file, file_id, Position(time=self._starts[file_id]), block_size=BLOCK_SIZE)
+    def _each_part(self, reading: Reading) -> Iterator[Generator[Batch]]:
+        for part in self.parts:
+            yield self.source.read(part, Position(time=self._starts[part.id]), reading)
 
     @property
     def last_stamp(self) -> int | None:
@@ -170,15 +149,15 @@ class Timeline:
         return None if self._index is None else self._index.latest
 
     def cached_index(self) -> Index | None:
-        if self._index is None and not self.is_live:
-            self._index = IndexCache(self.job, self.files, self._starts).load()
+        if self._index is None and not self.traits.is_live:
+            self._index = IndexCache(self.source, self._starts).load()
         return self._index
 
     def build_index(self, give_up: threading.Event | None = None) -> Index | None:
         """Reads the whole archive, unless its index is cached. Any thread may call it."""
-        if self.cached_index() is None and not self.is_live:
-            cache, index = IndexCache(self.job, self.files, self._starts), Index()
-            files = self._each_file(FileReader(self.job, Workers(1)))
+        if self.cached_index() is None and not self.traits.is_live:
+            cache, index = IndexCache(self.source, self._starts), Index()
+            files = self._each_part(Reading(BLOCK_SIZE))
             for _ in index.build(zip(self._starts, files, strict=True), self.size):
                 if give_up is not None and give_up.is_set():
                     return None
@@ -187,7 +166,10 @@ class Timeline:
         return self._index
 
     def _usable_index(self, target: Target | None) -> Index | None:
-        counts_in_slice = self.slice.is_timed and (self.job.skip or self.job.limit is not None)
+        # The index numbers records from the start of the archive, and these count from that of the slice.
+        counts_in_slice = self.slice.is_timed and (
+            self.job.skip or self.job.limit is not None or self.traits.skips_by_time
+        )
         is_wanted = target is not None or self.slice.is_timed or self.job.skip
         return self.cached_index() if is_wanted and not (self.job.sort or counts_in_slice) else None
 
@@ -199,10 +181,7 @@ class Timeline:
     def close(self) -> None:
         if self._sorted is not None:
             self._sorted.close()
-
-
-def _is_pipe(file: ArchiveFile) -> bool:
-    return file.path is None or (file.size == 0 and file.path.exists() and not file.path.is_file())
+        self.source.close()
 
 
 def _at_number(batch: Batch, cursor: Cursor, first: int) -> Batch:

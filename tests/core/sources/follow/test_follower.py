@@ -16,7 +16,6 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow import follower, tail
-from replay_console.core.sources.reading import FileReader
 from replay_console.core.system.workers import Workers
 from tests.support.nats import wait_until
 from tests.support.streams import iterate_stream
@@ -33,7 +32,7 @@ class Player:
         self._start()
 
     def _start(self):
-        self.batches = follower.follow(self.job, self.cursor, FileReader(self.job, Workers(1)))
+        self.batches = follower.follow(self.job, self.cursor, Workers(1))
 
     def resume(self):
         self.batches.close()

@@ -19,20 +19,20 @@ from replay_console.core.sources.follow.content import open_content, signature_o
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
 from replay_console.core.sources.follow.rotation import Findings, Roster
-from replay_console.core.sources.follow.tail import Source, Tail
-from replay_console.core.sources.numbering import Walk
-from replay_console.core.sources.reading import FileReader
+from replay_console.core.sources.follow.tail import GrowingFile, LogReader, Tail
+from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.units import MILLISECOND
+from replay_console.core.system.workers import Workers
 
 _MOST_OPEN = 128  # the others are opened again when they change
 _CLOCK_TICK = 20 * MILLISECOND  # by which a file's time may lag the clock
 
 
 def follow(
-    job: Job, cursor: Cursor, files: FileReader, at_start: Sequence[ArchiveFile] | None = None
+    job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[ArchiveFile] | None = None
 ) -> Generator[Batch]:
     """Never ends. `at_start` is the files as they were when the job began, whose ends --from-end means."""
-    with closing(_Follower(job, cursor, files)) as follower:
+    with closing(_Follower(job, cursor, workers)) as follower:
         if cursor.followed is None:
             yield follower.begin(at_start)
         while True:
@@ -40,10 +40,10 @@ def follow(
 
 
 class _Follower:
-    def __init__(self, job: Job, cursor: Cursor, files: FileReader) -> None:
+    def __init__(self, job: Job, cursor: Cursor, workers: Workers) -> None:
         self._job = job
-        self._files = files
-        self._walk = Walk(cursor)
+        self._reader = LogReader(job, workers)
+        self._numbering = Numbering(cursor)
         self._roster = Roster(_followed(cursor))
         self._lookout = Lookout(job)
         self._open: dict[Log, None] = {}  # the one that has been quiet longest comes first
@@ -56,7 +56,7 @@ class _Follower:
         elif at_start is None:
             old_sizes = {entry.path: entry.signature[0] for entry in entries}
         else:
-            old_sizes = {os.path.abspath(file.path): file.size for file in at_start if file.path}
+            old_sizes = {os.path.abspath(file.path): file.size for file in at_start}
         batch = self._announcement(self._roster.begin(entries, old_sizes))
         batch.checkpoint_first = True  # even with no file, so that a resume does not begin again
         return batch
@@ -84,13 +84,13 @@ class _Follower:
         self._lookout.must_list = found.survey.is_stale
         self._ready.update(found.changed)
         self._open = {log: None for log in self._open if log.tail}
-        if (followed := self._roster.snapshot()) != self._walk.cursor.followed:
-            self._walk.cursor = replace(self._walk.cursor, followed=followed)
+        if (followed := self._roster.snapshot()) != self._numbering.cursor.followed:
+            self._numbering.cursor = replace(self._numbering.cursor, followed=followed)
         return self._still(Batch(reports=found.reports, checkpoint_first=found.has_new_ids))
 
     def _still(self, batch: Batch) -> Batch:
         """One that moves no position. It shares the cursor, so an idle follow copies and compares nothing."""
-        cursor = self._walk.cursor
+        cursor = self._numbering.cursor
         batch.numbers = range(cursor.number, cursor.number)
         batch.cursor_before, batch.cursor_after = lambda _: cursor, lambda: cursor
         return batch
@@ -119,12 +119,12 @@ class _Follower:
 
     def _take_up(self, log: Log) -> Iterator[Batch]:
         assert log.known.inode is not None
-        position = self._walk.cursor.positions.get(log.id)
+        position = self._numbering.cursor.positions.get(log.id)
         try:
             if position is None:
                 position = log.known.final or Position()
                 if log.known.skip:
-                    for position in positions_to_end(log, self._files):  # noqa: B007
+                    for position in positions_to_end(log, self._reader):  # noqa: B007
                         yield self._still(Batch())
             content = open_content(log.path, log.known.inode)
         except OSError as error:  # the next look finds out why
@@ -135,10 +135,10 @@ class _Follower:
             content.close()  # reading does not check such a file, so a look must
             self._lookout.must_list = True
             return
-        if log.id not in self._walk.cursor.positions:
+        if log.id not in self._numbering.cursor.positions:
             log.known = replace(log.known, skip=0, final=None, settled=None)
-            self._walk.begin(log.id, position)
-        log.tail = Tail(Source(content, log.known.seen), self._files, log.file, log.id, position)
+            self._numbering.begin(log.id, position)
+        log.tail = Tail(GrowingFile(content, log.known.seen), self._reader, log.part, position)
         self._open[log] = None
         yield self._numbered(log, Batch())
 
@@ -162,7 +162,7 @@ class _Follower:
         is_hopeless = has_failed and not (log.tail and log.tail.source.content.damage)
         log.known = replace(
             log.known,
-            final=self._walk.cursor.positions.get(log.id, Position()),
+            final=self._numbering.cursor.positions.get(log.id, Position()),
             settled=log.signature,
             is_passed_over=log.known.is_passed_over or is_hopeless,
         )
@@ -171,16 +171,16 @@ class _Follower:
         return self._numbered(log, batch)
 
     def _last_report(self, log: Log) -> list[FileReport | Note]:
-        if (position := self._walk.cursor.positions.get(log.id)) is None:
+        if (position := self._numbering.cursor.positions.get(log.id)) is None:
             return []
         return [FileReport(file=log.name, file_id=log.id, state="done", records=position.record)]
 
     def _numbered(self, log: Log, batch: Batch) -> Batch:
-        followed = self._walk.cursor.followed
+        followed = self._numbering.cursor.followed
         if followed.logs[log.id] is not log.known:
             followed = replace(followed, logs=followed.logs | {log.id: log.known})
-            self._walk.cursor = replace(self._walk.cursor, followed=followed)
-        return self._walk.numbered(batch)
+            self._numbering.cursor = replace(self._numbering.cursor, followed=followed)
+        return self._numbering.numbered(batch)
 
 
 def _followed(cursor: Cursor) -> Followed:

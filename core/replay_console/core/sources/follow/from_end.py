@@ -10,40 +10,39 @@ from replay_console.core.archive.stream import BLOCK_SIZE, Stream
 from replay_console.core.cursor import Position
 from replay_console.core.sources.follow.content import Content, open_content
 from replay_console.core.sources.follow.log import Log
-from replay_console.core.sources.follow.tail import Source
-from replay_console.core.sources.reading import FileReader
+from replay_console.core.sources.follow.tail import GrowingFile, LogReader
 
 _LINE_FORMATS = ("jsonl", "text", "csv", "tsv", "capture")
 _WORTH_A_JUMP = 4 * 1024 * 1024  # bytes
 
 
-def positions_to_end(log: Log, files: FileReader) -> Iterator[Position]:
+def positions_to_end(log: Log, reader: LogReader) -> Iterator[Position]:
     """The last one is at the end of the old whole lines. Raises OSError.
 
     The reader goes through them, so a table's position knows its header.
     """
     assert log.known.inode is not None
     with open_content(log.path, log.known.inode) as content:
-        yield from _positions(log, content, files)
+        yield from _positions(log, content, reader)
         if not content.starts_with(log.known.seen):
             raise FileNotFoundError(log.path)
 
 
-def _positions(log: Log, content: Content, files: FileReader) -> Iterator[Position]:
+def _positions(log: Log, content: Content, reader: LogReader) -> Iterator[Position]:
     limit, head = log.known.skip, content.read(0, 4)
 
     def old_part() -> Stream:
-        source = Source(content, log.known.seen, limit)
+        source = GrowingFile(content, log.known.seen, limit)
         source.is_sealed = True
-        return source.stream(log.file, files)
+        return reader.stream(source, log.part)
 
-    if has_lines := files.formats.format_of(old_part()) in _LINE_FORMATS:
+    if has_lines := reader.formats.format_of(old_part()) in _LINE_FORMATS:
         limit = _last_line_end(content, limit, is_wide=b"\0" in head)
     # A shard goes by the count of records, and another encoding shifts the offsets.
-    is_plain = files.job.shard is None and files.job.encoding is None and b"\0" not in head
+    is_plain = reader.job.shard is None and reader.job.encoding is None and b"\0" not in head
     may_jump = has_lines and is_plain and limit > _WORTH_A_JUMP
     position = Position()
-    with closing(files.batches(log.file, log.id, position, stream=old_part())) as batches:
+    with closing(reader.batches(old_part(), log.part, position)) as batches:
         for batch in batches:
             if batch:
                 position = batch.origins[-1].position_after(batch.ordinals[-1])

@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.cursor import Position
+from replay_console.core.sources.batching import Part
 from replay_console.core.sources.follow.content import Fingerprint, Inode, Signature
 from replay_console.core.sources.follow.listing import Entry, entry_at
 
@@ -55,8 +54,8 @@ class Log:
         return os.fsdecode(self.known.name)
 
     @property
-    def file(self) -> ArchiveFile:
-        return ArchiveFile(self.name, os.fsdecode(self.known.key), Path(self.path), 0)
+    def part(self) -> Part:
+        return Part(self.id, self.name, os.fsdecode(self.known.key))
 
     @property
     def has_moved(self) -> bool:

@@ -3,14 +3,13 @@
 import os
 import re
 
-_COMPRESSED = r"(?:\.(?:gz|bz2|xz|zst|zstd))"
+from replay_console.core.archive.suffixes import COMPRESSED
+
 _DATE = r"\d{4}[-_.]?\d\d[-_.]?\d\d[\d.T_:-]*?Z?"
 _ROTATED = (
-    re.compile(
-        rf"(.+?)[._-](?:(?P<number>\d{{1,4}})|{_DATE})(){_COMPRESSED}?"
-    ),  # app.log.1, app.log-20260115
-    re.compile(rf"(.+?)(?:\.(?P<number>\d{{1,4}})|[._-]{_DATE})(\.[a-z]\w*?){_COMPRESSED}?"),  # app.1.log
-    re.compile(rf"(.+?)(?P<number>)(){_COMPRESSED}"),  # app.log.gz
+    re.compile(rf"(.+?)[._-](?:(?P<number>\d{{1,4}})|{_DATE})(){COMPRESSED}?"),  # app.log.1, app.log-20260115
+    re.compile(rf"(.+?)(?:\.(?P<number>\d{{1,4}})|[._-]{_DATE})(\.[a-z]\w*?){COMPRESSED}?"),  # app.1.log
+    re.compile(rf"(.+?)(?P<number>)(){COMPRESSED}"),  # app.log.gz
 )
 
 
@@ -39,4 +38,4 @@ def possible_originals(path: str) -> set[str]:
 
 
 def is_compressed_name(path: str) -> bool:
-    return re.search(f"{_COMPRESSED}$", path) is not None
+    return re.search(f"{COMPRESSED}$", path) is not None

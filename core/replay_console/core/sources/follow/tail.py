@@ -3,20 +3,25 @@
 import io
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
-from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Position
+from replay_console.core.job.model import Job
+from replay_console.core.readers.formats import Formats
+from replay_console.core.sources.batching import Batcher, Part
 from replay_console.core.sources.follow.content import Content, Fingerprint
-from replay_console.core.sources.reading import FileReader
+from replay_console.core.sources.reading import read_blocks
+from replay_console.core.system.workers import Workers
 
 PATIENCE = 5.0  # seconds of quiet after which a writer that stopped midway is taken to have left
 
 
-class Source:
+class GrowingFile:
     """Gives None for "nothing yet", and never a byte of anything that has taken the log's place."""
+
+    is_growing = True
 
     def __init__(self, content: Content, seen: Fingerprint, limit: int = sys.maxsize) -> None:
         self.content = content
@@ -63,18 +68,30 @@ class Source:
     def close(self) -> None:
         """The content outlives its stream: whoever opened it closes it."""
 
-    def stream(self, file: ArchiveFile, files: FileReader) -> Stream:
-        return Stream(self, file.name, encoding=files.job.encoding)
+
+class LogReader:
+    """Turns the bytes of a job's logs into batches."""
+
+    def __init__(self, job: Job, workers: Workers) -> None:
+        self.job = job
+        self.formats = Formats(job)
+        self._batcher = Batcher(job)
+        self._workers = workers
+
+    def stream(self, file: GrowingFile, part: Part) -> Stream:
+        return Stream(file, part.name, encoding=self.job.encoding)
+
+    def batches(self, stream: Stream, part: Part, position: Position) -> Generator[Batch]:
+        blocks = read_blocks(stream, part, position, self.formats, self._workers)
+        return self._batcher.batches(part, position, blocks)
 
 
 class Tail:
-    def __init__(
-        self, source: Source, files: FileReader, file: ArchiveFile, file_id: int, position: Position
-    ) -> None:
+    def __init__(self, source: GrowingFile, reader: LogReader, part: Part, position: Position) -> None:
         self.source = source
         self._played_to = position.mark.offset
-        self._stream = source.stream(file, files)
-        self._batches = files.batches(file, file_id, position, stream=self._stream)
+        self._stream = reader.stream(source, part)
+        self._batches = reader.batches(self._stream, part, position)
 
     @property
     def is_holding(self) -> bool:

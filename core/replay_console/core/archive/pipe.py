@@ -1,27 +1,13 @@
-"""Where a stream's bytes come from."""
+"""Reads a pipe without blocking its caller."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, Queue
 from threading import Thread
-from typing import Protocol
 
 _PIPE_READ = 256 * 1024
 _PIPE_WAIT = 0.02  # seconds
-
-Read = Callable[[int], bytes | None]
-"""Gives about so many bytes: b"" at the end, None for nothing yet."""
-
-
-class Source(Protocol):
-    """A binary file object. One that can seek is a plain file, in which a stream skips at once."""
-
-    def read(self, size: int, /) -> bytes | None: ...
-
-    def tell(self) -> int: ...
-
-    def close(self) -> None: ...
 
 
 class Pipe:

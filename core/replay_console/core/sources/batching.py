@@ -1,0 +1,160 @@
+"""Turns a source's records into batches that know where they came from and when they happened."""
+
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from replay_console.core.batch import OUT_OF_ORDER, UNSTAMPED, Batch, Origin
+from replay_console.core.cursor import NO_TIME, Position
+from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.events import FileReport, Note
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import Records
+
+if TYPE_CHECKING:
+    from replay_console.core.stamps.finder import Stamps
+
+
+class Part(NamedTuple):
+    """A sequence of records with a position of its own: a file, a member of a zip file, or a stream."""
+
+    id: int  # used in positions and message ids
+    name: str  # as shown to the user
+    key: str  # the same on every host, so that shards agree
+    size: int = 0  # bytes; progress is measured against it
+    modified: int | None = None  # nanoseconds since 1970
+
+
+class Block(NamedTuple):
+    """Some records of a part. With none, it means "nothing yet"."""
+
+    records: Records = Records()
+    format: str = ""  # the reader that could read a bad record again; "message" for none
+    bytes_read: int = 0  # so far, of the part's size
+
+
+class Batcher:
+    """Serves all the parts of one job."""
+
+    def __init__(self, job: Job) -> None:
+        """Raises JobError."""
+        self._job = job
+        self._stamps = None
+        if job.has_timestamp:
+            from replay_console.core.stamps.finder import Stamps
+
+            self._stamps = Stamps(job)
+
+    def batches(
+        self, part: Part, position: Position, blocks: Generator[Block], *, is_sample: bool = False
+    ) -> Generator[Batch]:
+        """The records from `position` on, then an empty batch with the part's report.
+
+        `blocks` starts at the position's mark. A JobError fails only this part, except in a sample.
+        """
+        progress = _Pass(self._job, self._stamps, part, position)
+        error: Exception | None = None
+        try:
+            with closing(blocks):
+                for block in blocks:
+                    if notes := block.records.notes:
+                        yield Batch(reports=[Note(f"{part.name}: {note}") for note in notes])
+                    yield progress.batch(block)
+        except (ArchiveError, JobError) as caught:
+            if is_sample and isinstance(caught, JobError):
+                raise JobError(f"{part.name}: {caught}", caught.field) from caught
+            error = caught
+        yield progress.ending(error)
+
+
+class _Pass:
+    """One pass through one part."""
+
+    def __init__(self, job: Job, stamps: "Stamps | None", part: Part, position: Position) -> None:
+        self._job = job
+        self._stamps = stamps
+        self._part = part
+        self._first_wanted = position.record
+        self._position = replace(position, record=position.before_mark)
+        self._time, self._latest = position.time, position.latest
+        self._failed = 0
+        self._bytes_read = 0
+
+    def batch(self, block: Block) -> Batch:
+        records, before, count = block.records, self._position, len(block.records.payloads)
+        batch = Batch(
+            payloads=records.payloads,
+            lines=records.lines,
+            ordinals=range(before.record, before.record + count),
+            errors=self._errors(records),
+            plain=records.plain,
+            subjects=records.subjects,
+            headers=records.headers,
+            disk_bytes=max(min(block.bytes_read, self._part.size) - self._bytes_read, 0),
+        )
+        self._bytes_read += batch.disk_bytes
+        if count:
+            self._stamp(batch, records)
+        self._position = replace(before, record=before.record + count)
+        if records.end is not None:
+            reached = partial(Position, mark=records.end, time=self._time, latest=self._latest)
+            self._position = reached(before_mark=self._position.record, record=self._position.record)
+        origin = Origin(
+            file=self._part.id,
+            name=self._part.name,
+            key=self._part.key,
+            format=block.format,
+            position=before,
+            end=self._position,
+            prologue=records.prologue,
+        )
+        batch.origins = [origin] * count
+        played = self._first_wanted - before.record
+        return batch[played:] if played > 0 else batch
+
+    def ending(self, error: Exception | None) -> Batch:
+        report = FileReport(
+            file=self._part.name,
+            file_id=self._part.id,
+            state="done" if error is None else "failed",
+            records=self._position.record,
+            failed=self._failed,
+            error=None if error is None else str(error),
+            line=getattr(error, "line", None),
+        )
+        return Batch(reports=[report], disk_bytes=self._part.size - self._bytes_read)
+
+    def _errors(self, records: Records) -> list[str | None] | None:
+        if not records.errors:
+            return None
+        self._failed += len(records.errors)
+        column: list[str | None] = [None] * len(records.payloads)
+        for index, error in records.errors.items():
+            column[index] = error
+        return column
+
+    def _stamp(self, batch: Batch, records: Records) -> None:
+        stamps: list[int | None]
+        if self._stamps is not None:
+            stamps = self._stamps.read(batch.payloads, None if self._time == NO_TIME else self._time)
+        elif records.times is not None:
+            stamps = list(records.times)
+        else:
+            return
+        times: list[int] = stamps  # type: ignore[assignment]
+        if not all(stamps) and None in stamps:  # the first test is the quicker
+            last = self._time
+            times = [last := last if stamp is None else stamp for stamp in stamps]
+            batch.stamp_flags = [UNSTAMPED if stamp is None else 0 for stamp in stamps]
+        ascending = sorted(times)
+        if not self._job.sort and (times[0] < self._latest or times != ascending):
+            rows = zip(stamps, accumulate(times, max, initial=self._latest), strict=False)
+            batch.stamp_flags = [
+                UNSTAMPED if at is None else OUT_OF_ORDER * (at < latest) for at, latest in rows
+            ]
+        batch.times = times
+        self._time, self._latest = times[-1], max(self._latest, ascending[-1])

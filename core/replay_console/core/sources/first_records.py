@@ -1,0 +1,52 @@
+"""Looks at a source's first records before a run, to check the job and to order the parts by time."""
+
+from contextlib import closing
+from itertools import islice
+from pathlib import PurePath
+
+from replay_console.core.cursor import NO_TIME, Position
+from replay_console.core.errors import JobError
+from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.batching import Part
+
+_SAMPLE = Reading(block_size=8 * 1024, is_sample=True)
+_MOST_BLOCKS = 256  # how far a first record is looked for, where its time does not matter
+_MOST_RECORDS = 1000  # how far into a part its first stamp is looked for
+
+
+class FirstRecords:
+    def __init__(self, source: Source) -> None:
+        """Tries one part of each kind, or every part where time matters. Raises JobError."""
+        job, parts = source.job, source.parts()
+        self.is_timed = job.has_timestamp or source.traits.is_timed
+        self.has_own_subjects = source.traits.has_own_subjects
+        self.starts = [NO_TIME] * len(parts)  # the first stamp of each part
+        self._has_records = False
+        kinds: set[tuple[str, ...]] = set()
+        for part in parts:
+            kind = tuple(suffix for suffix in PurePath(part.name).suffixes[-2:] if suffix[1:].isalpha())
+            if self.is_timed or kind not in kinds:
+                kinds.add(kind)
+                self.starts[part.id] = self._first_stamp(source, part)
+                self.is_timed |= self.starts[part.id] != NO_TIME
+        self.earliest = min(set(self.starts) - {NO_TIME}, default=None)
+        if job.has_timestamp and self._has_records and self.earliest is None and not source.traits.is_live:
+            field = "timestamp" if job.timestamp is not None else "timestamp_pattern"
+            raise JobError(
+                f"none of the first records has a readable stamp at {getattr(job, field)!r}; "
+                "`replay-console inspect` lists likely fields. Text needs --timestamp-pattern, "
+                "and an unusual spelling --timestamp-format",
+                field,
+            )
+
+    def _first_stamp(self, source: Source, part: Part) -> int:
+        with closing(source.read(part, Position(), _SAMPLE)) as batches:
+            for batch in filter(None, batches if self.is_timed else islice(batches, _MOST_BLOCKS)):
+                self._has_records |= batch.errors is None or not all(batch.errors)
+                self.has_own_subjects |= batch.subjects is not None
+                for ordinal, time in zip(batch.ordinals, batch.times or (), strict=False):
+                    if time != NO_TIME and ordinal < _MOST_RECORDS:
+                        return time
+                if batch.times is None or batch.ordinals[-1] >= _MOST_RECORDS:
+                    break
+        return NO_TIME
