@@ -1,12 +1,12 @@
 """The Python API. A replay runs on a thread of its own, and every method may be called from any thread."""
 
-import asyncio
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import datetime
 from fractions import Fraction
+from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +20,7 @@ from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.run.engine import Engine
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.summary_file import write_summary
+from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.timeline.slicing import Target, read_moment
 
 if TYPE_CHECKING:
@@ -46,12 +47,9 @@ class Replay:
         self._on_event = on_event
         self._clock = clock or Clock()
         self._engine: Engine | None = None
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread = LoopThread("replay", precise_event_loop)
         self._indexer: threading.Thread | None = None
         self._lock = threading.RLock()
-        self._started = threading.Event()
-        self._done = threading.Event()
-        self._has_opened = False
         self._stopped_by: int | None = None
         self._failures_told = 0
 
@@ -63,7 +61,7 @@ class Replay:
         """Returns once the outputs are open. Raises JobError, or DestinationError for a passing failure."""
         engine = self._ready_engine()
         with self._lock, ExitStack() as services:
-            if self._loop is not None:
+            if self._thread.is_started:
                 raise ReplayError("a Replay runs once; make a new one")
             if self.job.metrics_port is not None and not self.job.dry_run:
                 from replay_console.core.run.metrics import serving_metrics
@@ -75,19 +73,13 @@ class Replay:
                 engine.transport.pause()
             if self._stopped_by is not None:
                 engine.stop(by_signal=self._stopped_by)
-            self._loop = precise_event_loop()
-            threading.Thread(
-                target=self._run, args=(engine, services.pop_all()), name="replay", daemon=True
-            ).start()
-        self._started.wait()
-        if not self._has_opened and engine.error is not None:
+            self._thread.start(partial(self._run, engine, services.pop_all()))
+        if not self._thread.wait_until_ready() and engine.error is not None:
             raise engine.error
 
     def wait(self, timeout: float | None = None) -> Summary | None:
         """The outcome, or None if the run has not ended within `timeout` seconds."""
-        if self._loop is None:
-            raise ReplayError("the replay was never started")
-        if not self._done.wait(timeout):
+        if not self._thread.wait(timeout):
             return None
         error = self._ready_engine().error
         if error is not None and not isinstance(error, ReplayError):
@@ -97,37 +89,37 @@ class Replay:
     def stop(self, timeout: float = 5.0, *, by_signal: int = signal.SIGINT) -> Summary:
         """Send no more, and wait up to `timeout` seconds for what is in flight and for the outcome."""
         self.request_stop(timeout, by_signal=by_signal)
-        if self._loop is not None and threading.current_thread().name != "replay":
+        if self._thread.can_be_awaited:
             self.wait(timeout)
         return self.snapshot().summary
 
     def request_stop(self, timeout: float = 5.0, *, by_signal: int = signal.SIGINT) -> None:
         """As `stop`, but returns at once, so a signal handler may call it."""
         self._stopped_by = self._stopped_by or by_signal
-        if self._loop is not None and self._engine is not None:
-            self._on_loop(self._engine.stop, 0.8 * timeout, by_signal)
+        if self._thread.is_started and self._engine is not None:
+            self._thread.call(self._engine.stop, 0.8 * timeout, by_signal)
 
     def pause(self) -> None:
-        self._on_loop(self._ready_engine().transport.pause)
+        self._thread.call(self._ready_engine().transport.pause)
 
     def resume(self) -> None:
-        self._on_loop(self._ready_engine().transport.resume)
+        self._thread.call(self._ready_engine().transport.resume)
 
     def step(self) -> None:
         """Send the next message now, and stay paused."""
-        self._on_loop(self._ready_engine().transport.step)
+        self._thread.call(self._ready_engine().transport.step)
 
     def set_speed(self, speed: float) -> None:
         """Keep the records' own timing, `speed` times as fast."""
         engine = self._ready_engine()
         if not engine.plan.timeline.is_timed:
             raise JobError("a speed needs a timestamp; without one, set a rate", "speed")
-        self._on_loop(engine.transport.change_pace, Pace(speed=_positive(speed, "speed")))
+        self._thread.call(engine.transport.change_pace, Pace(speed=_positive(speed, "speed")))
 
     def set_rate(self, rate: float | None) -> None:
         """Send `rate` messages a second; None is flat out."""
         pace = Pace() if rate is None else Pace(rate=_positive(rate, "rate"))
-        self._on_loop(self._ready_engine().transport.change_pace, pace)
+        self._thread.call(self._ready_engine().transport.change_pace, pace)
 
     def seek(self, *, time: int | str | datetime | None = None, record: int | None = None) -> None:
         """Go on from the first record at or after `time`, or from the one numbered `record`, from 1.
@@ -149,7 +141,7 @@ class Replay:
             text = time.isoformat() if isinstance(time, datetime) else time
             near = engine.transport.time or engine.plan.timeline.first_stamp
             target = Target(time=read_moment(text, self.job, None, 0, near))
-        self._on_loop(engine.transport.seek, target)
+        self._thread.call(engine.transport.seek, target)
         self.build_index()
 
     def build_index(self) -> None:
@@ -158,7 +150,7 @@ class Replay:
             if self._indexer is None:
                 build = self._ready_engine().plan.timeline.build_index
                 self._indexer = threading.Thread(
-                    target=build, args=(self._done,), name="indexer", daemon=True
+                    target=build, args=(self._thread.done,), name="indexer", daemon=True
                 )
                 self._indexer.start()
 
@@ -193,34 +185,18 @@ class Replay:
                 )
             return self._engine
 
-    def _on_loop(self, control: Callable[..., object], *args: object) -> None:
-        if self._loop is None:
-            control(*args)
-        else:
-            with suppress(RuntimeError):  # the run is over
-                self._loop.call_soon_threadsafe(control, *args)
-
     def _tell(self, event: Event) -> None:
         self._failures_told += isinstance(event, Failure)
         if self._on_event and not (isinstance(event, Failure) and self._failures_told > MOST_FAILURES_TOLD):
             self._on_event(event)
 
-    def _run(self, engine: Engine, services: ExitStack) -> None:
-        def on_open() -> None:
-            self._has_opened = True
-            self._started.set()
-
-        assert self._loop is not None
+    async def _run(self, engine: Engine, services: ExitStack) -> None:
         try:
             with services:
-                summary = self._loop.run_until_complete(engine.run(on_open))
-                _abandon_tasks(self._loop)
+                summary = await engine.run(self._thread.mark_ready)
             write_summary(summary, engine.plan.job.summary)
         except Exception as error:
             engine.error = error
-        finally:
-            self._done.set()
-            self._started.set()
 
 
 def play(job: Job, **options: Any) -> Summary:
@@ -235,12 +211,3 @@ def _positive(number: float, field: str) -> Fraction:
     if not 0 < number < float("inf"):
         raise JobError(f"the {field} must be more than 0", field)
     return exactly(number)
-
-
-def _abandon_tasks(loop: asyncio.AbstractEventLoop) -> None:
-    """Unlike asyncio.run, this does not wait for a thread that is stuck on a pipe or a disk."""
-    if tasks := asyncio.all_tasks(loop):
-        for task in tasks:
-            task.cancel()
-        loop.run_until_complete(asyncio.wait(tasks, timeout=0.2))
-    loop.close()

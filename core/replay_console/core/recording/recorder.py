@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import Self
 
 from msgspec import Struct
 
-from replay_console.core.errors import DestinationError, JobError, OutputClosed, ReplayError
+from replay_console.core.errors import DestinationError, JobError, OutputClosed
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
@@ -26,6 +25,7 @@ from replay_console.core.nats.subjects import check_pattern
 from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.recording.capture_file import CaptureFile
 from replay_console.core.recording.traffic import LiveTraffic, StoredTraffic, Traffic
+from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.system.units import SECOND, counted, parse_duration
 
 _DRAIN_SECONDS, _WRITE_SECONDS = 3.0, 1.5
@@ -87,54 +87,41 @@ class Recorder:
                 self._file, self._note, StreamReader(stream, subject or ">", follow=not to_end)
             )
         )
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread = LoopThread("recorder")
         self._writing: asyncio.Task[None] | None = None
-        self._started, self._done = threading.Event(), threading.Event()
         self._began: float | None = None
         self._finished: float | None = None
         self._signal: int | None = None  # that stopped it before its end
-        self._is_hurried = False
+        self._is_told_to_stop = False
         self._error: BaseException | None = None
 
     def start(self) -> None:
         """Returns once it is listening. Raises DestinationError or JobError."""
-        if self._loop is not None:
-            raise ReplayError("a Recorder runs once; make a new one")
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._run, args=(self._loop,), name="recorder", daemon=True).start()
-        self._started.wait()
-        if self._began is None and self._error is not None:
-            raise self._error
+        self._thread.start(self._record)
+        if not self._thread.wait_until_ready() and self._thread.error is not None:
+            raise self._thread.error
 
     def request_stop(self, *, by_signal: int = signal.SIGINT) -> None:
         """Returns at once, so a signal handler may call it."""
-        self._is_hurried = True
+        self._is_told_to_stop = True
         if not self._ended.is_set():
             self._signal = self._signal or by_signal
-        if self._loop is not None:
-            with suppress(RuntimeError):  # it is over
-                self._loop.call_soon_threadsafe(self._ended.set)
+        self._thread.call(self._ended.set)
 
     def stop(self) -> Recording:
         """Takes what the server had already routed to us, and closes the file, within five seconds."""
         self.request_stop()
-        if self._loop is not None and threading.current_thread().name != "recorder":
+        if self._thread.can_be_awaited:
             self.wait()
         return self.snapshot()
 
     def wait(self, timeout: float | None = None) -> Recording | None:
         """The outcome, or None if it has not ended within `timeout` seconds."""
-        if self._loop is None:
-            raise ReplayError("the recorder was never started")
-        if not self._done.wait(timeout):
-            return None
-        if self._error is not None and not isinstance(self._error, ReplayError):
-            raise self._error
-        return self.snapshot()
+        return self.snapshot() if self._thread.wait(timeout) else None
 
     def snapshot(self) -> Recording:
         file = self._file
-        error = None if isinstance(self._error, OutputClosed) else self._error
+        error = None if isinstance(self._thread.error, OutputClosed) else self._thread.error
         by_signal = 128 + self._signal if self._signal and self._has_end and not file.is_full else 0
         return Recording(
             recorded=file.recorded,
@@ -152,17 +139,6 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
-        try:
-            with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                runner.run(self._record())
-        except Exception as error:
-            self._error = self._error or error
-        finally:
-            self._finished = time.monotonic()
-            self._started.set()
-            self._done.set()
-
     async def _record(self) -> None:
         listening = asyncio.create_task(self._client.run(self._listen))
         listening.add_done_callback(self._end_with)
@@ -174,12 +150,17 @@ class Recorder:
         listening.cancel()
         await asyncio.wait([listening])
         self._file.finish()
-        if self._writing is not None:
-            await self._finish_writing(self._writing)
+        try:
+            if self._writing is not None:
+                await self._finish_writing(self._writing)
+        finally:
+            self._finished = time.monotonic()
+            if self._error is not None:
+                raise self._error
 
     async def _finish_writing(self, writing: asyncio.Task[None]) -> None:
         """A slow file or pipe is waited for, but not for long once we are told to stop."""
-        while not (writing.done() or self._is_hurried):
+        while not (writing.done() or self._is_told_to_stop):
             await asyncio.wait([writing], timeout=0.1)
         await asyncio.wait([writing], timeout=_WRITE_SECONDS)
         if count := not writing.done() and self._file.unwritten:
@@ -207,7 +188,7 @@ class Recorder:
         self._note(
             Note(f"Listening on {self._settings.describe()}: recording {self._what} to {self._file.name}.")
         )
-        self._started.set()
+        self._thread.mark_ready()
 
     def _end_if_full(self) -> None:
         if self._file.is_full and self._began is not None:
