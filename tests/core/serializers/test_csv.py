@@ -88,3 +88,12 @@ def test_a_growing_header_gives_the_same_table_and_can_be_undone(records, data):
     assert content == serialized(CsvSerializer, payloads)[0]
     state, earlier = data.draw(st.sampled_from(history))
     assert b"".join(CsvSerializer(state).revision()(io.BytesIO(content))) == earlier
+
+
+def test_sparse_keys_come_in_small_pieces_with_the_same_bytes():
+    payloads = [b'{"k%d": %d}' % (n % 1500, n) for n in range(3000)]
+    pieces = list(CsvSerializer().encode_in_pieces(Batch(payloads=payloads)))
+    header = ",".join(f"k{n}" for n in range(1500))
+    rows = [f"{',' * (n % 1500)}{n}{',' * (1499 - n % 1500)}" for n in range(3000)]
+    assert b"".join(pieces).decode().splitlines() == [header, *rows]
+    assert max(map(len, pieces)) < 10_000

@@ -1,6 +1,6 @@
 """Standard output."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -47,7 +47,11 @@ class ConsoleOutput(BlockingOutput):
         return self._serializer.screen(batch)
 
     def work_for(self, delivery: Delivery) -> Callable[[], Any]:
-        return partial(self._sink.write, self._serializer.encode(delivery.batch))
+        return partial(self._write, self._serializer.encode_in_pieces(delivery.batch))
+
+    def _write(self, pieces: Iterable[bytes]) -> None:
+        for piece in pieces:
+            self._sink.write(piece)
 
     def end(self) -> None:
         if not self.has_failed:

@@ -11,8 +11,8 @@ from replay_console.core.system.units import SECOND
 
 class Clock:
     def now(self) -> int:
-        """Monotonic nanoseconds."""
-        return time.monotonic_ns()
+        """Monotonic nanoseconds. On Windows before Python 3.13, `time.monotonic` ticks only every 15.6 ms."""
+        return time.perf_counter_ns()
 
     def wall_time(self) -> int:
         """Nanoseconds since 1970."""
@@ -42,7 +42,26 @@ class _PreciseSelector(selectors.DefaultSelector):
         return super().select(timeout)
 
 
+class _PreciseWindowsLoop(asyncio.SelectorEventLoop):
+    """Its own clock, and its waits for sockets, are as fine as a millisecond."""
+
+    def __init__(self) -> None:
+        import ctypes
+
+        super().__init__()
+        self._clock_resolution = time.get_clock_info("perf_counter").resolution
+        self._timers = ctypes.windll.winmm  # type: ignore[attr-defined]
+        self._timers.timeBeginPeriod(1)
+
+    def time(self) -> float:
+        return time.perf_counter()
+
+    def close(self) -> None:
+        self._timers.timeEndPeriod(1)
+        super().close()
+
+
 def precise_event_loop() -> asyncio.AbstractEventLoop:
-    return (
-        asyncio.SelectorEventLoop(_PreciseSelector()) if sys.platform == "linux" else asyncio.new_event_loop()
-    )
+    if sys.platform == "win32":
+        return _PreciseWindowsLoop()
+    return asyncio.SelectorEventLoop(_PreciseSelector() if sys.platform == "linux" else None)

@@ -30,6 +30,10 @@ class Serializer(ABC):
     def encode(self, batch: Batch) -> bytes:
         """The bytes that follow those of the batches before. They do not depend on where batches are cut."""
 
+    def encode_in_pieces(self, batch: Batch) -> Iterable[bytes]:
+        """As `encode`. If that would be very large, the pieces are made later, on the thread that writes."""
+        return [self.encode(batch)]
+
     def encode_alone(self, record: Batch) -> bytes:
         """A whole file for one record. It is called on a new serializer."""
         return self.head + self.encode(record) + self.foot

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any, ClassVar
 
 from replay_console.core.batch import Batch
@@ -12,6 +12,7 @@ from replay_console.core.serializers.converting import ConvertingSerializer
 from replay_console.core.serializers.values import Value, as_text, parts
 
 MOST_COLUMNS = 16_384  # what a spreadsheet holds; each column adds a cell to every row
+_MOST_CELLS = 1_000_000  # that are encoded at once
 _LONE_COLUMN = "value"  # for records that are not objects
 _BLANK_ROW = '""'  # an empty line would be read as no row at all
 
@@ -64,24 +65,38 @@ class CsvSerializer(ConvertingSerializer[Cells]):
         return errors
 
     def encode(self, batch: Batch) -> bytes:
+        return b"".join(self.encode_in_pieces(batch))
+
+    def encode_in_pieces(self, batch: Batch) -> Iterable[bytes]:
         records = self.converted(batch)[0]
         columns, self._revision = None, None
         rows: list[Iterable[str]]
+        later: Iterable[bytes] = ()
         if self._has_header(records.values()):
-            keyed = [
-                cells if isinstance(cells, dict) else {_LONE_COLUMN: _value(batch.payloads[index])}
-                for index, cells in records.items()
-            ]
+            keyed = [_keyed(cells, batch, index) for index, cells in records.items()]
             columns = self._columns_with(keyed)
             rows = [] if self.state["rows"] else [map(_text, columns)]
-            rows += [map(cells.get, columns, repeat("")) for cells in keyed]
+            if len(columns) * len(keyed) > _MOST_CELLS:
+                later = self._wide_rows(batch, list(records), columns)
+            else:
+                rows += [map(cells.get, columns, repeat("")) for cells in keyed]
         else:
             rows = [
                 cells if isinstance(cells, list) else [_whole(batch, index)]
                 for index, cells in records.items()
             ]
         self.state = {"columns": columns, "rows": self.state["rows"] + len(records)}
-        return self._joined(rows)
+        return chain([self._joined(rows)], later)
+
+    def _wide_rows(self, batch: Batch, indexes: list[int], columns: list[str]) -> Iterator[bytes]:
+        """Few records fill most of these columns, so the rows are far larger than the records."""
+        places = {column: place for place, column in enumerate(columns)}
+        for index in indexes:
+            row = [""] * len(columns)
+            cells = self.convert(batch.payloads[index], bool(batch.plain and batch.plain[index]))
+            for column, cell in _keyed(cells, batch, index).items():
+                row[places[column]] = cell
+            yield self._joined([row])
 
     def revision(self) -> Revision | None:
         return self._revision
@@ -112,6 +127,10 @@ class CsvSerializer(ConvertingSerializer[Cells]):
 class TsvSerializer(CsvSerializer):
     extensions = (".tsv",)
     delimiter = "\t"
+
+
+def _keyed(cells: Cells, batch: Batch, index: int) -> dict[str, str]:
+    return cells if isinstance(cells, dict) else {_LONE_COLUMN: _value(batch.payloads[index])}
 
 
 def _whole(batch: Batch, index: int) -> str:

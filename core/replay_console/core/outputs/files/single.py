@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from io import FileIO
@@ -50,8 +50,8 @@ class SingleFile(FileOutput):
         return self._state(self._serializer.state)
 
     def work_for(self, delivery: Delivery) -> Callable[[], Any]:
-        data = self._serializer.encode(delivery.batch)
-        return partial(self._append, self._serializer.revision(), data, self._serializer.state)
+        pieces = self._serializer.encode_in_pieces(delivery.batch)
+        return partial(self._append, self._serializer.revision(), pieces, self._serializer.state)
 
     async def sync(self) -> None:
         if not self.is_pipe:
@@ -66,13 +66,14 @@ class SingleFile(FileOutput):
     def _new_sink(self, path: Path) -> Sink:
         return Sink(FileIO(path, "w"), self.codec, crc=0 if self._is_resumable else None)
 
-    def _append(self, revision: Revision | None, data: bytes, serializer_state: Any) -> Any:
+    def _append(self, revision: Revision | None, pieces: Iterable[bytes], serializer_state: Any) -> Any:
         if revision is not None:
             with closing(self._sink):
                 self._sink.seal()
             self._revise(revision)
-        self._sink.write(self._head + data)
-        self._head = b""
+        for piece in pieces:
+            self._sink.write(self._head + piece)
+            self._head = b""
         if self._is_resumable:
             self._sink.seal()
         return self._state(serializer_state)
