@@ -60,7 +60,7 @@ def test_playing_restores_subjects_and_headers_with_renames(capture, server):
         {"subject": "orders.new", "headers": ["B: 1", "A: 2", "B: 3"], "base64": "/wA="},
         {"subject": "other", "text": ""},
         server=server.url,
-        remap=["orders.>=staging.orders.>"],
+        remap=["orders.>=staging.orders.>", ">=>"],
     )
     assert play(job).exit_code == 0
     assert subscriber.messages(2) == [

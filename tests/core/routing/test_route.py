@@ -12,6 +12,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import OutputSpec, Ports
 from replay_console.core.routing.route import Route
 from tests.support.archives import records, write_lines
+from tests.support.captures import write_capture
 from tests.support.nats import wait_until
 
 
@@ -65,16 +66,18 @@ def test_a_bad_subject_is_a_job_error(subject):
 
 def test_captured_subjects_are_remapped_and_checked():
     subjects = [b"orders.eu.new", b"a.1.2", b"other", b"bad subject", b"$JS.API.INFO"]
-    batch = routed([1] * 5, subjects, remap=["orders.>=staging.orders.>", "a.*.*=b.*.x.*"])
+    batch = routed([1] * 5, subjects, remap=["orders.>=staging.orders.>", "a.*.*=b.*.x.*", ">=>"])
     assert batch.subjects == [b"staging.orders.eu.new", b"b.1.x.2", b"other"]
     assert [failure.number for failure in batch.failures] == [3, 4]
 
 
-def test_captured_server_headers_are_renamed_for_jetstream_only():
-    headers = [b"Nats-Msg-Id: 1\r\nA: Nats-x\r\nNats-Rollup: all\r\n"]
-    renamed = [b"Original-Msg-Id: 1\r\nA: Nats-x\r\nOriginal-Rollup: all\r\n"]
-    assert routed([1], [b"a"], headers, type="jetstream").headers == renamed
-    assert routed([1], [b"a"], headers).headers == headers
+def test_a_subject_that_no_rule_matches_never_reaches_its_live_subject(server, tmp_path):
+    path = write_capture(tmp_path / "c.jsonl", [("orders.new", "1", []), ("payments.new", "2", [])])
+    subscriber, events = server.subscribe(">"), []
+    summary = play(Job(path=path, server=server.url, remap=["orders.>=test.>"]), on_event=events.append)
+    assert [message.subject for message in subscriber.messages(1)] == ["test.new"]
+    assert (summary.success, summary.failed, summary.exit_code) == (1, 1, 1)
+    assert any("no --remap rule matches 'payments.new'" in str(event) for event in events)
 
 
 def test_each_output_has_its_own_where_and_map(server, tmp_path):

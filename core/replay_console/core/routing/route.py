@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import repeat
 
 from replay_console.core.batch import Batch
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
-from replay_console.core.routing.headers import HeaderTemplate, without_effect
+from replay_console.core.routing.headers import HeaderFilter, HeaderTemplate, without_effect
 from replay_console.core.routing.subjects import OwnSubjects, SubjectTemplate
 from replay_console.core.stages.rewrite import Rewrite
 
@@ -24,6 +25,7 @@ class Route:
             HeaderTemplate(text, "header" if text in job.header else "ports", jetstream=self._is_jetstream)
             for text in spec.header
         ]
+        self._left_out = HeaderFilter(header.name for header in self._headers)
         self.subjects = [self._subject.covering]
 
     def describe_subject(self) -> str:
@@ -44,8 +46,12 @@ class Route:
             subjects = None
         elif subjects is not None and self._spec.is_nats:
             subjects, errors = self._own_subjects.render(subjects)
-        if headers is not None and self._is_jetstream:
-            headers = without_effect(headers)
+        if headers is not None:
+            headers = self._left_out.apply(headers)
+            if self._spec.is_nats:
+                headers = without_effect(
+                    headers, subjects or repeat(self._text.encode()), every=self._is_jetstream
+                )
         for header in self._headers:
             lines, failed = header.render(batch)
             headers = lines if headers is None else list(map(bytes.__add__, headers, lines))

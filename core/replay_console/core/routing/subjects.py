@@ -46,6 +46,11 @@ class OwnSubjects:
         if subject is None:
             return self._default, None
         name = subject.decode(errors="surrogateescape")
+        if self._rules and not self.has_rule_for(subject):  # it would go to the live subject
+            return (
+                b"",
+                f"no --remap rule matches {name[:100]!r}; a last rule '>=>' keeps such subjects as they are",
+            )
         for pattern, target in self._rules:
             if match := pattern.fullmatch(name):
                 name = target.format(*match.groups())

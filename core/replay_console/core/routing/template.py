@@ -99,7 +99,7 @@ class _Placeholder:
         if part_of := _FILE_PARTS.get(self._name):
             files = list(map(attrgetter("name"), batch.origins))
             return list(map({file: self._escaped(part_of(file)) for file in set(files)}.__getitem__, files))
-        joined = self._field.joined(batch.payloads)
+        joined = self._field.joined(batch.documents)
         if not joined.translate(None, self._harmless) and b"null" not in joined:
             bare = joined.translate(None, b'"').split(b"\0")
             if all(bare):
