@@ -59,6 +59,17 @@ def test_our_header_replaces_a_captured_one(server, tmp_path):
     assert subscriber.messages(1)[0].headers == [("X-User-Id", "7"), ("X-User", "masked")]
 
 
+def test_dropped_headers_are_left_out_under_either_name(server, command, tmp_path):
+    lines = ["Authorization: a", "authorization: b", "Nats-Msg-Id: 1", "Nats-TTL: 1s", "Trace: t"]
+    write_capture(tmp_path / "c.jsonl", [("events.a", "1", lines), ("events.a", "2", lines[:1])])
+    subscriber = server.subscribe()
+    names = ["Authorization", "Nats-Msg-Id", "Original-TTL"]
+    done = command("play", "c.jsonl", "--server", server.url, *(f"--drop-header={name}" for name in names))
+    assert done.returncode == 0, done.stderr
+    assert [message.headers for message in subscriber.messages(2)] == [[("Trace", "t")], []]
+    assert command("play", "c.jsonl", "--server", server.url, "--drop-header", "Trace: t").returncode == 2
+
+
 def create_bucket(server, **config):
     create_stream(
         server, "KV_B", ["$KV.B.>"], max_msgs_per_subject=5, discard="new", allow_rollup_hdrs=True, **config

@@ -205,7 +205,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     subject: Annotated[Text, About("destination", "TEMPLATE",
         f"Default: {DEFAULT_SUBJECT}. events.{{type}} fills in from each record.")] = None
     header: Annotated[list[str], About("destination", "NAME=TEMPLATE",
-        "Add a header. Repeatable.")] = []
+        "Add a header, or replace a captured one. Repeatable.")] = []
+    drop_header: Annotated[list[str], About("destination", "NAME",
+        "Leave out a captured header. Repeatable.")] = []
     remap: Annotated[list[str], About("destination", "FROM=TO",
         "Rename a capture's subjects, as in orders.>=staging.orders.>. Repeatable.",
         affects="messages", excludes=("subject",))] = []

@@ -25,7 +25,7 @@ class Route:
             HeaderTemplate(text, "header" if text in job.header else "ports", jetstream=self._is_jetstream)
             for text in spec.header
         ]
-        self._left_out = HeaderFilter(header.name for header in self._headers)
+        self._left_out = HeaderFilter([*job.drop_header, *(header.name for header in self._headers)])
         self.subjects = [self._subject.covering]
 
     def describe_subject(self) -> str:
