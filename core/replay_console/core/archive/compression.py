@@ -100,7 +100,7 @@ class Inflater:
         raise self._failure
 
     def _salvage(self, size: int) -> bytes:
-        """A call that fails loses all its output, so start again and near the damage take tiny steps."""
+        """A call that fails loses all its output, so start again, and take tiny steps near the damage."""
         if self._seek is None:
             return b""
         self._seek(-self._consumed, SEEK_CUR)

@@ -81,7 +81,7 @@ class Stream:
         return data[:size], block is None
 
     def skip_to(self, offset: int) -> Iterator[None]:
-        """Go forward to `offset`. Yields now and then, so that a long skip can be given up."""
+        """Go forward to `offset`. Yields now and then, so that the caller can stop a long skip."""
         while (gap := offset - self.offset) > 0:
             if not self._opening and not self._ahead and self._seek(gap):
                 self.offset = offset

@@ -37,7 +37,7 @@ def list_tar(path: Path) -> Listing:
 
 
 class _Header(tarfile.TarInfo):
-    """tarfile takes a bad header for the end of the archive, which would lose members silently."""
+    """tarfile mistakes a bad header for the end of the archive, which would lose members silently."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:

@@ -26,8 +26,8 @@ def overview(job: Job, buckets: int = 200, secrets: Secrets | None = None) -> Ov
     times = [time for time in index.samples if time != NO_TIME]
     if not times:
         return Overview(index.records, density=[-(-index.records // buckets)] * buckets)
-    stops = [stop for file in index.files for stop in file.stops]
-    start = min(times + [stop.earliest for stop in stops if stop.earliest != NO_TIME])
+    points = [point for file in index.files for point in file.points]
+    start = min(times + [point.earliest for point in points if point.earliest != NO_TIME])
     end = index.latest
     density = [0] * buckets
     for time in times:

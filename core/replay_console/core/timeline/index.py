@@ -17,14 +17,14 @@ from replay_console.core.sources.base import Source
 from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1
-_MOST_STOPS = 16_384
+_MOST_POINTS = 16_384
 _MOST_SAMPLES = 16_384
 _MOST_CACHED = 50
 _LATEST = attrgetter("latest")
 
 
-class Stop(Struct, array_like=True):
-    """The end of a stretch of records."""
+class SeekPoint(Struct, array_like=True):
+    """A place where reading can start, at the end of a stretch of records."""
 
     position: Position
     earliest: int  # in this stretch
@@ -33,12 +33,12 @@ class Stop(Struct, array_like=True):
 
 class FileIndex(Struct, array_like=True):
     start: int  # the time of its first stamp
-    stops: list[Stop] = []
+    points: list[SeekPoint] = []
     failed: bool = False
 
     @property
     def records(self) -> int:
-        return self.stops[-1].position.record if self.stops else 0
+        return self.points[-1].position.record if self.points else 0
 
 
 class Index(Struct):
@@ -52,10 +52,10 @@ class Index(Struct):
 
     @property
     def latest(self) -> int:
-        return max((file.stops[-1].latest for file in self.files if file.stops), default=NO_TIME)
+        return max((file.points[-1].latest for file in self.files if file.points), default=NO_TIME)
 
     def build(self, files: Iterable[tuple[int, Iterable[Batch]]], size: int) -> Iterator[None]:
-        """Take each file's start and batches. Yields after every batch, so that it can be given up."""
+        """Take each file's start and batches. Yields after every batch, so that the caller can stop it."""
         seen = 0
         for start, batches in files:
             self.files.append(file := FileIndex(start))
@@ -67,8 +67,8 @@ class Index(Struct):
                 if batch:
                     self._sample(batch.times or (), seen)
                     seen += len(batch)
-                    is_new_stretch = stretch >= size // _MOST_STOPS
-                    _extend(file.stops, batch, is_new_stretch)
+                    is_new_stretch = stretch >= size // _MOST_POINTS
+                    _extend(file.points, batch, is_new_stretch)
                     stretch = batch.disk_bytes + (0 if is_new_stretch else stretch)
                 yield
 
@@ -78,55 +78,58 @@ class Index(Struct):
             self.samples, self.stride = self.samples[::2], self.stride * 2
 
     def cursor_before_time(self, time: int) -> Cursor:
-        """A cursor behind which every record is earlier than `time`."""
+        """A cursor that has passed only records earlier than `time`."""
         passed = {
-            file_id: bisect_left(file.stops, time, key=_LATEST)
+            file_id: bisect_left(file.points, time, key=_LATEST)
             for file_id, file in enumerate(self.files)
             if file.start < time
         }
         return self._cursor(passed)
 
     def cursor_before_number(self, number: int) -> Cursor:
-        """A cursor from which reading on reaches the record `number` with its number right."""
+        """A cursor at or before the record `number`, from which the records keep their numbers."""
         if any(file.start != NO_TIME for file in self.files) and len(self.files) > 1:
-            times = sorted(stop.latest for file in self.files for stop in file.stops)
+            times = sorted(point.latest for file in self.files for point in file.points)
             safe = bisect_right(times, number, key=self._most_records_before)
             return self.cursor_before_time(times[safe - 1]) if safe else Cursor()
         passed = {}
         for file_id, file in enumerate(self.files):
-            passed[file_id] = bisect_right(file.stops, number, key=attrgetter("position.record"))
+            passed[file_id] = bisect_right(file.points, number, key=attrgetter("position.record"))
             if (number := number - file.records) < 0:
                 break
         return self._cursor(passed)
 
     def _most_records_before(self, time: int) -> int:
-        begun = (file.stops for file in self.files if file.start < time and file.stops)
+        begun = (file.points for file in self.files if file.start < time and file.points)
         return sum(
-            stops[bisect_left(stops, time, hi=len(stops) - 1, key=_LATEST)].position.record for stops in begun
+            points[bisect_left(points, time, hi=len(points) - 1, key=_LATEST)].position.record
+            for points in begun
         )
 
-    def _cursor(self, stops_passed: dict[int, int]) -> Cursor:
+    def _cursor(self, points_passed: dict[int, int]) -> Cursor:
         positions, number = {}, 0
-        for file_id, passed in stops_passed.items():
+        for file_id, passed in points_passed.items():
             file = self.files[file_id]
-            position = file.stops[passed - 1].position if passed else Position(time=file.start)
+            position = file.points[passed - 1].position if passed else Position(time=file.start)
             number += position.record
-            if passed < len(file.stops) or file.failed:  # a damaged file is never passed in silence
+            if (
+                passed < len(file.points) or file.failed
+            ):  # a damaged file is read again, so that it is reported
                 positions[file_id] = position
-        return Cursor(number=number, opened=len(stops_passed), positions=positions)
+        return Cursor(number=number, opened=len(points_passed), positions=positions)
 
-    def horizon(self, time: int) -> int:
+    def last_time_needed(self, time: int) -> int:
         """Once the timeline has shown a later time than this, no record earlier than `time` follows."""
-        stops = (stop for file in self.files for stop in file.stops)
-        return max((stop.latest for stop in stops if stop.earliest < time), default=NO_TIME)
+        points = (point for file in self.files for point in file.points)
+        return max((point.latest for point in points if point.earliest < time), default=NO_TIME)
 
 
-def _extend(stops: list[Stop], batch: Batch, is_new_stretch: bool) -> None:
+def _extend(points: list[SeekPoint], batch: Batch, is_new_stretch: bool) -> None:
     times = batch.times or [NO_TIME]
-    earliest, latest = min(times), max(max(times), stops[-1].latest if stops else NO_TIME)
+    earliest, latest = min(times), max(max(times), points[-1].latest if points else NO_TIME)
     if not is_new_stretch:
-        earliest = min(earliest, stops.pop().earliest)
-    stops.append(Stop(batch.origins[-1].position_after(batch.ordinals[-1]), earliest, latest))
+        earliest = min(earliest, points.pop().earliest)
+    points.append(SeekPoint(batch.origins[-1].position_after(batch.ordinals[-1]), earliest, latest))
 
 
 class IndexCache:

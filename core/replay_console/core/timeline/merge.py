@@ -1,4 +1,4 @@
-"""The two ways for files to share a timeline: one after another, or by time."""
+"""Combines the batches of several files: one file after another, or merged by time."""
 
 import heapq
 from bisect import bisect_right
@@ -55,10 +55,10 @@ def _together(batches: Sequence[Batch]) -> Batch:
 
 def by_time(tracks: Iterable[Track], ranks: int) -> Iterator[Batch]:
     """Merge without reordering a track: a record sorts by the latest time that its track has shown."""
-    # A key is time * ranks + rank. Nothing that a track has yet to give is below its floor.
+    # A sort key is time * ranks + rank. A track's floor is the lowest key that it can still give.
     floors = [(track.start * ranks + track.rank, track) for track in tracks]
     heapq.heapify(floors)
-    pool = _Pool()
+    pool = _Waiting()
     with ExitStack() as open_tracks:
         for _, track in floors:
             open_tracks.callback(track.batches.close)
@@ -77,13 +77,13 @@ def by_time(tracks: Iterable[Track], ranks: int) -> Iterator[Batch]:
                 continue
             keys = [time * ranks + track.rank for time in accumulate(times, max, initial=latest)]
             pool.add(batch, keys[1:])
-            yield from pool.take(floors[0][0]) if pool.is_ripe else [Batch()]
+            yield from pool.take(floors[0][0]) if pool.is_worth_sorting else [Batch()]
     if pool:
         yield from pool.take(None)
 
 
-class _Pool:
-    """Records that are read but may yet be overtaken."""
+class _Waiting:
+    """Records that are read, but may still have to wait for earlier ones from another file."""
 
     def __init__(self) -> None:
         self._batches: list[Batch] = []
@@ -94,7 +94,7 @@ class _Pool:
         return bool(self._batches)
 
     @property
-    def is_ripe(self) -> bool:
+    def is_worth_sorting(self) -> bool:
         """Waiting until the pool has doubled keeps a record's cost the same for any number of files."""
         return len(self._keys) >= 2 * self._left_over
 

@@ -1,4 +1,4 @@
-"""Keeps the records that a job asks for: time slice, skip and limit, the place sought, and shard."""
+"""Keeps the records that a job asks for: time slice, skip and limit, the target of a seek, and shard."""
 
 import re
 import zlib
@@ -105,7 +105,7 @@ class Slice:
 
 
 def _first(batch: Batch, count: int) -> Batch:
-    """The last batch of a limit. The files that end within it are still reported."""
+    """The first `count` records. Files that end among them are still reported."""
     if count <= 0:
         return batch[:0]
     played = batch[:count].between(0, batch.number(count - 1) + 1)

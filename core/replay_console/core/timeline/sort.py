@@ -31,7 +31,7 @@ class Sorted:
         self._runs: list[_Run] = []
 
     def fill(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Yields only empty batches, so that a long sort can be given up."""
+        """Yields only empty batches, so that the caller can stop a long sort."""
         held: list[Batch] = []
         size = 0
         for batch in batches:

@@ -81,18 +81,20 @@ class Timeline:
         cursor = cursor or Cursor()
         index = self._usable_index(target)
         if index is not None and not (cursor.number or cursor.opened):
-            cursor = replace(self._shortcut(index, target or Target()), run_id=cursor.run_id, lap=cursor.lap)
-        with closing(self._whole(cursor)) as whole:
+            cursor = replace(
+                self._cursor_near(index, target or Target()), run_id=cursor.run_id, lap=cursor.lap
+            )
+        with closing(self._unsliced(cursor)) as whole:
             batches: Iterable[Batch] = whole
             if index is not None and self.job.to is not None:
-                batches = _until(whole, index.horizon(self.slice.end))
+                batches = _until(whole, index.last_time_needed(self.slice.end))
             yield from self.slice.apply(batches, cursor, target)
 
-    def _whole(self, cursor: Cursor) -> Generator[Batch]:
+    def _unsliced(self, cursor: Cursor) -> Generator[Batch]:
         if self.traits.is_endless:
             yield from self.source.follow(cursor, self._reading())
         elif self.job.sort:
-            yield from self._in_true_order(cursor)
+            yield from self._in_time_order(cursor)
         else:
             yield from self.unsorted(cursor)
 
@@ -124,20 +126,20 @@ class Timeline:
             batches = in_sequence((0 < self.parts[at].size < BLOCK_SIZE // 4, read(at)) for at in ahead)
         yield from map(numbering.numbered, batches)
 
-    def _in_true_order(self, cursor: Cursor) -> Iterator[Batch]:
+    def _in_time_order(self, cursor: Cursor) -> Iterator[Batch]:
         if self._sorted is None:
             spilled = Sorted()
             for _ in spilled.fill(chain.from_iterable(self._each_part(self._reading()))):
-                yield _at_number(Batch(), cursor, cursor.number)
+                yield _numbered_from(Batch(), cursor, cursor.number)
             self._sorted = spilled
         if not cursor.opened:
             cursor = replace(cursor, opened=len(self.parts))
-            yield _at_number(Batch(reports=self._sorted.summary.reports), cursor, cursor.number)
+            yield _numbered_from(Batch(reports=self._sorted.summary.reports), cursor, cursor.number)
         number, count = 0, self._sorted.count or 1
         for batch in self._sorted.batches():
             first, number = number, number + len(batch)
             batch.disk_bytes = self.size * number // count - self.size * first // count
-            yield _at_number(batch[max(cursor.number - first, 0) :], cursor, max(first, cursor.number))
+            yield _numbered_from(batch[max(cursor.number - first, 0) :], cursor, max(first, cursor.number))
 
     def _each_part(self, reading: Reading) -> Iterator[Generator[Batch]]:
         for part in self.parts:
@@ -153,13 +155,13 @@ class Timeline:
             self._index = IndexCache(self.source, self._starts).load()
         return self._index
 
-    def build_index(self, give_up: threading.Event | None = None) -> Index | None:
+    def build_index(self, cancel: threading.Event | None = None) -> Index | None:
         """Reads the whole archive, unless its index is cached. Any thread may call it."""
         if self.cached_index() is None and not self.traits.is_live:
             cache, index = IndexCache(self.source, self._starts), Index()
             files = self._each_part(Reading(BLOCK_SIZE))
             for _ in index.build(zip(self._starts, files, strict=True), self.size):
-                if give_up is not None and give_up.is_set():
+                if cancel is not None and cancel.is_set():
                     return None
             cache.save(index)
             self._index = index
@@ -173,7 +175,7 @@ class Timeline:
         is_wanted = target is not None or self.slice.is_timed or self.job.skip
         return self.cached_index() if is_wanted and not (self.job.sort or counts_in_slice) else None
 
-    def _shortcut(self, index: Index, target: Target) -> Cursor:
+    def _cursor_near(self, index: Index, target: Target) -> Cursor:
         by_number = index.cursor_before_number(max(target.number, self.job.skip))
         by_time = index.cursor_before_time(max(target.time, self.slice.start))
         return max(Cursor(), by_number, by_time, key=lambda cursor: cursor.number)
@@ -184,8 +186,8 @@ class Timeline:
         self.source.close()
 
 
-def _at_number(batch: Batch, cursor: Cursor, first: int) -> Batch:
-    """Number a sorted batch. There, a count is all that a cursor needs."""
+def _numbered_from(batch: Batch, cursor: Cursor, first: int) -> Batch:
+    """Number a batch of sorted records. In a sorted run, the cursor is only a count."""
     end = first + len(batch)
     batch.numbers = range(first, end)
     batch.cursor_before = lambda number: replace(cursor, number=number)
@@ -193,10 +195,10 @@ def _at_number(batch: Batch, cursor: Cursor, first: int) -> Batch:
     return batch
 
 
-def _until(batches: Iterable[Batch], horizon: int) -> Iterator[Batch]:
+def _until(batches: Iterable[Batch], last_time: int) -> Iterator[Batch]:
     for batch in batches:
         yield batch
-        if batch.times and max(batch.times) > horizon:
+        if batch.times and max(batch.times) > last_time:
             return
 
 

@@ -22,7 +22,7 @@ from tests.support.streams import iterate_stream
 
 
 class Player:
-    """Pulls a follow by hand, so whatever a test does between two calls happens between two looks."""
+    """Pulls a follow by hand, so whatever a test does between two calls happens between two scans."""
 
     def __init__(self, path, **options):
         self.job = Job(path=path, follow=True, **options)
@@ -147,7 +147,7 @@ def test_files_and_folders_may_appear_later(follow):
 @pytest.mark.parametrize("is_resumed", [False, True], ids=["live", "resumed"])
 @pytest.mark.parametrize("path", ["app.log", "app.log*"])
 @pytest.mark.parametrize("how", ROTATIONS)
-def test_several_rotations_between_two_looks_lose_and_repeat_nothing(follow, how, path, is_resumed):
+def test_several_rotations_between_two_scans_lose_and_repeat_nothing(follow, how, path, is_resumed):
     append("app.log", lines(0, 3))
     player = follow(path)
     player.expect(lines(0, 3))
@@ -162,7 +162,7 @@ def test_several_rotations_between_two_looks_lose_and_repeat_nothing(follow, how
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_any_mix_of_writes_rotations_looks_and_resumes_gives_each_line_once_in_order(follow, seed):
+def test_any_mix_of_writes_rotations_scans_and_resumes_gives_each_line_once_in_order(follow, seed):
     chance, written = random.Random(seed), 0
     Path("app.log").touch()
     player = follow(["app.log", "app.log*"][seed % 2])
@@ -343,7 +343,7 @@ def test_a_compressed_file_may_arrive_slowly_and_one_that_stays_cut_fails(follow
     early = player.take(1)
     append("a.jsonl.gz", packed[30_000:])
     assert early + player.take(50_000 - len(early)) == content.splitlines()
-    monkeypatch.setattr(tail, "PATIENCE", 0.3)
+    monkeypatch.setattr(tail, "QUIET_SECONDS", 0.3)
     append("b.jsonl.gz", gzip.compress(lines(5, 9000))[:5000])
     wait_until(lambda: [report for report in player.pull().reports if isinstance(report, FileReport)])
     states = [(report.file, report.state) for report in player.reports if isinstance(report, FileReport)]
@@ -408,7 +408,7 @@ def test_a_multiline_record_is_sent_once_its_file_falls_quiet(follow):
 
 
 def test_the_last_line_of_a_rotated_file_needs_no_line_end(follow, monkeypatch):
-    monkeypatch.setattr(tail, "PATIENCE", 0.1)
+    monkeypatch.setattr(tail, "QUIET_SECONDS", 0.1)
     append("app.log", b'{"n":1}\n{"n":2}')
     player = follow("app.log")
     player.expect(lines(1))

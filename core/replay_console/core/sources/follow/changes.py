@@ -13,12 +13,12 @@ from replay_console.core.sources.follow.names import is_compressed_name
 from replay_console.core.sources.follow.watch import Watch, folders_of
 
 _TRIES, _QUICK_SECONDS = 5, 0.05
-_SAFETY_SECONDS = 1.0  # between listings that nothing prompted: a network disk sends no word of changes
-_SAFETY_SHARE = 0.003  # of our time that those may take
-_BLIND_SECONDS, _BLIND_SHARE = 0.08, 0.1  # the same where the system refuses to watch
+_RELIST_SECONDS = 1.0  # a network disk may report no changes, so files are also listed this often
+_RELIST_SHARE = 0.003  # the most of our time that those listings may take
+_POLL_SECONDS, _POLL_SHARE = 0.08, 0.1  # the same, where the system refuses to watch
 
 
-class Lookout:
+class Changes:
     def __init__(self, job: Job) -> None:
         self.must_list = True
         self.notes: list[Note] = []
@@ -44,19 +44,19 @@ class Lookout:
             return [os.stat(folder).st_mtime_ns for folder in self._folders]
         return None
 
-    def cover(self, logs: list[Log]) -> None:
-        """Ends the look that `entries` began."""
+    def watch(self, logs: list[Log]) -> None:
+        """Call it after each listing, with the logs that are now present."""
         self._by_path = {log.path: log for log in logs}
         self._by_path |= {os.path.realpath(log.path): log for log in logs if os.path.islink(log.path)}
-        least, share = (_SAFETY_SECONDS, _SAFETY_SHARE) if self._watch else (_BLIND_SECONDS, _BLIND_SHARE)
+        least, share = (_RELIST_SECONDS, _RELIST_SHARE) if self._watch else (_POLL_SECONDS, _POLL_SHARE)
         if self._watch is not None:
             targets = filter(os.path.isdir, {os.path.dirname(path) for path in self._by_path})
-            self._watch.cover(self._folders.union(targets))
+            self._watch.set_folders(self._folders.union(targets))
         self._due = time.monotonic() + max(least, (time.thread_time() - self._began) / share)
 
     def wait(self) -> Iterable[Log]:
         """The logs that were written to. Returns within a tenth of a second."""
-        paths = self._changes()
+        paths = self._changed_paths()
         self.must_list |= paths is None or time.monotonic() >= self._due
         touched = []
         for path in paths or ():
@@ -71,9 +71,9 @@ class Lookout:
     def _may_matter(self, path: str) -> bool:
         return path in self._folders or os.path.isdir(path) or is_of_interest(self._job, path)
 
-    def _changes(self) -> set[str] | None:
+    def _changed_paths(self) -> set[str] | None:
         if self._watch is None:
-            time.sleep(_BLIND_SECONDS)
+            time.sleep(_POLL_SECONDS)
             return set()
         try:
             return self._watch.wait()

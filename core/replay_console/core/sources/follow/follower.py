@@ -1,4 +1,4 @@
-"""Plays a job's files as they grow: look, read what has changed with the oldest log first, and wait."""
+"""Plays a job's files as they grow: list them, read what is new (oldest log first), and wait."""
 
 import os
 import time
@@ -14,11 +14,11 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.sources.follow.changes import Lookout
-from replay_console.core.sources.follow.content import open_content, signature_of
+from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
-from replay_console.core.sources.follow.rotation import Findings, Roster
+from replay_console.core.sources.follow.log_file import open_log_file, signature_of
+from replay_console.core.sources.follow.rotation import Findings, Logs
 from replay_console.core.sources.follow.tail import GrowingFile, LogReader, Tail
 from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.units import MILLISECOND
@@ -31,7 +31,7 @@ _CLOCK_TICK = 20 * MILLISECOND  # by which a file's time may lag the clock
 def follow(
     job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[ArchiveFile] | None = None
 ) -> Generator[Batch]:
-    """Never ends. `at_start` is the files as they were when the job began, whose ends --from-end means."""
+    """Never ends. --from-end starts at the sizes in `at_start`, the files as listed when the job began."""
     with closing(_Follower(job, cursor, workers)) as follower:
         if cursor.followed is None:
             yield follower.begin(at_start)
@@ -44,62 +44,62 @@ class _Follower:
         self._job = job
         self._reader = LogReader(job, workers)
         self._numbering = Numbering(cursor)
-        self._roster = Roster(_followed(cursor))
-        self._lookout = Lookout(job)
+        self._logs = Logs(_followed(cursor))
+        self._changes = Changes(job)
         self._open: dict[Log, None] = {}  # the one that has been quiet longest comes first
-        self._ready = {self._roster.logs[id] for id in cursor.positions}
+        self._ready = {self._logs.by_id[id] for id in cursor.positions}
 
     def begin(self, at_start: Sequence[ArchiveFile] | None) -> Batch:
-        entries = self._lookout.entries([])
+        entries = self._changes.entries([])
         if not self._job.from_end:
             old_sizes = {}
         elif at_start is None:
             old_sizes = {entry.path: entry.signature[0] for entry in entries}
         else:
             old_sizes = {os.path.abspath(file.path): file.size for file in at_start}
-        batch = self._announcement(self._roster.begin(entries, old_sizes))
+        batch = self._scan_result(self._logs.begin(entries, old_sizes))
         batch.checkpoint_first = True  # even with no file, so that a resume does not begin again
         return batch
 
     def round(self) -> Iterator[Batch]:
-        if self._lookout.must_list:
-            yield self._announcement(self._roster.look(self._lookout.entries(self._roster.present)))
+        if self._changes.must_list:
+            yield self._scan_result(self._logs.update(self._changes.entries(self._logs.present)))
         for log in sorted(self._ready, key=lambda log: log.id):
-            yield from self._turn(log)
-            if self._lookout.must_list:  # what follows may be the successor of a log that has just moved
+            yield from self._play(log)
+            if self._changes.must_list:  # a log has moved, and its rest must play before any newer log
                 break
         else:
-            self._ready.update(self._lookout.wait(), filter(_needs_watching, self._open))
-        notes, self._lookout.notes = self._lookout.notes, []
-        yield self._still(Batch(reports=[*notes]))
+            self._ready.update(self._changes.wait(), filter(_has_pending_output, self._open))
+        notes, self._changes.notes = self._changes.notes, []
+        yield self._without_records(Batch(reports=[*notes]))
 
     def close(self) -> None:
         for log in self._open:
-            log.put_down()
-        self._lookout.close()
+            log.close()
+        self._changes.close()
 
-    def _announcement(self, found: Findings) -> Batch:
+    def _scan_result(self, found: Findings) -> Batch:
         """New ids must be in the checkpoint before a message carries them."""
-        self._lookout.cover(self._roster.present)
-        self._lookout.must_list = found.survey.is_stale
+        self._changes.watch(self._logs.present)
+        self._changes.must_list = found.scan.is_stale
         self._ready.update(found.changed)
         self._open = {log: None for log in self._open if log.tail}
-        if (followed := self._roster.snapshot()) != self._numbering.cursor.followed:
+        if (followed := self._logs.snapshot()) != self._numbering.cursor.followed:
             self._numbering.cursor = replace(self._numbering.cursor, followed=followed)
-        return self._still(Batch(reports=found.reports, checkpoint_first=found.has_new_ids))
+        return self._without_records(Batch(reports=found.reports, checkpoint_first=found.has_new_ids))
 
-    def _still(self, batch: Batch) -> Batch:
-        """One that moves no position. It shares the cursor, so an idle follow copies and compares nothing."""
+    def _without_records(self, batch: Batch) -> Batch:
+        """The batch shares the current cursor, so an idle follow copies and compares nothing."""
         cursor = self._numbering.cursor
         batch.numbers = range(cursor.number, cursor.number)
         batch.cursor_before, batch.cursor_after = lambda _: cursor, lambda: cursor
         return batch
 
-    def _turn(self, log: Log) -> Iterator[Batch]:
+    def _play(self, log: Log) -> Iterator[Batch]:
         if log.tail is None and log.known.inode is not None and not log.known.is_passed_over:
             if not self._make_room():
                 return
-            yield from self._take_up(log)
+            yield from self._open_log(log)
         self._ready.discard(log)
         if log.tail is not None:
             yield from self._read(log, log.tail)
@@ -109,15 +109,15 @@ class _Follower:
     def _make_room(self) -> bool:
         if len(self._open) >= _MOST_OPEN:
             # A record of several lines is held back for a moment, in case more of it follows.
-            must_wait = _needs_watching if self._job.record_start else lambda log: False
+            must_wait = _has_pending_output if self._job.record_start else lambda log: False
             spare = next((log for log in self._open if log.known.inode and not must_wait(log)), None)
             if spare is None:
                 return False
-            spare.put_down()
+            spare.close()
             del self._open[spare]
         return True
 
-    def _take_up(self, log: Log) -> Iterator[Batch]:
+    def _open_log(self, log: Log) -> Iterator[Batch]:
         assert log.known.inode is not None
         position = self._numbering.cursor.positions.get(log.id)
         try:
@@ -125,15 +125,15 @@ class _Follower:
                 position = log.known.final or Position()
                 if log.known.skip:
                     for position in positions_to_end(log, self._reader):  # noqa: B007
-                        yield self._still(Batch())
-            content = open_content(log.path, log.known.inode)
-        except OSError as error:  # the next look finds out why
+                        yield self._without_records(Batch())
+            content = open_log_file(log.path, log.known.inode)
+        except OSError as error:  # the next scan finds out why
             log.signature = None
-            self._lookout.must_list |= isinstance(error, FileNotFoundError)
+            self._changes.must_list |= isinstance(error, FileNotFoundError)
             return
         if content.is_compressed and signature_of(content.status) != log.signature:
-            content.close()  # reading does not check such a file, so a look must
-            self._lookout.must_list = True
+            content.close()  # reads of a compressed file are not checked for changes, so scan it again
+            self._changes.must_list = True
             return
         if log.id not in self._numbering.cursor.positions:
             log.known = replace(log.known, skip=0, final=None, settled=None)
@@ -143,30 +143,30 @@ class _Follower:
         yield self._numbered(log, Batch())
 
     def _read(self, log: Log, tail: Tail) -> Iterator[Batch]:
-        source = tail.source
-        is_abandoned = log.has_moved and tail.is_holding and not tail.is_fresh
-        source.is_sealed = log.known.inode is None or is_abandoned
+        file = tail.file
+        is_abandoned = log.has_moved and tail.has_partial_record and not tail.is_active
+        file.is_complete = log.known.inode is None or is_abandoned
         for batch in tail.catch_up():
-            if source.seen is not log.known.seen:
-                log.known = replace(log.known, seen=source.seen)
+            if file.seen is not log.known.seen:
+                log.known = replace(log.known, seen=file.seen)
             if any(isinstance(report, FileReport) for report in batch.reports):
                 yield self._ended(log, batch)
                 return
             self._open[log] = self._open.pop(log)
             yield self._numbered(log, batch)
-        self._lookout.must_list |= source.is_broken
+        self._changes.must_list |= file.is_overwritten
 
     def _ended(self, log: Log, batch: Batch) -> Batch:
-        """Should its file grow after all, it goes on from here, unless it has failed."""
+        """Save where the log ended. If its file grows later, it goes on from there, unless it failed."""
         has_failed = any(isinstance(report, FileReport) and report.error for report in batch.reports)
-        is_hopeless = has_failed and not (log.tail and log.tail.source.content.damage)
+        is_final = has_failed and not (log.tail and log.tail.file.content.damage)
         log.known = replace(
             log.known,
             final=self._numbering.cursor.positions.get(log.id, Position()),
             settled=log.signature,
-            is_passed_over=log.known.is_passed_over or is_hopeless,
+            is_passed_over=log.known.is_passed_over or is_final,
         )
-        log.put_down()
+        log.close()
         self._open.pop(log, None)
         return self._numbered(log, batch)
 
@@ -194,9 +194,9 @@ def _followed(cursor: Cursor) -> Followed:
         ) from None
 
 
-def _needs_watching(log: Log) -> bool:
-    """What it holds back may be due though its file does not change."""
+def _has_pending_output(log: Log) -> bool:
+    """Whether the log may have a record or an error to give after a wait, even if its file stays as it is."""
     if (tail := log.tail) is None:
         return False
-    is_cut = tail.source.content.damage is not None
-    return is_cut or (tail.is_holding and (tail.is_fresh or log.has_moved))
+    is_cut = tail.file.content.damage is not None
+    return is_cut or (tail.has_partial_record and (tail.is_active or log.has_moved))

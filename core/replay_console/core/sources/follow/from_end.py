@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from replay_console.core.archive.stream import BLOCK_SIZE, Stream
 from replay_console.core.cursor import Position
-from replay_console.core.sources.follow.content import Content, open_content
 from replay_console.core.sources.follow.log import Log
+from replay_console.core.sources.follow.log_file import LogFile, open_log_file
 from replay_console.core.sources.follow.tail import GrowingFile, LogReader
 
 _LINE_FORMATS = ("jsonl", "text", "csv", "tsv", "capture")
@@ -17,24 +17,24 @@ _WORTH_A_JUMP = 4 * 1024 * 1024  # bytes
 
 
 def positions_to_end(log: Log, reader: LogReader) -> Iterator[Position]:
-    """The last one is at the end of the old whole lines. Raises OSError.
+    """Positions in the old content; the last is after its last whole line. Raises OSError.
 
-    The reader goes through them, so a table's position knows its header.
+    The format's reader finds them, so that the position in a table includes the header.
     """
     assert log.known.inode is not None
-    with open_content(log.path, log.known.inode) as content:
+    with open_log_file(log.path, log.known.inode) as content:
         yield from _positions(log, content, reader)
         if not content.starts_with(log.known.seen):
             raise FileNotFoundError(log.path)
 
 
-def _positions(log: Log, content: Content, reader: LogReader) -> Iterator[Position]:
+def _positions(log: Log, content: LogFile, reader: LogReader) -> Iterator[Position]:
     limit, head = log.known.skip, content.read(0, 4)
 
     def old_part() -> Stream:
-        source = GrowingFile(content, log.known.seen, limit)
-        source.is_sealed = True
-        return reader.stream(source, log.part)
+        file = GrowingFile(content, log.known.seen, limit)
+        file.is_complete = True
+        return reader.stream(file, log.part)
 
     if has_lines := reader.formats.format_of(old_part()) in _LINE_FORMATS:
         limit = _last_line_end(content, limit, is_wide=b"\0" in head)
@@ -53,7 +53,7 @@ def _positions(log: Log, content: Content, reader: LogReader) -> Iterator[Positi
             yield position
 
 
-def _last_line_end(content: Content, limit: int, *, is_wide: bool) -> int:
+def _last_line_end(content: LogFile, limit: int, *, is_wide: bool) -> int:
     for stop in range(limit, 0, -BLOCK_SIZE):
         start = max(stop - BLOCK_SIZE, 0)
         if (found := content.read(start, stop - start).rfind(b"\n")) >= 0:

@@ -1,4 +1,4 @@
-"""The files that a follow sees at one look: those that the job names, and their rotated siblings."""
+"""Lists the files of a follow: those that the job names, and the rotated files beside them."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from replay_console.core.archive.paths import matching_names, would_read
 from replay_console.core.job.model import Job
-from replay_console.core.sources.follow.content import Inode, Signature, inode_of, signature_of
+from replay_console.core.sources.follow.log_file import Inode, Signature, inode_of, signature_of
 from replay_console.core.sources.follow.names import generation, live_path
 
 
@@ -38,7 +38,7 @@ def entry_at(name: str, key: str | None = None) -> Entry | None:
 
 
 def _own_paths(job: Job) -> set[str]:
-    """What the run writes. By name, since a checkpoint has another inode after each save."""
+    """The files that the run writes. By name, since a checkpoint gets a new inode at each save."""
     return {os.path.abspath(name) for name in (job.checkpoint, job.summary, job.dead_letters) if name}
 
 
@@ -49,7 +49,7 @@ def is_of_interest(job: Job, path: str) -> bool:
 
 
 def list_entries(job: Job, folders: Iterable[str], known_paths: Iterable[str]) -> list[Entry]:
-    """Each file once, in playing order. Known paths are listed whether or not they match."""
+    """Each file once, in playing order. SavedLog paths are listed whether or not they match."""
     entries = [entry_at(name, key) for name, key in matching_names(job)]
     matched = {entry.path for entry in entries if entry}
     others = (path for folder in folders for path in paths_in(folder) if path not in matched)
@@ -70,14 +70,14 @@ def paths_in(folder: str) -> Iterator[str]:
 
 def oldest_first(entries: Iterable[Entry], live_paths: set[str]) -> list[Entry]:
     """Put the generations of each log in the order of their writing. Other files keep their order."""
-    families: dict[str, list[Entry]] = defaultdict(list)
+    generations: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        family = live_path(entry.path)
-        families[family if family in live_paths or not entry.is_matched else entry.path].append(entry)
+        live = live_path(entry.path)
+        generations[live if live in live_paths or not entry.is_matched else entry.path].append(entry)
     return [
         entry
-        for family, members in families.items()
+        for live, members in generations.items()
         for entry in sorted(
-            members, key=lambda one: (one.path == family, one.changed_at, -generation(one.path))
+            members, key=lambda one: (one.path == live, one.changed_at, -generation(one.path))
         )
     ]

@@ -11,49 +11,49 @@ from replay_console.core.cursor import Position
 from replay_console.core.job.model import Job
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.batching import Batcher, Part
-from replay_console.core.sources.follow.content import Content, Fingerprint
+from replay_console.core.sources.follow.log_file import LogFile, Prefix
 from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.workers import Workers
 
-PATIENCE = 5.0  # seconds of quiet after which a writer that stopped midway is taken to have left
+QUIET_SECONDS = 5.0  # after which an unfinished line or compressed file is taken to be final
 
 
 class GrowingFile:
-    """Gives None for "nothing yet", and never a byte of anything that has taken the log's place."""
+    """A log as a raw file. It returns None for "nothing yet", and stops if the file is overwritten."""
 
     is_growing = True
 
-    def __init__(self, content: Content, seen: Fingerprint, limit: int = sys.maxsize) -> None:
+    def __init__(self, content: LogFile, seen: Prefix, limit: int = sys.maxsize) -> None:
         self.content = content
         self.seen = seen
-        self.is_broken = False  # the file no longer holds what was read from it
-        self.is_sealed = False  # no more will come
-        self.dry_reads = 0  # in a row
+        self.is_overwritten = False  # the file no longer holds what was read from it
+        self.is_complete = False  # no more will come
+        self.empty_reads = 0  # in a row
         self.read_at = time.monotonic()
         self._limit = limit
         self._offset = 0
 
     def read(self, size: int) -> bytes | None:
-        data = b"" if self.is_broken else self._checked(min(size, self._limit - self._offset))
+        data = b"" if self.is_overwritten else self._checked(min(size, self._limit - self._offset))
         if data:
             self._offset += len(data)
-            self.dry_reads, self.read_at = 0, time.monotonic()
+            self.empty_reads, self.read_at = 0, time.monotonic()
             return data
         if self.content.damage is not None:
-            if self.is_sealed or self.content.quiet_seconds > PATIENCE:
+            if self.is_complete or self.content.quiet_seconds > QUIET_SECONDS:
                 raise self.content.damage
-        elif self.is_sealed or self.content.is_compressed:
+        elif self.is_complete or self.content.is_compressed:
             return b""
-        self.dry_reads += 1
+        self.empty_reads += 1
         return None
 
     def _checked(self, size: int) -> bytes:
         data = self.content.read(self._offset, max(size, 0))
         end = self._offset + len(data)
-        seen = self.content.fingerprint(end) if data and end > self.seen.size else self.seen
-        # Last, so that it vouches for both of the reads above.
-        self.is_broken = not (self.content.is_compressed or self.content.starts_with(self.seen))
-        if self.is_broken:
+        seen = self.content.prefix(end) if data and end > self.seen.size else self.seen
+        # Check last, so that an overwrite during either read above is noticed.
+        self.is_overwritten = not (self.content.is_compressed or self.content.starts_with(self.seen))
+        if self.is_overwritten:
             return b""
         self.seen = seen
         return data
@@ -66,7 +66,7 @@ class GrowingFile:
         return self._offset
 
     def close(self) -> None:
-        """The content outlives its stream: whoever opened it closes it."""
+        """Whoever opened the log's file closes it."""
 
 
 class LogReader:
@@ -87,37 +87,37 @@ class LogReader:
 
 
 class Tail:
-    def __init__(self, source: GrowingFile, reader: LogReader, part: Part, position: Position) -> None:
-        self.source = source
+    def __init__(self, file: GrowingFile, reader: LogReader, part: Part, position: Position) -> None:
+        self.file = file
         self._played_to = position.mark.offset
-        self._stream = reader.stream(source, part)
+        self._stream = reader.stream(file, part)
         self._batches = reader.batches(self._stream, part, position)
 
     @property
-    def is_holding(self) -> bool:
+    def has_partial_record(self) -> bool:
         """Its reader has bytes that are no record yet."""
         return self._stream.offset > self._played_to
 
     @property
-    def is_fresh(self) -> bool:
-        return time.monotonic() - self.source.read_at <= PATIENCE
+    def is_active(self) -> bool:
+        return time.monotonic() - self.file.read_at <= QUIET_SECONDS
 
     def catch_up(self) -> Iterator[Batch]:
-        """What is there now. A writer that outruns us does not keep the other logs waiting."""
-        source = self.source
-        is_open_ended = not (source.is_sealed or source.content.is_compressed)
-        goal = source.content.extent() if is_open_ended else sys.maxsize
-        source.dry_reads = 0
+        """Reads only up to the present size, so that a fast writer does not keep the other logs waiting."""
+        file = self.file
+        is_open_ended = not (file.is_complete or file.content.is_compressed)
+        goal = file.content.extent() if is_open_ended else sys.maxsize
+        file.empty_reads = 0
         for batch in self._batches:
             if batch and (end := batch.origins[-1].end) is not None:
                 self._played_to = end.mark.offset
-            if batch or batch.reports or not source.dry_reads:
+            if batch or batch.reports or not file.empty_reads:
                 yield batch
-            elif source.dry_reads > 1:  # at the first, a reader may still have been looking ahead
+            elif file.empty_reads > 1:  # the first may only have been a reader looking ahead
                 return
             if self._played_to > goal:
                 return
 
     def close(self) -> None:
         self._batches.close()
-        self.source.content.close()
+        self.file.content.close()

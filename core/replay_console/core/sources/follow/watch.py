@@ -1,4 +1,4 @@
-"""Waits for the file system to tell of changes."""
+"""Waits for the file system to report changes."""
 
 import glob
 import os
@@ -9,7 +9,7 @@ from typing import Any
 from replay_console.core.job.model import Job
 
 _WAIT_MS = 90
-_STEP_MS = 15  # a change is told one or two steps after it happens
+_STEP_MS = 15  # a change is reported one or two steps after it happens
 
 
 class Watch:
@@ -17,7 +17,7 @@ class Watch:
         self.folders: set[str] = set()
         self._changes: Generator[set[tuple[Any, str]]] | None = None
 
-    def cover(self, folders: set[str]) -> None:
+    def set_folders(self, folders: set[str]) -> None:
         if folders != self.folders:
             self.close()
             self.folders = folders
@@ -55,7 +55,7 @@ class Watch:
 
 
 def folders_of(job: Job, paths: Iterable[str]) -> set[str]:
-    """Those that hold `paths`, and all in which a match, or a folder on the way to one, could appear."""
+    """The folders to watch: those of `paths`, and those in which a match of the job could appear."""
     folders = {os.path.dirname(path) for path in paths}
     for pattern in job.paths:
         folders.update(map(os.path.abspath, _searched(os.path.abspath(os.path.expanduser(pattern)))))

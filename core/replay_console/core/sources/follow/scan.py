@@ -1,4 +1,4 @@
-"""Looks into files for one look of the roster. What it learns holds only for that moment."""
+"""Reads the starts of the listed files, to recognise them. Each listing gets a new scan."""
 
 import os
 from collections import defaultdict
@@ -6,24 +6,24 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeVar
 
-from replay_console.core.sources.follow.content import WINDOW, Content, Fingerprint, Inode, open_content
 from replay_console.core.sources.follow.listing import Entry, entry_at, paths_in
+from replay_console.core.sources.follow.log_file import COMPARED_BYTES, Inode, LogFile, Prefix, open_log_file
 from replay_console.core.sources.follow.names import possible_originals
 
 T = TypeVar("T")
 
 
-class Survey:
+class Scan:
     def __init__(self) -> None:
-        self.is_stale = False  # files moved while we looked
+        self.is_stale = False  # files moved during the scan, so it must be repeated
         self.unreadable: dict[Entry, OSError] = {}
-        self.head = cache(lambda entry: self.ask(entry, lambda content: content.fingerprint(WINDOW)))
+        self.head = cache(lambda entry: self.ask(entry, lambda content: content.prefix(COMPARED_BYTES)))
         self._folder = cache(_Folder)
 
-    def ask(self, entry: Entry, question: Callable[[Content], T]) -> T | None:
+    def ask(self, entry: Entry, question: Callable[[LogFile], T]) -> T | None:
         """None if the file cannot be read."""
         try:
-            with open_content(entry.path, entry.inode) as content:
+            with open_log_file(entry.path, entry.inode) as content:
                 return question(content)
         except FileNotFoundError:
             self.is_stale = True
@@ -31,11 +31,11 @@ class Survey:
             self.unreadable[entry] = error
         return None
 
-    def starts_with(self, entry: Entry, known: Fingerprint) -> bool | None:
+    def starts_with(self, entry: Entry, known: Prefix) -> bool | None:
         return self.ask(entry, lambda content: content.starts_with(known))
 
     def by_start(self, entries: Iterable[Entry]) -> dict[tuple[int, ...], list[Entry]]:
-        """Under the `heads` of a fingerprint stand the files that may start with it."""
+        """Maps the `heads` of a prefix to the files that may start with that prefix."""
         index = defaultdict(list)
         for entry in entries:
             if (head := self.head(entry)) is not None:

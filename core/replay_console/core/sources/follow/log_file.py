@@ -1,4 +1,4 @@
-"""What a followed file holds, and the fingerprint that tells it under any name, compressed or not."""
+"""Reads a followed file at any offset, and recognises its content after a rename or compression."""
 
 import os
 import sys
@@ -14,13 +14,13 @@ from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.errors import ArchiveError
 from replay_console.core.sources.follow.names import is_compressed_name
 
-WINDOW = 4096  # the bytes at each end of a fingerprint
+COMPARED_BYTES = 4096  # at each end of a prefix
 _MAGIC_BYTES = 10  # enough to tell how a file is compressed
 _INFLATED_BLOCK = BLOCK_SIZE // 2  # small enough for the inflater to need no thread
-_SHORTEST_HOLE = 4  # fewer NULs may be the start of UTF-16 or UTF-32
+_FEWEST_NULS = 4  # fewer NULs may be the start of UTF-16 or UTF-32
 
-Inode = tuple[int, int]  # with its device
-Signature = tuple[int, int]  # size and time of change: while they stay, so does the content
+Inode = tuple[int, int]  # device and inode number
+Signature = tuple[int, int]  # size and modification time
 
 
 def inode_of(status: os.stat_result) -> Inode:
@@ -31,27 +31,27 @@ def signature_of(status: os.stat_result) -> Signature:
     return status.st_size, status.st_mtime_ns
 
 
-class Fingerprint(Struct, frozen=True, array_like=True):
-    """Of the first `size` bytes of some content."""
+class Prefix(Struct, frozen=True, array_like=True):
+    """Checksums of the first `size` bytes of a log, decompressed. Checkpoints store it."""
 
     size: int
-    heads: tuple[int, ...]  # checksums of its first 4, 8, 16... bytes, as far as the window
-    tail: int
+    heads: tuple[int, ...]  # of its first 4, 8, 16... bytes, up to COMPARED_BYTES
+    tail: int  # of its first and its last COMPARED_BYTES
 
-    def could_grow_into(self, longer: "Fingerprint") -> bool:
+    def could_grow_into(self, longer: "Prefix") -> bool:
         shared = len(self.heads)
         return self.size < longer.size and shared > 0 and self.heads == longer.heads[:shared]
 
 
-class Content:
-    """A plain file, less the NULs that lead it when it was truncated under a writer that kept its offset."""
+class LogFile:
+    """An uncompressed file. Leading NULs are left out: they appear when a writer outlives a truncation."""
 
     is_compressed = False
-    damage: ArchiveError | None = None  # why there is no more
+    damage: ArchiveError | None = None  # why decompression stopped early
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._start = self._hole()
+        self._start = self._leading_nuls()
 
     def __enter__(self) -> Self:
         return self
@@ -77,17 +77,17 @@ class Content:
         """Its size, if that is below `limit`."""
         return max(min(self._extent(self._start + limit) - self._start, limit), 0)
 
-    def fingerprint(self, limit: int) -> Fingerprint:
+    def prefix(self, limit: int) -> Prefix:
         size = self.extent(limit)
-        width = min(size, WINDOW)
+        width = min(size, COMPARED_BYTES)
         tail, head = self.read(size - width, width), self.read(0, width)
         heads = tuple(zlib.crc32(head[: 1 << power]) for power in range(2, len(head).bit_length()))
-        return Fingerprint(size, heads, zlib.crc32(tail, zlib.crc32(head)))
+        return Prefix(size, heads, zlib.crc32(tail, zlib.crc32(head)))
 
-    def starts_with(self, known: Fingerprint) -> bool:
-        # The heads rule out most without decompressing far.
-        heads = self.fingerprint(min(known.size, WINDOW)).heads if self.is_compressed else known.heads
-        return heads == known.heads and self.fingerprint(known.size) == known
+    def starts_with(self, known: Prefix) -> bool:
+        # Compare the start first, to avoid decompressing a file that is clearly another.
+        heads = self.prefix(min(known.size, COMPARED_BYTES)).heads if self.is_compressed else known.heads
+        return heads == known.heads and self.prefix(known.size) == known
 
     def _read(self, offset: int, size: int) -> bytes:
         self._file.seek(offset)
@@ -96,8 +96,8 @@ class Content:
     def _extent(self, limit: int) -> int:
         return self.status.st_size
 
-    def _hole(self) -> int:
-        if self._read(0, _SHORTEST_HOLE) != bytes(_SHORTEST_HOLE):
+    def _leading_nuls(self) -> int:
+        if self._read(0, _FEWEST_NULS) != bytes(_FEWEST_NULS):
             return 0
         offset = 0
         if sys.platform != "win32" and not self.is_compressed:
@@ -110,8 +110,8 @@ class Content:
         return offset
 
 
-class CompressedContent(Content):
-    """Reading goes forward cheaply; going back by more than the window starts over."""
+class CompressedLogFile(LogFile):
+    """Reading goes forward cheaply; going back by more than COMPARED_BYTES starts over."""
 
     is_compressed = True
 
@@ -120,7 +120,7 @@ class CompressedContent(Content):
         self._rewind()
         self._head: bytes | None = None
         super().__init__(file)
-        self._head = self.read(0, WINDOW)
+        self._head = self.read(0, COMPARED_BYTES)
 
     def read(self, offset: int, size: int) -> bytes:
         if self._head is not None and offset + size <= len(self._head):
@@ -145,24 +145,24 @@ class CompressedContent(Content):
         return self._end
 
     def _advance(self, start: int, stop: int) -> None:
-        """Decompress as far as `stop`, and keep all from a window before `start`."""
+        """Decompress as far as `stop`, and keep the bytes from COMPARED_BYTES before `start` on."""
         try:
             while self._inflater and self._end < stop and (block := self._inflater.read(_INFLATED_BLOCK)):
-                self._kept = self._kept[-WINDOW - max(self._end - start, 0) :] + block
+                self._kept = self._kept[-COMPARED_BYTES - max(self._end - start, 0) :] + block
                 self._end += len(block)
         except ArchiveError as error:
             self.damage = error
 
 
-def open_content(path: str, inode: Inode) -> Content:
-    """Raises OSError; FileNotFoundError also if the name has passed to another file."""
+def open_log_file(path: str, inode: Inode) -> LogFile:
+    """Raises OSError; FileNotFoundError also if the name now belongs to another file."""
     file = open(path, "rb", buffering=0)  # noqa: SIM115
     try:
         if inode_of(os.fstat(file.fileno())) != inode:
             raise FileNotFoundError(path)
         head = file.read(_MAGIC_BYTES)
         is_only_begun = len(head) < _MAGIC_BYTES and is_compressed_name(path)
-        content = CompressedContent(file) if is_only_begun or compression_of(head) else Content(file)
+        content = CompressedLogFile(file) if is_only_begun or compression_of(head) else LogFile(file)
         if head.startswith(b"PK\3\4") or content.read(257, 8) in (b"ustar\x0000", b"ustar  \0"):
             raise OSError(0, "a zip or tar file cannot be followed; play it without --follow")
         return content
