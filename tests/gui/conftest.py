@@ -6,8 +6,8 @@ import keyring.backend
 import keyring.backends.fail
 import pytest
 import qasync
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit, QMessageBox
 
 from replay_console.gui.app import open_window
 
@@ -71,12 +71,28 @@ class Operator:
         self.wait(lambda: any(one.isVisible() for one in self.window.findChildren(kind)))
         return next(one for one in self.window.findChildren(kind) if one.isVisible())
 
-    def choose(self, path):
+    def choose(self, path, closes_window=False):
         dialog = self.dialog(QFileDialog)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.accept()
+        if not closes_window:
+            self.activate()
+
+    def activate(self):
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)
+
+    def answer(self, title):
+        self.click(next(button for button in self.dialog(QMessageBox).buttons() if button.text() == title))
+
+    def timeline_point(self, place):
+        self.wait(lambda: self.models.archive.scale)
+        return QPoint(round(1 + place * (self.controls.timeline.width() - 2)), 25)
+
+    def click_timeline(self, place):
+        self.qtbot.mouseClick(
+            self.controls.timeline, Qt.MouseButton.LeftButton, pos=self.timeline_point(place)
+        )
 
     def rows(self, title):
         """What a tab shows now."""

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QMessageBox
 
 from replay_console.gui.model.run_files import RunFiles
 from replay_console.resources import resource
@@ -152,18 +151,18 @@ def test_quitting_mid_run_asks_first_and_the_next_window_offers_to_resume(new_op
     first.start()
     subscriber.payloads(1)
     first.window.close()
-    question = first.dialog(QMessageBox)
     assert first.window.isVisible()
-    first.click(next(button for button in question.buttons() if button.text() == "Stop and quit"))
+    first.answer("Stop and quit")
+    first.answer("Discard")
     assert first.window.closed.is_set()
     first.leave()
 
     second = new_operator()
-    second.models.offer_last_run()
+    second.models.runs.offer_last_run()
     assert "interrupted with 1 sent" in second.notice
     second.accept("Resume")
     second.reach("playing")
-    second.models.change_pace("flat out")
+    second.models.playback.change_pace("flat out")
     second.reach("done")
     assert subscriber.payloads() == lines
 
@@ -186,8 +185,8 @@ def test_progress_and_time_left_follow_the_records_own_timing(operator, server, 
     (tmp_path / "burst.jsonl").write_text("".join(f'{{"time":{1_700_000_000 + at}}}\n' for at in seconds))
     operator.fill(tmp_path / "burst.jsonl", server=server.url, timestamp="time")
     operator.wait(lambda: operator.models.archive.scale and operator.models.archive.scale.is_timed)
-    operator.models.change_pace("2x")
-    operator.models.seek(0.1)
+    operator.models.playback.change_pace("2x")
+    operator.models.playback.seek(0.1)
     operator.start()
     player = operator.models.player
     operator.wait(lambda: player.snapshot.summary.success == 50)

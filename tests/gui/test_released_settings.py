@@ -41,7 +41,7 @@ def test_the_interrupted_run_resumes(stored, new_operator, server, opens_the_job
     if opens_the_job:
         operator.models.job_files.open(stored / "job.json")
     else:
-        operator.models.offer_last_run()
+        operator.models.runs.offer_last_run()
     operator.accept("Resume")
     operator.wait(lambda: operator.notice.startswith("Finished"))
     assert subscriber.payloads() == (stored / "a.jsonl").read_bytes().splitlines()[4:]

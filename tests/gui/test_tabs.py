@@ -59,7 +59,7 @@ def test_the_monitor_samples_a_flood_while_the_recorder_keeps_all_of_it(
     )
 
 
-def test_the_monitor_comes_back_after_the_server_does(operator, server, archive):
+def test_the_monitor_comes_back_after_the_server_does_and_shows_the_gap(operator, server, archive):
     operator.fill(archive(1)[0], server=server.url)
     listen(operator)
     server.kill()
@@ -67,8 +67,10 @@ def test_the_monitor_comes_back_after_the_server_does(operator, server, archive)
     server.start()
     listen(operator)
     publisher = server.subscribe("unused")
-    operator.wait(lambda: publisher.publish("events.replay", b"back") or operator.rows("Monitor"))
-    assert operator.rows("Monitor")[0][1:] == ["events.replay", "back"]
+    operator.wait(lambda: publisher.publish("events.replay", b"back") or len(operator.rows("Monitor")) > 1)
+    *arrivals, gap = operator.rows("Monitor")
+    assert arrivals[0][1:] == ["events.replay", "back"]
+    assert gap[1] == "gap" and gap[2].startswith("No connection until")
 
 
 def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path):

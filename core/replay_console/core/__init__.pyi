@@ -35,12 +35,11 @@ from replay_console.core.job.destinations import output_specs as output_specs
 from replay_console.core.job.files import without_secrets as without_secrets
 from replay_console.core.job.model import DEFAULT_INTERVAL as DEFAULT_INTERVAL
 from replay_console.core.job.model import DEFAULT_SUBJECT as DEFAULT_SUBJECT
-from replay_console.core.job.model import READING_OPTIONS as READING_OPTIONS
-from replay_console.core.job.model import STAMP_OPTIONS as STAMP_OPTIONS
 from replay_console.core.job.model import Group as Group
 from replay_console.core.job.model import Option as Option
 from replay_console.core.job.model import connection_defaults as connection_defaults
 from replay_console.core.job.model import options as options
+from replay_console.core.job.model import options_affecting as options_affecting
 from replay_console.core.job.overrides import override as override
 from replay_console.core.job.secrets import hide_secrets as hide_secrets
 from replay_console.core.job.secrets import split_login as split_login

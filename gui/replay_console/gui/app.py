@@ -64,13 +64,13 @@ async def _show_until_closed(job_file: Path | None, start: bool, quit_when_done:
         if quit_when_done:
             models.player.ended.connect(window.close_without_asking)
         if job_file is None:
-            models.offer_last_run()
+            models.runs.offer_last_run()
         elif not models.job_files.open(job_file):
             if quit_when_done:
                 raise JobError(models.notices.lines[-1].text)
             start = False
         if start:
-            models.start()
+            models.playback.start()
         await window.closed.wait()
     finally:
         await models.close()

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtGui import QAction, QActionGroup, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
 from replay_console.core import Job
+from replay_console.gui.form import saving
 from replay_console.gui.form.source import add_files, add_folder
 from replay_console.gui.model.models import Models
 from replay_console.gui.panels.workspace import Workspace
@@ -23,14 +25,12 @@ class Menus(QMenuBar):
         draft = models.draft
 
         job = self.addMenu("&Job")
-        self._add(job, "New", "Ctrl+N", lambda: draft.load(Job()))
-        self._add(
-            job, "Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open a job", models.job_files.open)
-        )
+        self._add(job, "New", "Ctrl+N", lambda: self._leave_job(draft.load, Job()))
+        self._add(job, "Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open a job", self._open))
         self.recent = job.addMenu("Open recent")
         job.aboutToShow.connect(self._list_recent)
-        self._add(job, "Save", "Ctrl+S", self._save)
-        self._add(job, "Save as…", "Ctrl+Shift+S", self._save_as)
+        self._add(job, "Save", "Ctrl+S", lambda: saving.save(self, models))
+        self._add(job, "Save as…", "Ctrl+Shift+S", lambda: saving.save_as(self, models))
         job.addSeparator()
         self._add(job, "Add files…", "Ctrl+Shift+O", lambda: add_files(self, draft))
         self._add(job, "Add a folder…", "", lambda: add_folder(self, draft))
@@ -41,14 +41,14 @@ class Menus(QMenuBar):
 
         replay = self.addMenu("&Replay")
         # Space and the full stop type text in a field, so each action has a second key that works anywhere.
-        self._add(replay, "Start or pause", "Space; Ctrl+Return", models.play_or_pause)
-        self._add(replay, "Step", ".; F10", models.step)
+        self._add(replay, "Start or pause", "Space; Ctrl+Return", models.playback.play_or_pause)
+        self._add(replay, "Step", ".; F10", models.playback.step)
         self._add(replay, "Stop", "Ctrl+.", models.player.stop)
         replay.addSeparator()
         self._add(replay, "Go to the timeline", "Ctrl+T", workspace.controls.timeline.setFocus)
-        self._add(replay, "Clear the slice", "", lambda: models.slice(0, 1))
+        self._add(replay, "Clear the slice", "", lambda: models.playback.slice(0, 1))
         replay.addSeparator()
-        self._add(replay, "Try the sample", "", models.try_sample)
+        self._add(replay, "Try the sample", "", lambda: self._leave_job(models.try_sample))
 
         view = self.addMenu("&View")
         for number, title in enumerate(TITLES, 1):
@@ -73,18 +73,14 @@ class Menus(QMenuBar):
     def _list_recent(self) -> None:
         self.recent.clear()
         for file in self._models.job_files.recent:
-            self.recent.addAction(str(file).replace("&", "&&"), partial(self._models.job_files.open, file))
+            self.recent.addAction(str(file).replace("&", "&&"), partial(self._open, file))
         self.recent.setEnabled(not self.recent.isEmpty())
 
-    def _save(self) -> None:
-        draft = self._models.draft
-        if draft.file and draft.job.addax is None:  # an Addax job is another program's file
-            self._models.job_files.save(draft.file)
-        else:
-            self._save_as()
+    def _leave_job(self, then: Callable[..., object], *arguments: object) -> None:
+        saving.before_leaving_job(self, self._models, lambda: then(*arguments))
 
-    def _save_as(self) -> None:
-        dialogs.choose_new_file(self, "Save the job", "job.json", self._models.job_files.save)
+    def _open(self, file: Path) -> None:
+        self._leave_job(self._models.job_files.open, file)
 
     def _copy_command(self) -> None:
         if command := self._models.job_files.command():

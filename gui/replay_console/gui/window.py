@@ -1,12 +1,14 @@
 """The main window: it holds the form and the workspace, takes dropped files, and asks before closing."""
 
 import asyncio
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow
 
 from replay_console.gui.form.form import Form
+from replay_console.gui.form.saving import before_leaving_job
 from replay_console.gui.menus import Menus
 from replay_console.gui.model.models import Models
 from replay_console.gui.panels.workspace import Workspace
@@ -48,17 +50,17 @@ class Window(QMainWindow):
         self.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        is_recording = self.models.recording.count is not None
-        if (self.models.player.is_active or is_recording) and not self._may_close:
+        models = self.models
+        is_recording = models.recording.count is not None
+        is_busy = models.player.is_active or is_recording
+        if (is_busy or models.job_files.has_unsaved_edits) and not self._may_close:
             event.ignore()
-            question = f"Stop the {'recording' if is_recording else 'replay'} and quit?"
-            dialogs.confirm(
-                self,
-                question,
-                "What is in flight is finished first.",
-                "Stop and quit",
-                self.close_without_asking,
-            )
+            leave = partial(before_leaving_job, self, models, self.close_without_asking)
+            if is_busy:
+                question = f"Stop the {'recording' if is_recording else 'replay'} and quit?"
+                dialogs.ask(self, question, "What is in flight is finished first.", {"Stop and quit": leave})
+            else:
+                leave()
             return
         layout = {name: split.saveState() for name, split in self._splitters.items()}
         layout["window"] = self.saveGeometry()

@@ -8,6 +8,7 @@ from replay_console.core import units
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
 from replay_console.gui.model import wording
+from replay_console.gui.model.connection_test import ConnectionTest
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.widgets import dialogs
@@ -15,12 +16,12 @@ from replay_console.gui.widgets.basic import Label, button
 
 
 class DestinationSection(Section):
-    def __init__(self, draft: Draft, connections: Connections) -> None:
+    def __init__(self, draft: Draft, connections: Connections, connection_test: ConnectionTest) -> None:
         saved = button("Saved", None, "link", name="Saved connections")
-        test = button("Test", connections.test, "link", name="Test the connection and list its streams")
+        test = button("Test", connection_test.start, "link", name="Test the connection and list its streams")
         outputs = button("Outputs", self._edit_outputs, "link", name="Send to several outputs")
         super().__init__("Destination", saved, test, outputs)
-        self._draft, self._connections = draft, connections
+        self._draft, self._connections, self._test = draft, connections, connection_test
         self.test, self.outputs = test, outputs
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._list_connections)
@@ -30,11 +31,11 @@ class DestinationSection(Section):
         self.add(self.test_result)
         self.add(self.ports)
         self.pin(["server", "subject", "jetstream"])
-        connections.changed.watch(self._show_test_result)
+        connection_test.changed.watch(self._show_test_result)
         draft.changed.watch(self._show_ports)
 
     def _show_test_result(self) -> None:
-        text, tone = self._connections.test_result
+        text, tone = self._test.result
         self.test_result.show_text(wording.in_form_terms(text), tone)
         self.test_result.setVisible(bool(self.test_result.text()))
 

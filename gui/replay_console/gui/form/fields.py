@@ -66,7 +66,7 @@ class OptionField(Field):
             editor.clicked.connect(lambda checked: draft.set(**{option.name: checked}))
         else:
             editor = _text_editor(option, lambda text: draft.type_in(option, text))
-        beside = [self._browse_button(title)] if option.about.metavar == "FILE" else []
+        beside = [self._browse_button(title)] if option.about.kind == "file" else []
         super().__init__(title, editor, f"{option.about.help}  ({option.flag})", *beside)
         draft.changed.watch(self._show_value)
         draft.loaded.connect(self._show_value)

@@ -26,7 +26,7 @@ class Form(QFrame):
         self._models, draft = models, models.draft
         self.source = SourceSection(draft, models.archive)
         self.pace = PaceSection(draft, models.archive)
-        self.destination = DestinationSection(draft, models.connections)
+        self.destination = DestinationSection(draft, models.connections, models.connection_test)
         self.sections: dict[Group, Section] = {
             "source": self.source,
             "pace": self.pace,
@@ -43,15 +43,15 @@ class Form(QFrame):
                 for secret in ("password", "token"):
                     self._add("connection", secret, SecretField(draft, secret))
 
-        self._scroll = QScrollArea()
-        self._scroll.setWidgetResizable(True)
-        self._scroll.setProperty("look", "sidebar")
-        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scroll.setWidget(frame(column(*self.sections.values(), STRETCH, gap=0), "sidebar"))
+        self.scroll_area = QScrollArea()
+        self.scroll_area.setWidgetResizable(True)
+        self.scroll_area.setProperty("look", "sidebar")
+        self.scroll_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.scroll_area.setWidget(frame(column(*self.sections.values(), STRETCH, gap=0), "sidebar"))
         self.help = Label(look="small", wrap=True)
         self.help.setContentsMargins(14, 6, 14, 8)
-        self.setLayout(column(self._scroll, self.help, gap=0))
+        self.setLayout(column(self.scroll_area, self.help, gap=0))
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 46)
 
         self._suggest("context", context_names())
@@ -59,8 +59,9 @@ class Form(QFrame):
         self._update_fields()
         draft.loaded.connect(self._update_fields)
         draft.changed.watch(self._follow_draft)
+        draft.source_changed.connect(lambda: self.scroll_area.verticalScrollBar().setValue(0))
         models.archive.changed.connect(self._show_findings)
-        models.connections.changed.connect(self._show_streams)
+        models.connection_test.changed.connect(self._show_streams)
         models.player.ended.connect(self._show_refusal)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -80,17 +81,17 @@ class Form(QFrame):
         job = self._models.draft.job
         server = self.fields["server"].editor
         server.setProperty("placeholderText", self._models.connections.fallback(job))
-        subjects = [output.subject or DEFAULT_SUBJECT for output in job.ports.outputs if output.is_nats]
-        self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
 
     def _show_findings(self) -> None:
         draft, archive = self._models.draft, self._models.archive
+        subjects = [archive.destination(draft.job, output) for output in draft.outputs if output.is_nats]
+        self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
         for name in HINTED:
             self._suggest(name, archive.hints.get(name, []))
         for name in ("select", "record_start"):  # without them the records may be cut wrongly
             if archive.hints.get(name):
                 self.fields[name].show()
-        pace = self._models.pace  # a follow, a capture or a file output has a default of its own
+        pace = self._models.playback.pace  # a follow, a capture or a file output has a default of its own
         blank = DEFAULT_INTERVAL if draft.pace_choice or pace.rate else str(pace)
         self.fields["interval"].editor.setProperty("placeholderText", blank)
         problems = (archive.problem, draft.problem, *draft.typos.values())
@@ -99,13 +100,16 @@ class Form(QFrame):
             field.show_error(errors.get(name, ""))
 
     def _show_refusal(self) -> None:
-        if (refusal := self._models.player.refusal) and (field := self.fields.get(refusal.field or "")):
+        refusal = self._models.player.refusal
+        if not refusal or (refusal.field == "checkpoint" and not self._models.draft.job.checkpoint):
+            return
+        if field := self.fields.get(refusal.field or ""):
             field.show_error(str(refusal))
             field.editor.setFocus()
-            QTimer.singleShot(0, self, lambda: self._scroll.ensureWidgetVisible(field))
+            QTimer.singleShot(0, self, lambda: self.scroll_area.ensureWidgetVisible(field))
 
     def _show_streams(self) -> None:
-        streams = self._models.connections.streams
+        streams = self._models.connection_test.streams or {}
         self._suggest("create_stream", list(streams))
         offers = {
             _example_subject(subject): name for name, subjects in streams.items() for subject in subjects

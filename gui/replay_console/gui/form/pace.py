@@ -31,14 +31,8 @@ class PaceSection(Section):
 
     def _choose(self, choice: PaceChoice) -> None:
         if choice == "speed" and not self._draft.job.has_timestamp:
-            self._take_likely_stamp()
+            self._draft.set(**self._archive.likely_stamp)
         self._draft.choose_pace(choice)
-
-    def _take_likely_stamp(self) -> None:
-        for name in ("timestamp", "timestamp_pattern"):
-            if likely := self._archive.hints.get(name):
-                self._draft.set(**{name: likely[0]})
-                return
 
     def _show(self, choice: PaceChoice) -> None:
         if choice != self._choice:

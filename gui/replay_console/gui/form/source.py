@@ -27,7 +27,7 @@ class SourceSection(Section):
             button("Add folder", lambda: add_folder(self, draft), "link"),
         )
         self._draft, self._archive = draft, archive
-        self.paths = Lines(lambda text: draft.set(path=lines_of(text)))
+        self.paths = Lines(draft.type_paths)
         self.paths.setPlaceholderText("Files, folders or globs, one a line")
         self.paths.setAccessibleName("Paths")
         self.paths.setAccessibleDescription("Files, folders or globs such as logs/**/*.gz, one a line.")
@@ -40,6 +40,7 @@ class SourceSection(Section):
         paths, archive = self._draft.job.paths, self._archive
         if lines_of(self.paths.text()) != paths:
             self.paths.show_text("\n".join(paths))
+            self.paths.show_end()  # the file that was added last, and its name rather than its folder
         is_wrong = archive.problem is not None and archive.problem.field == "path"
         if is_wrong:
             self.count.show_text(str(archive.problem), "bad")

@@ -1,17 +1,20 @@
 """What the archive holds: its files, its first messages, likely options, and its density over time."""
 
-import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from replay_console.core import (
-    READING_OPTIONS,
-    STAMP_OPTIONS,
+    DEFAULT_SUBJECT,
     Job,
     JobError,
+    OutputSpec,
     Overview,
     Preview,
     ReplayError,
+    Route,
+    options_affecting,
+    output_specs,
     overview,
 )
 from replay_console.gui.model.draft import Draft
@@ -22,7 +25,6 @@ from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import queries
 from replay_console.gui.processes.query_process import QueryProcess
 
-TYPING_PAUSE = 0.2  # seconds without a keystroke before looking
 BUCKETS = 1200
 
 
@@ -37,6 +39,9 @@ class ArchiveInfo:
         self._inspected: Job | None = None
         self._indexed: Job | None = None
         self._is_flat_out = False
+        self._detected: dict[str, str] = {}  # the job's values that the last inspection had also found
+        self._detected_in: list[str] = []
+        self._first_subjects: dict[str, list[str]] = {}  # by _subjects_key
         self.files: list[tuple[str, int]] = []
         self.preview: Preview | None = None
         self.hints: dict[str, list[str]] = {}
@@ -45,11 +50,20 @@ class ArchiveInfo:
         self.scale: Scale | None = None
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
+        draft.loaded.connect(self._detected.clear)
         player.changed.connect(self._follow_run)
 
     @property
     def is_listed(self) -> bool:
         return self._listed == _part(self._draft.job, ["follow"])
+
+    @property
+    def likely_stamp(self) -> dict[str, str]:
+        """The option that would give the records their times, with its value. Empty if none was found."""
+        found = (
+            {name: self.hints[name][0]} for name in ("timestamp", "timestamp_pattern") if self.hints.get(name)
+        )
+        return next(found, {})
 
     @property
     def why_no_scale(self) -> str:
@@ -59,6 +73,23 @@ class ArchiveInfo:
         if self._indexing.is_busy:
             return "Indexing…"
         return "Indexing waits for the replay" if self._is_flat_out else ""
+
+    def destination(self, job: Job, output: OutputSpec) -> str:
+        """Where an output really sends. A capture or a stream brings subjects of its own."""
+        if not output.is_nats:
+            return output.path or output.type
+        if output.subject or not job.paths:
+            return output.subject or DEFAULT_SUBJECT
+        own = self._first_subjects.get(_subjects_key(job, output))
+        if not own:
+            return f"own subjects, else {DEFAULT_SUBJECT}"
+        return DEFAULT_SUBJECT if own == [DEFAULT_SUBJECT] else f"recorded subjects: {', '.join(own[:3])}, …"
+
+    def subjects(self, job: Job, output: OutputSpec) -> list[str]:
+        """The subjects of an output's first messages or, until those are known, patterns for them."""
+        with suppress(JobError):
+            return self._first_subjects.get(_subjects_key(job, output)) or list(Route(output, job).subjects)
+        return []
 
     def bars(self, count: int) -> list[float]:
         """The density in `count` bars, from 0 to 1."""
@@ -95,6 +126,7 @@ class ArchiveInfo:
             if not self.is_listed:
                 self.files, self.preview, self.hints = [], None, {}
                 self._listed = self._inspected = None
+            self._note_detected()
             self._looking.cancel()
             if job.paths:
                 self._looking.start(self._look(job))
@@ -110,25 +142,58 @@ class ArchiveInfo:
             self.changed.emit()
 
     async def _look(self, job: Job) -> None:
-        await asyncio.sleep(TYPING_PAUSE)
+        await self._draft.typing_paused()
         try:
             if not self.is_listed:
                 listed = _part(job, ["follow"])
                 self.files, self._listed = await self._previewer.ask(queries.matched_files, listed), listed
                 self.changed.emit()
             self.preview = await self._previewer.ask(queries.first_messages, job)
+            for output in output_specs(job):
+                subjects = (one.subject for one in self.preview.messages if one.output == output.name)
+                self._first_subjects[_subjects_key(job, output)] = sorted(set(filter(None, subjects)))
         except ReplayError as error:
             self.preview = None
             self.problem = error if isinstance(error, JobError) else JobError(f"no preview: {error}")
         self.changed.emit()
-        if self.files and "-" not in job.paths and (read := _part(job, READING_OPTIONS)) != self._inspected:
+        if (
+            self.files
+            and "-" not in job.paths
+            and (read := _part(job, options_affecting("records"))) != self._inspected
+        ):
             with suppress(ReplayError):  # the preview has said what is wrong
                 self.hints, self._inspected = await self._previewer.ask(queries.hints, read), read
                 self.changed.emit()
+                self._detect_afresh()
+
+    def _note_detected(self) -> None:
+        job = self._draft.job
+        if self.hints:
+            self._detected.clear()
+            self._detected.update(
+                {name: value for name, value in job.given(self.hints).items() if value in self.hints[name]}
+            )
+            self._detected_in = job.paths
+
+    def _detect_afresh(self) -> None:
+        """Replace the values that were detected in an earlier source and do not fit this one."""
+        job = self._draft.job
+        changes: dict[str, Any] = {
+            name: None
+            for name, value in self._detected.items()
+            if job.paths != self._detected_in
+            and value == getattr(job, name)
+            and value not in self.hints[name]
+        }
+        if changes.keys() & {"timestamp", "timestamp_pattern"}:
+            changes |= {**self.likely_stamp} if self.likely_stamp else {"speed": None}
+        self._note_detected()
+        if changes:
+            self._draft.set(**changes)
 
     def _index_if_needed(self) -> None:
         job = self._played_job
-        wanted = _part(job, (*READING_OPTIONS, *STAMP_OPTIONS, "sort", "follow"))
+        wanted = _part(job, (*options_affecting("records", "times"), "sort", "follow"))
         if wanted != self._indexed:
             self._indexed, self.overview, self.scale = wanted, None, None
             self._indexing.cancel()
@@ -138,7 +203,7 @@ class ArchiveInfo:
             self._indexing.start(self._index(wanted))
 
     async def _index(self, job: Job) -> None:
-        await asyncio.sleep(2 * TYPING_PAUSE)
+        await self._draft.typing_paused(0.4)
         try:
             self.overview = await self._indexer.ask(overview, job, BUCKETS)
         except ReplayError:
@@ -146,6 +211,10 @@ class ArchiveInfo:
         self._indexer.close()
         self.scale = Scale.of(self.overview) if self.overview.records else None
         self.changed.emit()
+
+
+def _subjects_key(job: Job, output: OutputSpec) -> str:
+    return repr((job.paths, job.format, job.remap, output.name, output.subject))
 
 
 def _part(job: Job, names: Iterable[str]) -> Job:

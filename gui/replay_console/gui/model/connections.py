@@ -1,4 +1,4 @@
-"""The job's server: its address, a test of it, its streams, and the connections saved by name."""
+"""The job's server: its address, its secrets, and the connections saved by name."""
 
 from msgspec.structs import replace
 
@@ -10,12 +10,11 @@ from replay_console.core import (
     Secrets,
     connection_defaults,
     hide_secrets,
-    units,
 )
 from replay_console.gui.model import keyring_store
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.latest_task import LatestTask
-from replay_console.gui.model.notices import Notices, Tone
+from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.settings import Settings
 from replay_console.gui.model.signal import Signal
@@ -24,11 +23,8 @@ from replay_console.gui.model.signal import Signal
 class Connections:
     def __init__(self, draft: Draft, server: PrivateServer, settings: Settings, notices: Notices) -> None:
         self._draft, self._server, self._settings, self._notices = draft, server, settings, notices
-        self._testing, self._recalling, self._keeping = LatestTask(), LatestTask(), LatestTask()
-        self._known = connection_of(draft.job)
+        self._recalling, self._keeping = LatestTask(), LatestTask()
         self._recalled_for: str | None = None
-        self.test_result: tuple[str, Tone] = ("", "")
-        self.streams: dict[str, list[str]] = {}
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
         draft.loaded.connect(self._recall_secrets)
@@ -68,10 +64,6 @@ class Connections:
         is_same = keyring_store.account_of(job) == keyring_store.account_of(self._draft.job)
         return self._draft.secrets if is_same and not job.local else Secrets()
 
-    def test(self) -> None:
-        self._report("Connecting…", "")
-        self._testing.start(self._test(self._draft.job))
-
     def use(self, name: str) -> None:
         self._draft.set(**connection_defaults() | self._settings.connections[name])
         self._draft.set_secrets(Secrets())
@@ -104,30 +96,9 @@ class Connections:
         await self._recalling.ended()
 
     def close(self) -> None:
-        self._testing.cancel()
         self._recalling.cancel()
 
-    async def _test(self, job: Job) -> None:
-        from replay_console.core import describe_server
-
-        try:
-            server = await describe_server(await self.settings(job))
-            self.streams = {stream.config.name: stream.config.subjects for stream in server.streams or ()}
-            streams = "no JetStream" if server.streams is None else units.counted(len(self.streams), "stream")
-            self._report(f"Connected: NATS {server.version}, {streams}", "good")
-        except ReplayError as error:
-            self._report(str(error), "bad")
-
-    def _report(self, text: str, tone: Tone) -> None:
-        self.test_result = text, tone
-        self.changed.emit()
-
     def _follow_draft(self) -> None:
-        if (values := connection_of(self._draft.job)) == self._known:
-            return
-        self._known, self.streams = values, {}
-        self._testing.cancel()
-        self._report("", "")
         if self._recalled_for not in (None, keyring_store.account_of(self._draft.job)):
             self._recalled_for = None  # one server's password must not reach another
             self._recalling.cancel()

@@ -1,5 +1,7 @@
 """The job in the form: what was typed, and what is wrong with it."""
 
+import asyncio
+import time
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -7,7 +9,6 @@ from msgspec.structs import replace
 
 from replay_console.core import (
     DEFAULT_INTERVAL,
-    STAMP_OPTIONS,
     Job,
     JobError,
     Option,
@@ -16,6 +17,7 @@ from replay_console.core import (
     Secrets,
     check,
     options,
+    options_affecting,
     output_specs,
     override,
     split_login,
@@ -34,23 +36,46 @@ class Draft:
         self.secrets = Secrets()
         self.problem: JobError | None = None
         self.typos: dict[str, JobError] = {}  # for the options whose text is not yet a value
+        self._typed_at = 0.0
+        self._cleared_by: dict[str, dict[str, Any]] = {}  # for each option, the values that it cleared
         self.changed = Signal()
+        self.source_changed = Signal()  # the paths were edited
         self.loaded = Signal()
 
     def load(self, job: Job, file: Path | None = None) -> None:
-        self.file, self.secrets, self.typos = file, Secrets(), {}
+        self.file, self.secrets, self.typos, self._cleared_by = file, Secrets(), {}, {}
         self._change_to(job)
         self.take_login_from_url()
         self.loaded.emit()
 
+    def restore(self, job: Job) -> None:
+        """Go back to an earlier state of the same job."""
+        self.typos = {}
+        self._change_to(job)
+
     def set(self, **values: Any) -> None:
-        """Setting an option clears those that it excludes, as a rate does an interval."""
+        """Setting an option clears those that it excludes, as a context does a server."""
         self.typos = {name: error for name, error in self.typos.items() if name not in values}
         # A timestamp is also used to merge and to slice, so naming one keeps a chosen interval or rate.
-        change = replace if values.keys() <= set(STAMP_OPTIONS) else override
-        self._change_to(change(self.job, **values))
+        change = replace if values.keys() <= set(options_affecting("times")) else override
+        old, new = self.job, change(self.job, **values)
+        if len(values) == 1:
+            new = self._keep_cleared_values(next(iter(values)), new)
+        self._change_to(new)
+        if new.paths != old.paths:
+            self.source_changed.emit()
+
+    def type_paths(self, text: str) -> None:
+        self._typed_at = time.monotonic()
+        self.set(path=lines_of(text))
+
+    async def typing_paused(self, seconds: float = 0.2) -> None:
+        """Wait until nothing has been typed for `seconds`."""
+        while (left := self._typed_at + seconds - time.monotonic()) > 0:
+            await asyncio.sleep(left)
 
     def type_in(self, option: Option, text: str) -> None:
+        self._typed_at = time.monotonic()
         try:
             value = parse(option, text)
         except JobError as error:
@@ -97,6 +122,16 @@ class Draft:
             return "interval"
         return "speed" if job.speed is not None or job.has_timestamp else None
 
+    def _keep_cleared_values(self, name: str, new: Job) -> Job:
+        """Remember what setting an option clears, and put that back when the option is emptied."""
+        if new.is_given(name):
+            others = self.job.given(options().keys() - {name, *PACES})
+            if cleared := {other: value for other, value in others.items() if not new.is_given(other)}:
+                self._cleared_by[name] = cleared
+            return new
+        cleared = self._cleared_by.pop(name, {})
+        return new if new.given(cleared) or not self.job.is_given(name) else replace(new, **cleared)
+
     def _change_to(self, job: Job) -> None:
         self.job = job
         try:
@@ -112,12 +147,12 @@ def parse(option: Option, text: str) -> Any:
     """The value that a field's text stands for. Raises JobError."""
     if option.type is list:
         return lines_of(text)
-    if option.about.metavar == "TEXT":
+    if option.about.kind == "exact text":
         return "" if text == EMPTY_TEXT else text or option.default
     if not text.strip():
         return option.default
     try:
-        return text if option.about.metavar == "REGEX" else option.type(text.strip())
+        return text if option.about.kind == "regex" else option.type(text.strip())
     except ValueError:
         kind = "a whole number" if option.type is int else "a number"
         raise JobError(f"{text.strip()!r} is not {kind}", option.name) from None

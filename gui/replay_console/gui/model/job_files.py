@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from replay_console.core import Job, JobError, command_line, load_job, save_job
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
@@ -28,6 +30,13 @@ class JobFiles:
         return self._draft.job != self._saved
 
     @property
+    def has_unsaved_edits(self) -> bool:
+        """Only choosing files to look at is not worth a question."""
+        return self.is_modified and (
+            self._draft.file is not None or replace(self._draft.job, path=[]) != Job()
+        )
+
+    @property
     def recent(self) -> list[Path]:
         return [Path(name) for name in self._settings.recent_jobs]
 
@@ -39,7 +48,7 @@ class JobFiles:
             return True
         return False
 
-    def save(self, file: Path) -> None:
+    def save(self, file: Path) -> bool:
         with self._notices.on_failure("Cannot save the job"):
             self._refuse_typos()
             self._draft.take_login_from_url()
@@ -49,6 +58,8 @@ class JobFiles:
             self._note_saved()
             self._notices.tell(f"Saved {file}", "good")
             self._connections.keep_secrets()
+            return True
+        return False
 
     def command(self) -> str | None:
         with self._notices.on_failure("Cannot copy the command"):

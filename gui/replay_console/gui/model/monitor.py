@@ -11,12 +11,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from replay_console.core import (
     DEFAULT_SUBJECT,
     Job,
     JobError,
+    OutputSpec,
     ReplayError,
     Route,
     output_specs,
@@ -39,7 +41,7 @@ RETRY = 2.0
 class Arrival(NamedTuple):
     time: datetime
     subject: str
-    headers: dict[str, str]
+    headers: list[tuple[str, str]]
     data: bytes
     size: int
 
@@ -47,7 +49,7 @@ class Arrival(NamedTuple):
 class Gap(NamedTuple):
     """A time in which the monitor had no connection, and so missed whatever was sent."""
 
-    start: datetime
+    time: datetime
     end: datetime | None  # None while it lasts
 
 
@@ -70,6 +72,12 @@ class Monitor:
     def is_on(self) -> bool:
         return self._target is not None
 
+    @property
+    def newest_first(self) -> list[Arrival | Gap]:
+        oldest = self.arrivals[0].time if len(self.arrivals) == self.arrivals.maxlen else datetime.min
+        rows: list[Arrival | Gap] = [*self.arrivals, *(gap for gap in self.gaps if gap.time >= oldest)]
+        return sorted(rows, key=attrgetter("time"))[::-1]
+
     def subjects_for(self, job: Job) -> list[str]:
         """The chosen subject, or else all that the job may publish to."""
         if self.chosen_subject:
@@ -77,7 +85,7 @@ class Monitor:
         subjects: set[str] = set()
         with suppress(JobError):
             for spec in filter(lambda spec: spec.is_nats, output_specs(job)):
-                subjects.update(Route(spec, job).subjects if spec.subject else self._own_subjects(spec.name))
+                subjects.update(Route(spec, job).subjects if spec.subject else self._own_subjects(job, spec))
         return sorted(subjects) or [DEFAULT_SUBJECT]
 
     def listen(self, job: Job) -> None:
@@ -103,10 +111,9 @@ class Monitor:
         self.seen = 0
         self.changed.emit()
 
-    def _own_subjects(self, output: str) -> set[str]:
-        """A capture brings its own subjects; the preview shows their families."""
-        messages = self._archive.preview.messages if self._archive.preview else []
-        own = {message.subject or "" for message in messages if message.output == output} - {DEFAULT_SUBJECT}
+    def _own_subjects(self, job: Job, output: OutputSpec) -> set[str]:
+        """A capture brings its own subjects. Listen to all that begin like those of its first messages."""
+        own = set(self._archive.subjects(job, output)) - {DEFAULT_SUBJECT}
         return {re.sub(r"\..*", ".>", subject) for subject in own} or {DEFAULT_SUBJECT}
 
     async def _keep_listening(self, job: Job, subjects: list[str]) -> None:
@@ -171,7 +178,7 @@ class Monitor:
                 message.header_pairs(),
                 message.payload,
             )
-            self.arrivals.append(Arrival(now, subject, dict(headers), data[:SHOWN_BYTES], len(data)))
+            self.arrivals.append(Arrival(now, subject, list(headers), data[:SHOWN_BYTES], len(data)))
         self.seen += len(messages)
 
     def _on_outage(self, cause: ReplayError | None) -> None:
@@ -182,7 +189,7 @@ class Monitor:
 
     def _set_state(self, *, is_connected: bool, error: str | None = None) -> None:
         if error is None and self.gaps and self.gaps[-1].end is None:
-            self.gaps[-1] = Gap(self.gaps[-1].start, datetime.now())
+            self.gaps[-1] = Gap(self.gaps[-1].time, datetime.now())
         self.is_connected, self.is_sampling, self.error = is_connected, False, error
         if is_connected or error:
             self._is_settled.set()

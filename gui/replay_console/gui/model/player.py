@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,24 @@ MOST_PROBLEMS = 2000
 STOP_TIMEOUT = 8  # seconds, a little more than the engine takes to finish what is in flight
 
 
+@dataclass
+class Problems:
+    """What failed in one run."""
+
+    job: Job = field(default_factory=Job)
+    listed: list[Failure | FileReport] = field(default_factory=list)  # the first of them
+    records: int = 0
+    files: int = 0
+
+    @property
+    def count(self) -> int:
+        return self.records + self.files
+
+    @property
+    def dead_letters(self) -> Path | None:
+        return Path(self.job.dead_letters) if self.job.dead_letters and self.records else None
+
+
 class Player:
     def __init__(self, server: PrivateServer, notices: Notices) -> None:
         self._server, self._notices = server, notices
@@ -42,14 +62,18 @@ class Player:
         self.engine: ChildProcess | None = None
         self.changed = Signal()
         self.began = Signal()
+        self.opened = Signal()  # the run has reached its destination
         self.ended = Signal()
         self.clear()
 
     def clear(self) -> None:
+        self.problems = Problems()
+        self._clear_progress()
+
+    def _clear_progress(self) -> None:
         self.job = Job()
         self.snapshot = Snapshot()
         self.history = History()
-        self.problems: list[Failure | FileReport] = []
         self.files: dict[str, FileReport] = {}
         self.refusal: JobError | None = None
         self.changed.emit()
@@ -66,25 +90,17 @@ class Player:
     def has_played(self) -> bool:
         return self.is_active or bool(self.history.points or self.snapshot.summary.total)
 
-    @property
-    def problem_count(self) -> int:
-        return self.snapshot.summary.failed + self.snapshot.summary.failed_files
-
-    @property
-    def dead_letters(self) -> Path | None:
-        return Path(self.job.dead_letters) if self.job.dead_letters and self.snapshot.summary.failed else None
-
-    def start(self, job: Job, secrets: Secrets, first: list[Command]) -> None:
+    def start(self, job: Job, secrets: Secrets, first: Sequence[Command], *, is_resumed: bool) -> None:
         """With `first`, the run begins paused and runs those commands first."""
-        self.clear()
+        self._clear_progress()
         self.job, self.snapshot = job, Snapshot(state="starting")
-        self._running.start(self._play(secrets, first))
+        self._running.start(self._play(secrets, first, is_resumed))
         self.began.emit()
         self.changed.emit()
 
     def refuse(self, problem: JobError) -> None:
         """End a run that was never begun."""
-        self.clear()
+        self._clear_progress()
         self._fail(problem)
         self.ended.emit()
 
@@ -111,12 +127,16 @@ class Player:
             await asyncio.sleep(STOP_TIMEOUT)
         self._running.cancel()
 
-    async def _play(self, secrets: Secrets, first: list[Command]) -> None:
+    async def _play(self, secrets: Secrets, first: Sequence[Command], is_resumed: bool) -> None:
         try:
             url = await self._server.start() if self.job.local else None
             self.engine = ChildProcess(engine.play)
             self.engine.send(RunRequest(self.job, secrets, first, url))
-            self._take(await self.engine.receive(), 0)
+            report = await self.engine.receive()
+            # Until here the last run's problems stay, since a start that fails must not lose them.
+            self.problems = Problems(self.job, self.problems.listed if is_resumed else [])
+            self.opened.emit()
+            self._take(report, 0)
             began = time.monotonic()
             while self.state != "done":
                 self._take(await self.engine.receive(), time.monotonic() - began)
@@ -136,6 +156,8 @@ class Player:
         if (self.snapshot.connection, report.snapshot.connection) == ("reconnecting", "connected"):
             self._notices.dismiss()
         self.snapshot = report.snapshot
+        self.problems.records = self.snapshot.summary.failed
+        self.problems.files = self.snapshot.summary.failed_files
         for event in report.events:
             self._note(event)
         # Each of 20,000 files may bring a warning. The log gets them all, and the notice bar the last.
@@ -153,8 +175,8 @@ class Player:
             return
         if isinstance(event, FileReport):
             self.files[event.file] = event
-        if event.error and len(self.problems) < MOST_PROBLEMS:
-            self.problems.append(event)
+        if event.error and len(self.problems.listed) < MOST_PROBLEMS:
+            self.problems.listed.append(event)
 
     def _fail(self, error: ReplayError) -> None:
         self.refusal = error if isinstance(error, JobError) else None

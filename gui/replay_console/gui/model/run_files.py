@@ -4,17 +4,35 @@ They let it offer to resume, and export every failed record. Only the engine's c
 """
 
 import hashlib
+import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 from platformdirs import user_state_path
 
-from replay_console.core import Job, Summary, load_job, output_specs, save_job, unfinished, without_secrets
+from replay_console.core import (
+    Job,
+    JobError,
+    Summary,
+    load_job,
+    options_affecting,
+    output_specs,
+    save_job,
+    unfinished,
+    without_secrets,
+)
 
 MOST_KEPT = 10
+_NAME_LENGTH = 16
+# A run resumes only with the same messages, the same kinds of output, and the same checkpoint.
+_FIXED_OPTIONS = (
+    "path", *options_affecting("records", "times", "messages"),
+    "ports", "jetstream", "create_stream", "out", "local", "loop", "dry_run", "checkpoint",
+)  # fmt: skip
 MOST_FILES = 500  # a checkpoint fingerprints each before the run begins
 
 
@@ -26,13 +44,11 @@ class RunFiles:
         self._checkpoint = folder / "checkpoint.json"
 
     @classmethod
-    def begin(cls, job: Job) -> "RunFiles":
+    def create(cls, job: Job) -> "RunFiles":
         """Raises OSError or JobError."""
         _root().mkdir(parents=True, exist_ok=True)
         for old in _newest_first("*")[MOST_KEPT:]:
             old.discard()
-        for superseded in _newest_first(f"{_name(job)}*"):
-            superseded.forget_position()
         folder = Path(tempfile.mkdtemp(prefix=_name(job), dir=_root()))
         save_job(job, folder / "job.json")
         return cls(folder)
@@ -63,6 +79,19 @@ class RunFiles:
             checkpoint=job.checkpoint or (str(self._checkpoint) if is_resumable else None),
         )
 
+    def changes_in(self, job: Job) -> list[str]:
+        """The options of `job` that differ from the run's, so that it cannot resume."""
+        with suppress(JobError):
+            old, new = (replace(one, path=list(map(os.path.abspath, one.paths))) for one in (self.job(), job))
+            return [name for name in _FIXED_OPTIONS if getattr(old, name) != getattr(new, name)]
+        return []
+
+    def forget_earlier_runs(self) -> None:
+        """Forget where earlier runs of the same job stopped."""
+        for other in _newest_first(f"{self._folder.name[:_NAME_LENGTH]}*"):
+            if other._folder != self._folder:
+                other.forget_position()
+
     def forget_position(self) -> None:
         self._checkpoint.unlink(missing_ok=True)
 
@@ -82,4 +111,4 @@ def _newest_first(pattern: str) -> list[RunFiles]:
 def _name(job: Job) -> str:
     """The same for one job at any pace."""
     unpaced = replace(without_secrets(job), path=job.paths, interval=None, rate=None, speed=None)
-    return hashlib.sha256(repr(msgspec.to_builtins(unpaced)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(msgspec.to_builtins(unpaced)).encode()).hexdigest()[:_NAME_LENGTH]

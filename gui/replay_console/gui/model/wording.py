@@ -23,6 +23,14 @@ def title(option: Option) -> str:
     return _TITLES.get(option.name) or option.key.replace("_", " ").capitalize()
 
 
+def titles(names: list[str]) -> str:
+    """Fields of the job, as the form names them."""
+    others = {"path": "Source", "ports": "Outputs"}
+    return " or ".join(
+        f"“{title(options()[name]) if name in options() else others.get(name, name)}”" for name in names
+    )
+
+
 def in_form_terms(text: str) -> str:
     """The core's messages name options as the command spells them."""
     titles = {option.flag: f"“{title(option)}”" for option in options().values()}

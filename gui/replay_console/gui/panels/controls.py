@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame
 
-from replay_console.core import DEFAULT_SUBJECT, Job, output_specs
+from replay_console.core import output_specs
 from replay_console.gui.model import paces, wording
 from replay_console.gui.model.draft import PACES
 from replay_console.gui.model.models import Models
@@ -19,9 +19,11 @@ class Controls(QFrame):
         self.setProperty("look", "card")
         self._models, self._theme = models, theme
         self._state: str | None = None
-        self.play = button("Start", models.play_or_pause, "primary", name="Start, pause or resume (Space)")
+        self.play = button(
+            "Start", models.playback.play_or_pause, "primary", name="Start, pause or resume (Space)"
+        )
         self.play.setFixedWidth(self.fontMetrics().horizontalAdvance("Resume") + 62)
-        self.step = button("", models.step, name="Send one message (full stop)")
+        self.step = button("", models.playback.step, name="Send one message (full stop)")
         self.stop = button("", models.player.stop, name="Stop (Ctrl+full stop)")
         self.pace = LineWithList(lambda _: None)
         self.pace.setAccessibleName("Live pace")
@@ -56,7 +58,7 @@ class Controls(QFrame):
             models.archive.changed,
             models.server.started,
             models.connections.changed,
-            models.start_place_changed,
+            models.playback.changed,
         ):
             signal.connect(self._show_job)
 
@@ -73,7 +75,7 @@ class Controls(QFrame):
     def _show_controls(self) -> None:
         state, colors = self._models.player.state, self._theme.colors
         is_between = state in ("starting", "draining")
-        can_play = not is_between and bool(self._models.job.paths)
+        can_play = not is_between and bool(self._models.playback.job.paths)
         self.play.setText({"playing": " Pause", "paused": " Resume"}.get(state, " Start"))
         self.play.setEnabled(can_play)
         self.step.setEnabled(can_play)
@@ -87,11 +89,15 @@ class Controls(QFrame):
             control.setIconSize(QSize(15, 15))
 
     def _show_job(self) -> None:
-        job = self._models.job
-        self.subject.setText("→  " + ", ".join(_places(job)))
-        kinds = {spec.type for spec in output_specs(job)}
-        facts = [self._models.connections.describe(job)] if kinds & {"nats", "jetstream"} else []
-        facts += ["JetStream"] * ("jetstream" in kinds) + ["dry run"] * job.dry_run
+        job = self._models.playback.job
+        self.subject.setText(
+            "→  " + ", ".join(self._models.archive.destination(job, output) for output in output_specs(job))
+        )
+        traits = [output.traits for output in output_specs(job)]
+        facts = [self._models.connections.describe(job)] if any(one.is_nats for one in traits) else []
+        facts += ["JetStream"] * any(one.is_nats and one.acknowledges for one in traits) + [
+            "dry run"
+        ] * job.dry_run
         self.server.setText("  ·  ".join(facts))
         self.timeline.setVisible(bool(job.paths))
         self._show_controls()
@@ -99,8 +105,8 @@ class Controls(QFrame):
         self._show_position()
 
     def _show_pace(self) -> None:
-        pace = self._models.pace
-        is_timed = pace.speed is not None or self._models.job.has_timestamp
+        pace = self._models.playback.pace
+        is_timed = pace.speed is not None or self._models.playback.job.has_timestamp
         self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
         problem = None if self._models.player.is_active else self._models.draft.problem
         text = "" if problem and problem.field in PACES else paces.spell(pace)
@@ -111,10 +117,14 @@ class Controls(QFrame):
     def _change_pace(self) -> None:
         if (text := self.pace.text()) != self._shown_pace:
             self.pace.show_text(self._shown_pace)  # until the new pace is in force
-            self._models.change_pace(text)
+            self._models.playback.change_pace(text)
 
     def _show_position(self) -> None:
-        start_place, player, scale = self._models.start_place, self._models.player, self._models.archive.scale
+        start_place, player, scale = (
+            self._models.playback.start_place,
+            self._models.player,
+            self._models.archive.scale,
+        )
         if start_place is not None and scale:
             self.position.setText(scale.label(start_place))
             self.progress.setText("Start plays from here")
@@ -122,10 +132,3 @@ class Controls(QFrame):
             now = scale.by_time(player.snapshot, player.job) if scale else player.snapshot
             self.position.setText(wording.position(now))
             self.progress.setText(wording.progress(now))
-
-
-def _places(job: Job) -> list[str]:
-    return [
-        spec.subject or DEFAULT_SUBJECT if spec.is_nats else spec.path or spec.type
-        for spec in output_specs(job)
-    ]

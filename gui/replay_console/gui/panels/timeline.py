@@ -35,7 +35,7 @@ class Timeline(QWidget):
             models.archive.changed,
             models.draft.changed,
             models.player.ended,
-            models.start_place_changed,
+            models.playback.changed,
         ):
             signal.connect(self._reframe)
         models.player.changed.connect(self._follow_run)
@@ -66,9 +66,9 @@ class Timeline(QWidget):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = self._place_of(event)
         if dragged := self._dragged:
-            self._models.slice(*dragged)
+            self._models.playback.slice(*dragged)
         elif self._pressed is not None:
-            self._models.seek(self._pressed)
+            self._models.playback.seek(self._pressed)
         self._pressed = None
         self.update()
 
@@ -77,20 +77,20 @@ class Timeline(QWidget):
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        head, (low, high), key = self._models.playhead or 0, self._slice, Qt.Key(event.key())
+        head, (low, high), key = self._models.playback.playhead or 0, self._slice, Qt.Key(event.key())
         if key in KEY_STEPS:
-            self._models.seek(min(max(head + KEY_STEPS[key], 0), 1))
+            self._models.playback.seek(min(max(head + KEY_STEPS[key], 0), 1))
         elif key == Qt.Key.Key_BracketLeft:
-            self._models.slice(head, high if high > head else 1)
+            self._models.playback.slice(head, high if high > head else 1)
         elif key == Qt.Key.Key_BracketRight:
-            self._models.slice(low if low < head else 0, head)
+            self._models.playback.slice(low if low < head else 0, head)
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self._models.slice(0, 1)
+            self._models.playback.slice(0, 1)
         else:
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, head = self._theme.colors, self._models.playhead
+        colors, head = self._theme.colors, self._models.playback.playhead
         with QPainter(self) as painter:
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * 0.85)
@@ -130,7 +130,9 @@ class Timeline(QWidget):
             painter.fillRect(left, int(strip.bottom()) - height, BAR_PITCH - 1, height, color)
 
     def _paint_failures(self, painter: QPainter, scale: Scale) -> None:
-        failures = (problem for problem in self._models.player.problems if isinstance(problem, Failure))
+        failures = (
+            problem for problem in self._models.player.problems.listed if isinstance(problem, Failure)
+        )
         places = (scale.place(failure.number, failure.time) for failure in failures)
         color = QColor(self._theme.colors.bad)
         for x in {round(self._x(place)) for place in places if place is not None}:
@@ -169,7 +171,7 @@ class Timeline(QWidget):
 
     def _follow_run(self) -> None:
         """Paint only when it would look different."""
-        shown = round(self._x(self._models.playhead or 0)), len(self._models.player.problems)
+        shown = round(self._x(self._models.playback.playhead or 0)), len(self._models.player.problems.listed)
         if shown != self._shown:
             self._shown = shown
             self.update()

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame
 
+from replay_console.gui.form.saving import before_leaving_job
 from replay_console.gui.form.source import add_files
 from replay_console.gui.model.models import Models
 from replay_console.gui.widgets.basic import STRETCH, Label, button, column, row
@@ -23,12 +24,14 @@ class Welcome(QFrame):
         title = Label("Drop an archive here", "figure")
         formats = Label("JSON, JSON lines, CSV, XML, text logs and captures, compressed or not", "muted")
         self.choose = button("Choose files…", lambda: add_files(self, models.draft))
-        self.sample = button("Try the sample", models.try_sample, "primary")
+        self.sample = button(
+            "Try the sample", partial(before_leaving_job, self, models, models.try_sample), "primary"
+        )
         aside = Label("The sample plays into a private NATS server on this machine.", "small")
         recent = [
             button(
                 file.name.replace("&", "&&"),
-                partial(models.job_files.open, file),
+                partial(before_leaving_job, self, models, partial(models.job_files.open, file)),
                 "link",
                 name=f"Open {file}",
             )

@@ -39,6 +39,6 @@ class Workspace(QWidget):
 
     def _show_page(self) -> None:
         """Before a run there is nothing to chart, so the preview gets the room."""
-        self._pages.setCurrentIndex(bool(self._models.job.paths))
+        self._pages.setCurrentIndex(bool(self._models.playback.job.paths))
         for panel in (self.counters, self.charts):
             panel.setVisible(self._models.player.has_played)

@@ -6,17 +6,29 @@ from PySide6.QtWidgets import QLineEdit
 from replay_console.core import units
 from replay_console.gui.model import wording
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.monitor import Arrival
+from replay_console.gui.model.monitor import Arrival, Gap
 from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import CheckBox, Label, button
 from replay_console.gui.widgets.table import Column, Table
 from replay_console.gui.widgets.theme import Theme
 
+
+def _subject(row: Arrival | Gap) -> str:
+    return "gap" if isinstance(row, Gap) else row.subject
+
+
+def _text(row: Arrival | Gap) -> str:
+    if isinstance(row, Arrival):
+        return wording.readable(row.data)
+    until = f"until {wording.clock(row.end)}" if row.end else "since then"
+    return f"No connection {until}: messages may be missing here"
+
+
 _COLUMNS = (
-    Column("Arrived", lambda arrival: wording.clock(arrival.time), 12, color=lambda _: "muted"),
-    Column("Subject", lambda arrival: arrival.subject, 16, color=lambda _: "accent"),
-    Column("Message", lambda arrival: wording.readable(arrival.data), is_code=True),
+    Column("Arrived", lambda row: wording.clock(row.time), 12, color=lambda _: "muted"),
+    Column("Subject", _subject, 16, color=lambda row: "warning" if isinstance(row, Gap) else "accent"),
+    Column("Message", _text, is_code=True, color=lambda row: "warning" if isinstance(row, Gap) else "text"),
 )
 
 
@@ -62,7 +74,7 @@ class MonitorTab(Tab):
         else:
             self.state.show_text(f"{monitor.seen:,} seen")
         if not is_held:
-            self.table.show_rows(list(reversed(monitor.arrivals)), self._why_empty())
+            self.table.show_rows(monitor.newest_first, self._why_empty())
 
     def _why_empty(self) -> str:
         if self._monitor.error:
@@ -79,7 +91,7 @@ class MonitorTab(Tab):
     def _switch(self, is_on: bool) -> None:
         self._is_switched_off = not is_on
         if is_on:
-            self._monitor.listen(self._models.job)
+            self._monitor.listen(self._models.playback.job)
         else:
             self._monitor.stop()
 
@@ -98,14 +110,16 @@ class MonitorTab(Tab):
         if self._recording.count is not None:
             self._recording.stop()
             return
-        job = self._models.job
+        job = self._models.playback.job
         subjects = self._monitor.subjects_for(job)
         dialogs.choose_new_file(
             self, "Record to a file", "capture.jsonl", lambda path: self._recording.start(job, subjects, path)
         )
 
 
-def _detail(arrival: Arrival) -> str:
+def _detail(arrival: Arrival | Gap) -> str:
+    if isinstance(arrival, Gap):
+        return _text(arrival)
     return wording.message(
-        [f"{arrival.subject}, {units.format_size(arrival.size)}"], arrival.headers.items(), arrival.data
+        [f"{arrival.subject}, {units.format_size(arrival.size)}"], arrival.headers, arrival.data
     )

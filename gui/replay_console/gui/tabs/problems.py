@@ -39,11 +39,11 @@ class ProblemsTab(Tab):
         super().__init__(table, [self.count, self.export], models.player.changed)
 
     def refresh(self) -> None:
-        player = self._player
-        self.table.show_rows(player.problems, "No record has failed.")
-        is_cut = player.problem_count > len(player.problems)
-        self.count.setText(f"The first {len(player.problems):,}; the export has every record" * is_cut)
-        self.export.setEnabled(player.dead_letters is not None)
+        problems = self._player.problems
+        self.table.show_rows(problems.listed, "No record has failed.")
+        is_cut = problems.count > len(problems.listed)
+        self.count.setText(f"The first {len(problems.listed):,}; the export has every record" * is_cut)
+        self.export.setEnabled(problems.dead_letters is not None)
 
     def _ask_where(self) -> None:
         dialogs.choose_new_file(
@@ -54,7 +54,7 @@ class ProblemsTab(Tab):
         )
 
     async def _export(self, path: Path) -> None:
-        if letters := self._player.dead_letters:
+        if letters := self._player.problems.dead_letters:
             with self._notices.on_failure("Cannot export the dead letters"):
                 await asyncio.to_thread(shutil.copyfile, letters, path)
                 self._notices.tell(

@@ -48,7 +48,7 @@ class Tabs(QWidget):
             tab.tools.setVisible(place == index)
 
     def _count(self) -> None:
-        counts = {"Problems": self._models.player.problem_count, "Files": len(self._models.archive.files)}
+        counts = {"Problems": self._models.player.problems.count, "Files": len(self._models.archive.files)}
         for title, count in counts.items():
             index, text = TITLES.index(title), f"{title}  {count:,}" if count else title
             if text != self.bar.tabText(index):

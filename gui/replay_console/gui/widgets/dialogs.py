@@ -38,12 +38,15 @@ def ask_text(parent: QWidget, title: str, question: str, text: str, then: Callab
     show(dialog)
 
 
-def confirm(parent: QWidget, question: str, detail: str, verb: str, then: Callable[[], object]) -> None:
+def ask(parent: QWidget, question: str, detail: str, answers: dict[str, Callable[[], object]]) -> None:
+    """Shows a button for each answer, and Cancel."""
     box = QMessageBox(parent.window())
     box.setWindowTitle("Replay Console")
+    box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(question)
     box.setInformativeText(detail)
-    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: then())
+    for title, act in answers.items():
+        box.addButton(title, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda *_, act=act: act())
     box.setDefaultButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
     show(box)
 

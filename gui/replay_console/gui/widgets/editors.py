@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QTextOption, QWheelEvent
+from PySide6.QtGui import QTextCursor, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
 
 Typed = Callable[[str], object]
@@ -40,6 +40,10 @@ class Lines(QPlainTextEdit):
     def show_text(self, text: str) -> None:
         with QSignalBlocker(self):
             self.setPlainText(text)
+
+    def show_end(self) -> None:
+        self.moveCursor(QTextCursor.MoveOperation.End)
+        self.ensureCursorVisible()
 
     def _fit(self) -> None:
         lines = min(max(1, round(self.document().size().height())), MOST_LINES)
