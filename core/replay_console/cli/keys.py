@@ -1,4 +1,4 @@
-"""Transport controls from the keyboard."""
+"""Controls a replay from the keyboard."""
 
 import os
 import re
@@ -69,7 +69,7 @@ class Keys:
 def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
     """Gives a function that waits so many seconds for keys. Only our own foreground terminal is ever read."""
     if sys.platform == "win32" or not (enabled and _is_in_foreground()):
-        yield _rest
+        yield _no_keys
         return
     import select
     import termios
@@ -77,7 +77,7 @@ def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
 
     def read(seconds: float) -> str:
         if not _is_in_foreground():
-            return _rest(seconds)
+            return _no_keys(seconds)
         tty.setcbreak(0, termios.TCSANOW)  # each time, since the shell undoes it at Ctrl-Z
         return os.read(0, 256).decode(errors="ignore") if select.select([0], [], [], seconds)[0] else ""
 
@@ -89,7 +89,7 @@ def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
             termios.tcsetattr(0, termios.TCSADRAIN, settings)
 
 
-def _rest(seconds: float) -> str:
+def _no_keys(seconds: float) -> str:
     time.sleep(seconds)
     return ""
 

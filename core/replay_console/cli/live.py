@@ -1,4 +1,4 @@
-"""The progress line and the transport keys, on a terminal."""
+"""The progress line and the playback keys, on a terminal."""
 
 import sys
 
@@ -57,7 +57,7 @@ def _progress(now: Snapshot, prompt: str) -> Table:
 
 def _situation(now: Snapshot) -> str:
     words = [now.connection if now.connection == "reconnecting" else now.state, f"record {now.record:,}"]
-    words += [f"pass {now.lap}"] * (now.lap > 1)
+    words += [f"pass {now.pass_number}"] * (now.pass_number > 1)
     words += [] if now.time is None else [format_time(now.time - now.time % SECOND)]
     words += [f"{now.speed:g}x"] if now.speed else [f"{now.rate:,.6g}/s"] if now.rate else ["flat out"]
     if now.waiting >= _LONG_WAIT_SECONDS:

@@ -20,7 +20,7 @@ from replay_console.core.outcome import Summary
 if TYPE_CHECKING:
     from replay_console.core.replay import Replay
 
-_GIVE_UP_SECONDS = 8  # after a signal, should even the summary be stuck in a pipe that nobody reads
+_GIVE_UP_SECONDS = 8  # after a signal; even the summary can be stuck in a pipe that nobody reads
 _EPILOG = """\b
 On a terminal: Space pauses, . steps, + and - change the pace,
 the arrow keys seek, g goes to a time or record, q stops.
@@ -85,9 +85,9 @@ def _write_refusal(job: Job, error: JobError) -> None:
 def _run(replay: "Replay") -> None:
     def stop(number: int, _: object) -> None:
         replay.request_stop(by_signal=number)
-        last_resort = threading.Timer(_GIVE_UP_SECONDS, os._exit, [128 + number])
-        last_resort.daemon = True
-        last_resort.start()
+        forced_exit = threading.Timer(_GIVE_UP_SECONDS, os._exit, [128 + number])
+        forced_exit.daemon = True
+        forced_exit.start()
 
     for stopper in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stopper, stop)

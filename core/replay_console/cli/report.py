@@ -24,8 +24,8 @@ class Report:
             if self._problems <= _MOST_PROBLEMS or isinstance(event, FileReport):
                 say(str(event))
             elif self._problems == _MOST_PROBLEMS + 1:
-                keeper = self._job.dead_letters or "--dead-letters FILE"
-                say(f"Further failed records are only counted; {keeper} keeps every one.")
+                place = self._job.dead_letters or "--dead-letters FILE"
+                say(f"Further failed records are only counted; {place} keeps every one.")
 
     def conclude(self, summary: Summary) -> None:
         if summary.error is not None:
@@ -33,18 +33,18 @@ class Report:
         if summary.status == "dry-run":
             if summary.failed:
                 say(f"{counted(summary.failed, 'record')} would fail.")
-        elif not _lost_its_reader(summary) and (
+        elif not _was_pipe_closed(summary) and (
             summary.status != "failed" or summary.total + summary.unconfirmed
         ):
-            say(_in_a_line(summary))
+            say(_summary_line(summary))
 
 
-def _lost_its_reader(summary: Summary) -> bool:
+def _was_pipe_closed(summary: Summary) -> bool:
     """As when it was piped into `head`."""
     return summary.status == "stopped" and all(counts.error for counts in summary.outputs.values())
 
 
-def _in_a_line(summary: Summary) -> str:
+def _summary_line(summary: Summary) -> str:
     sent = f"{counted(summary.success, 'message')} ({format_size(summary.bytes)})"
     line = f"{summary.status.capitalize()}: {sent} delivered in {format_duration(summary.seconds * SECOND)}"
     for count, what in (

@@ -59,6 +59,9 @@ from replay_console.core.pacing.pace import exactly as exactly
 from replay_console.core.routing.route import Route as Route
 from replay_console.core.run.checkpoint import unfinished as unfinished
 from replay_console.core.run.checks import check as check
+from replay_console.core.run.states import is_sending as is_sending
+from replay_console.core.run.states import state_after as state_after
+from replay_console.core.run.states import state_allows as state_allows
 from replay_console.core.system import units as units
 from replay_console.core.system.plugins import plugin_names as plugin_names
 from replay_console.core.system.storing import write_atomically as write_atomically

@@ -29,7 +29,7 @@ class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How far a run is played."""
 
     run_id: str = field(default="", name="take")  # makes message ids unique; new for each run and each seek
-    lap: int = 0  # the pass, from 0
+    pass_index: int = field(default=0, name="lap")  # from 0
     number: int = 0  # records of the timeline behind us
     in_slice: int = 0  # those of them inside the time slice
     opened: int = 0  # files begun, in playing order; those with no position are finished

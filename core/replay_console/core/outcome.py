@@ -50,7 +50,7 @@ class DataFlow(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """One look at a run."""
+    """A run at one moment."""
 
     state: State = "idle"
     summary: Summary = field(default_factory=Summary)
@@ -58,7 +58,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     connection: str = ""  # "connected" or "reconnecting", while outputs are open
     progress: float | None = None  # of this pass, 0 to 1; None for a follow or a pipe
     seconds_left: float | None = None  # of this pass
-    lap: int = 1
+    pass_number: int = 1
     record: int = 0  # the number of the last record played, from 1
     time: int | None = None  # its time, in nanoseconds since 1970
     waiting: float = 0.0  # seconds until the next message is due

@@ -19,6 +19,7 @@ from replay_console.core.pacing.clock import Clock, precise_event_loop
 from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.run.engine import Engine
 from replay_console.core.run.plan import Plan
+from replay_console.core.run.states import is_sending
 from replay_console.core.run.summary_file import write_summary
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.timeline.slicing import Target, read_moment
@@ -58,7 +59,7 @@ class Replay:
         self._ready_engine()
 
     def start(self, *, paused: bool = False) -> None:
-        """Returns once the outputs are open. Raises JobError, or DestinationError for a passing failure."""
+        """Returns once the outputs are open. Raises JobError, or DestinationError if a retry may help."""
         engine = self._ready_engine()
         with self._lock, ExitStack() as services:
             if self._thread.is_started:
@@ -70,7 +71,7 @@ class Replay:
                     serving_metrics(self.job.metrics_port, self.snapshot, self.health, self._tell)
                 )
             if paused:
-                engine.transport.pause()
+                engine.playback.pause()
             if self._stopped_by is not None:
                 engine.stop(by_signal=self._stopped_by)
             self._thread.start(partial(self._run, engine, services.pop_all()))
@@ -100,26 +101,26 @@ class Replay:
             self._thread.call(self._engine.stop, 0.8 * timeout, by_signal)
 
     def pause(self) -> None:
-        self._thread.call(self._ready_engine().transport.pause)
+        self._thread.call(self._ready_engine().playback.pause)
 
     def resume(self) -> None:
-        self._thread.call(self._ready_engine().transport.resume)
+        self._thread.call(self._ready_engine().playback.resume)
 
     def step(self) -> None:
         """Send the next message now, and stay paused."""
-        self._thread.call(self._ready_engine().transport.step)
+        self._thread.call(self._ready_engine().playback.step)
 
     def set_speed(self, speed: float) -> None:
         """Keep the records' own timing, `speed` times as fast."""
         engine = self._ready_engine()
         if not engine.plan.timeline.is_timed:
             raise JobError("a speed needs a timestamp; without one, set a rate", "speed")
-        self._thread.call(engine.transport.change_pace, Pace(speed=_positive(speed, "speed")))
+        self._thread.call(engine.playback.change_pace, Pace(speed=_positive(speed, "speed")))
 
     def set_rate(self, rate: float | None) -> None:
         """Send `rate` messages a second; None is flat out."""
         pace = Pace() if rate is None else Pace(rate=_positive(rate, "rate"))
-        self._thread.call(self._ready_engine().transport.change_pace, pace)
+        self._thread.call(self._ready_engine().playback.change_pace, pace)
 
     def seek(self, *, time: int | str | datetime | None = None, record: int | None = None) -> None:
         """Go on from the first record at or after `time`, or from the one numbered `record`, from 1.
@@ -139,9 +140,9 @@ class Replay:
             target = Target(time=time)
         else:
             text = time.isoformat() if isinstance(time, datetime) else time
-            near = engine.transport.time or engine.plan.timeline.first_stamp
+            near = engine.playback.time or engine.plan.timeline.first_stamp
             target = Target(time=read_moment(text, self.job, None, 0, near))
-        self._thread.call(engine.transport.seek, target)
+        self._thread.call(engine.playback.seek, target)
         self.build_index()
 
     def build_index(self) -> None:
@@ -164,7 +165,7 @@ class Replay:
 
     def health(self) -> Health:
         now = self.snapshot()
-        is_healthy = now.state in ("playing", "paused") and now.connection == "connected"
+        is_healthy = is_sending(now.state) and now.connection == "connected"
         return Health(is_healthy, now.summary.failed + now.summary.failed_files, now.summary.seconds)
 
     def data_flow(self) -> DataFlow:

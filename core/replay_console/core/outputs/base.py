@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
+
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
@@ -49,7 +51,7 @@ class Delivery:
 class OutputContext:
     """What an output is given by its run."""
 
-    job: Job  # with `local` already turned into a server's URL, and no login in any URL
+    job: Job  # with no login in any URL
     secrets: Secrets
     note: Callable[[Note], None]
     fail: Callable[[DestinationError], None]  # for failures that a background task meets
@@ -76,6 +78,10 @@ class Output(ABC):
         """Where it sends, for people, with no secret."""
         return self.spec.name
 
+    def use_server(self, url: str) -> None:
+        """With --local, this is called before `open`, once the private server runs."""
+        self.context.job = replace(self.context.job, server=url)
+
     async def open(self) -> Any:
         """Get ready, and return the state to resume with if nothing is ever confirmed.
 
@@ -95,7 +101,7 @@ class Output(ABC):
         """
 
     async def sync(self) -> None:  # noqa: B027
-        """Make the finished deliveries outlast a power cut; a checkpoint is about to count on them."""
+        """Make the finished deliveries survive a power cut. It is called before each checkpoint."""
 
     async def close(self) -> None:  # noqa: B027
-        """Let go of everything, promptly. It is also called after a failure, even one in `open`."""
+        """Release everything, promptly. It is also called after a failure, even one in `open`."""

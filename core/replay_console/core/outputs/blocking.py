@@ -16,9 +16,9 @@ from replay_console.core.outputs.base import Delivery, Output, OutputContext
 
 T = TypeVar("T")
 
-_DELIVERY_WEIGHT = 4096  # what one costs to hold, besides its payloads
+_DELIVERY_OVERHEAD = 4096  # bytes of memory for each delivery, besides its payloads
 # Seconds that closing waits: for a call that has outlasted the drain, and for a pipe to take the last bytes.
-_STUCK_PATIENCE, _PIPE_PATIENCE = 0.3, 4.0
+_STUCK_SECONDS, _PIPE_SECONDS = 0.3, 4.0
 
 
 class Abandoned(Exception):
@@ -69,7 +69,7 @@ class BlockingOutput(Output):
     """
 
     most_bytes: ClassVar[int] = 4 * 1024 * 1024  # that wait for the thread
-    is_pipe = False  # so whoever reads it can hold up `end` for ever
+    is_pipe = False  # if so, its reader can block `end` for ever
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
@@ -88,7 +88,7 @@ class BlockingOutput(Output):
         """Asked on the event loop. The call delivers the batch, and returns the state to resume with."""
 
     def end(self) -> None:
-        """Let go of what `begin` has taken."""
+        """Release what `begin` has opened."""
 
     def work_thread(self) -> WorkThread:
         return WorkThread()
@@ -111,8 +111,8 @@ class BlockingOutput(Output):
         ending = self._submit(self._end)
         self._thread.release()
         try:
-            patience = _STUCK_PATIENCE if is_stuck else _PIPE_PATIENCE if self.is_pipe else None
-            await asyncio.wait([ending], timeout=patience)
+            timeout = _STUCK_SECONDS if is_stuck else _PIPE_SECONDS if self.is_pipe else None
+            await asyncio.wait([ending], timeout=timeout)
         finally:
             for future in list(self._pending):
                 future.cancel()
@@ -124,8 +124,8 @@ class BlockingOutput(Output):
     def _submit(self, call: Callable[[], T], size: int = 0) -> asyncio.Future[T]:
         assert self._thread is not None
         future = self._thread.submit(explaining(self.describe())(call))
-        self._pending[future] = size + _DELIVERY_WEIGHT
-        self._bytes += size + _DELIVERY_WEIGHT
+        self._pending[future] = size + _DELIVERY_OVERHEAD
+        self._bytes += size + _DELIVERY_OVERHEAD
         future.add_done_callback(self._forget)
         return future
 
@@ -140,7 +140,7 @@ class BlockingOutput(Output):
     def _deliver(self, delivery: Delivery, work: Callable[[], Any]) -> Any:
         if self.has_failed or self.is_closing:
             raise Abandoned
-        delivery.sent = len(delivery.batch)  # work that knows better corrects this
+        delivery.sent = len(delivery.batch)  # the work may lower this
         try:
             return work()
         except Exception:

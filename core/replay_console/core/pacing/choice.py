@@ -6,6 +6,7 @@ from fractions import Fraction
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import DEFAULT_INTERVAL, Job, OutputSpec
 from replay_console.core.pacing.pace import Pace, exactly
+from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import SECOND, parse_duration
 
 
@@ -21,6 +22,6 @@ def pace_of(job: Job, outputs: Iterable[OutputSpec], *, is_timed: bool) -> Pace:
         raise JobError("--speed needs --timestamp or --timestamp-pattern; without one, use --rate", "speed")
     if job.has_timestamp or job.speed is not None or (is_timed and is_paced):
         return Pace(speed=exactly(job.speed or 1))
-    if job.follow or job.addax is not None or not is_paced:
+    if traits_of(job).is_endless or job.addax is not None or not is_paced:
         return Pace()
     return Pace(rate=Fraction(SECOND, parse_duration(DEFAULT_INTERVAL)), is_default=True)

@@ -59,7 +59,7 @@ class CheckpointFile:
         if saved is not None:
             self._check_selection(saved)
         if change is not None:
-            raise self._misfit(change)
+            raise self._refusal(change)
         self._files = plan.timeline.fingerprints()
 
     def save(self, **progress: Any) -> None:
@@ -73,9 +73,9 @@ class CheckpointFile:
     def _check_selection(self, saved: Checkpoint) -> None:
         for key in saved.selection | self._selection:
             if (was := saved.selection.get(key)) != (now := self._selection.get(key)):
-                raise self._misfit(f"it was made with {key} = {was!r}, and this job has {now!r}")
+                raise self._refusal(f"it was made with {key} = {was!r}, and this job has {now!r}")
 
-    def _misfit(self, reason: str) -> JobError:
+    def _refusal(self, reason: str) -> JobError:
         return JobError(f"cannot resume from {self._path}: {reason}. Delete it to start over", "checkpoint")
 
 

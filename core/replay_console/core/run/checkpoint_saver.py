@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from replay_console.core.run.checkpoint import CheckpointFile
-from replay_console.core.run.ledger import Confirmed
+from replay_console.core.run.confirmations import Confirmed
 
-_SHORTEST_REST = 0.1  # seconds
+_SHORTEST_PAUSE = 0.1  # seconds
 
 
-class Keeper:
+class CheckpointSaver:
     def __init__(
         self,
         file: CheckpointFile,
@@ -20,18 +20,18 @@ class Keeper:
         self._confirmed = confirmed
         self._sync = sync
         self._saved: object = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
-    async def keep(self) -> None:
-        """Save again and again, but spend at most a fifth of the time on it."""
+    async def save_repeatedly(self) -> None:
+        """Spends at most a fifth of the time on saving."""
         loop = asyncio.get_running_loop()
         while True:
             began = loop.time()
             await self.save()
-            await asyncio.sleep(max(_SHORTEST_REST, 4 * (loop.time() - began)))
+            await asyncio.sleep(max(_SHORTEST_PAUSE, 4 * (loop.time() - began)))
 
     async def save(self, *, is_finished: bool = False, is_synced: bool = False) -> None:
-        async with self._turn:
+        async with self._lock:
             if (confirmed := self._confirmed()) is None:
                 return
             progress = {

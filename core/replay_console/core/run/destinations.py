@@ -1,4 +1,4 @@
-"""A lane is one output with its route and its counts."""
+"""A destination is one output with its route and its counts."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -26,7 +26,7 @@ _MOST_SUBJECTS = 100
 
 
 @dataclass
-class Lane:
+class Destination:
     number: int
     route: Route
     output: Output
@@ -43,7 +43,7 @@ class Lane:
         return self.output.spec.required or self.is_last
 
     @property
-    def is_left_behind(self) -> bool:
+    def is_given_up(self) -> bool:
         return self.counts.error is not None and not self.is_required
 
     def prepare(self, piece: Batch) -> Batch:
@@ -62,14 +62,14 @@ def require_named_server(job: Job) -> None:
         )
 
 
-def make_lanes(
+def make_destinations(
     plan: Plan,
     shared: OutputContext,
     saved: Checkpoint | None,
-    lose: Callable[[Lane, DestinationError], None],
-) -> list[Lane]:
+    lose: Callable[[Destination, DestinationError], None],
+) -> list[Destination]:
     """One for each output of the plan. Raises JobError."""
-    lanes: list[Lane] = []
+    destinations: list[Destination] = []
     subjects = [_subjects(plan, spec, route) for spec, route in zip(plan.specs, plan.routes, strict=True)]
     for number, (spec, route) in enumerate(zip(plan.specs, plan.routes, strict=True)):
         if spec.is_nats and plan.timeline.has_own_subjects:
@@ -78,17 +78,19 @@ def make_lanes(
         sharing = [at for at, other in enumerate(plan.specs) if at == number or _share_a_stream(spec, other)]
         context = replace(
             shared,
-            fail=partial(lambda number, error: lose(lanes[number], error), number),
+            fail=partial(lambda number, error: lose(destinations[number], error), number),
             subjects=widest([subject for at in sharing for subject in subjects[at]]),
             saved=saved and saved.outputs.get(spec.name),
             sole_output=sum(other.is_nats for other in plan.specs) == 1,
         )
         output = _make_output(plan, spec, context)
         counts = saved.summary.outputs.get(spec.name) if saved and not plan.job.dry_run else None
-        lanes.append(
-            Lane(number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved)
+        destinations.append(
+            Destination(
+                number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved
+            )
         )
-    return lanes
+    return destinations
 
 
 def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output:

@@ -9,17 +9,21 @@ from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.outputs.base import Delivery
-from replay_console.core.run.destinations import Lane
-from replay_console.core.run.ledger import Ledger
+from replay_console.core.run.confirmations import Confirmations
+from replay_console.core.run.destinations import Destination
 from replay_console.core.system.units import counted
 
 
 class Dispatcher:
     def __init__(
-        self, job: Job, lanes: list[Lane], ledger: Ledger, end_run: Callable[[Exception], None]
+        self,
+        job: Job,
+        destinations: list[Destination],
+        confirmations: Confirmations,
+        end_run: Callable[[Exception], None],
     ) -> None:
-        self._lanes = lanes
-        self._ledger = ledger
+        self._destinations = destinations
+        self._confirmations = confirmations
         self._end_run = end_run
         self._errors_allowed = 0 if job.fail_fast else job.max_errors
         self._has_windows = job.window is not None
@@ -27,69 +31,78 @@ class Dispatcher:
 
     @property
     def most_rows(self) -> int:
-        return min(lane.output.most_rows for lane in self._lanes)
+        return min(destination.output.most_rows for destination in self._destinations)
 
-    async def send(self, piece: Batch, lap_id: str) -> None:
+    async def send(self, piece: Batch, id_prefix: str) -> None:
         prepared = self._prepare(piece)
-        if (last := self._last_tolerable(piece, prepared)) is None:
-            await self._deliver(piece, prepared, lap_id)
+        if (last := self._first_over_limit(piece, prepared)) is None:
+            await self._deliver(piece, prepared, id_prefix)
             return
         for part in _up_to(piece, last, self._has_windows):
-            await self._deliver(part, self._prepare(part), lap_id)
+            await self._deliver(part, self._prepare(part), id_prefix)
 
-    async def _deliver(self, piece: Batch, prepared: list[tuple[Lane, Batch]], lap_id: str) -> None:
+    async def _deliver(self, piece: Batch, prepared: list[tuple[Destination, Batch]], id_prefix: str) -> None:
         deliveries = [
-            (lane, Delivery(batch, f"{lap_id}.{lane.number:x}".encode(), self._settle, done=not batch))
-            for lane, batch in prepared
+            (
+                destination,
+                Delivery(
+                    batch, f"{id_prefix}.{destination.number:x}".encode(), self._on_answer, done=not batch
+                ),
+            )
+            for destination, batch in prepared
         ]
-        self._ledger.enter(piece, deliveries)
-        for lane, delivery in deliveries:
-            if not delivery.done and lane.counts.error is None:
+        self._confirmations.add(piece, deliveries)
+        for destination, delivery in deliveries:
+            if not delivery.done and destination.counts.error is None:
                 try:
-                    await lane.output.send(delivery)
+                    await destination.output.send(delivery)
                 except DestinationError as error:
-                    self.lose(lane, error)
-        self._settle()
+                    self.lose(destination, error)
+        self._on_answer()
 
     async def drain(self) -> None:
         """Wait for every answer that can still come."""
-        while self._ledger.awaits_answers:
+        while self._confirmations.awaits_answers:
             self._answered.clear()
             await self._answered.wait()
 
-    def lose(self, lane: Lane, error: DestinationError) -> None:
-        """A required output takes the run with it, and so does the last one left."""
-        if lane.counts.error is None:
-            lane.counts.error = str(error)
-            lane.is_last = all(other.counts.error for other in self._lanes)
-            if lane.is_required:
+    def lose(self, destination: Destination, error: DestinationError) -> None:
+        """Losing a required output, or the last one left, ends the run."""
+        if destination.counts.error is None:
+            destination.counts.error = str(error)
+            destination.is_last = all(other.counts.error for other in self._destinations)
+            if destination.is_required:
                 self._end_run(error)
             else:
-                lane.output.context.note(
-                    Note(f"Going on without output {lane.name!r}: {error}", warning=True)
+                destination.output.context.note(
+                    Note(f"Going on without output {destination.name!r}: {error}", warning=True)
                 )
-            self._settle()
+            self._on_answer()
 
-    def _prepare(self, piece: Batch) -> list[tuple[Lane, Batch]]:
-        return [(lane, lane.prepare(piece)) for lane in self._lanes if piece and not lane.is_left_behind]
+    def _prepare(self, piece: Batch) -> list[tuple[Destination, Batch]]:
+        return [
+            (destination, destination.prepare(piece))
+            for destination in self._destinations
+            if piece and not destination.is_given_up
+        ]
 
-    def _last_tolerable(self, piece: Batch, prepared: list[tuple[Lane, Batch]]) -> int | None:
+    def _first_over_limit(self, piece: Batch, prepared: list[tuple[Destination, Batch]]) -> int | None:
         """The number of the record that passes the error limit, if this piece holds it."""
         if self._errors_allowed is None:
             return None
-        tipping = self._ledger.failures_foreseen(piece, prepared)[
-            max(self._errors_allowed - self._ledger.errors, 0) :
+        beyond_limit = self._confirmations.failures_before_sending(piece, prepared)[
+            max(self._errors_allowed - self._confirmations.errors, 0) :
         ]
-        return tipping[0] if tipping else None
+        return beyond_limit[0] if beyond_limit else None
 
-    def _settle(self) -> None:
+    def _on_answer(self) -> None:
         self._answered.set()
         try:
-            self._ledger.settle()
+            self._confirmations.count_answered()
         except Exception as error:  # outputs call this, and a failure of ours is not theirs to handle
             self._end_run(error)
         allowed = self._errors_allowed
-        if allowed is not None and self._ledger.errors > allowed:
+        if allowed is not None and self._confirmations.errors > allowed:
             reason = f"after more than {counted(allowed, 'failure')}" if allowed else "at the first failure"
             self._end_run(ReplayError(f"stopped {reason}"))
 

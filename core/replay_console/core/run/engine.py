@@ -6,30 +6,29 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from copy import copy
 
-from msgspec.structs import replace
-
+from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Event, Note
 from replay_console.core.job.files import without_secrets
 from replay_console.core.job.secrets import Secrets, split_login
-from replay_console.core.outcome import Snapshot, State, Summary
+from replay_console.core.outcome import Snapshot, Summary
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.run.checkpoint import CheckpointFile
-from replay_console.core.run.checkpoint_saver import Keeper
+from replay_console.core.run.checkpoint_saver import CheckpointSaver
+from replay_console.core.run.confirmations import Confirmations
 from replay_console.core.run.dead_letters import DeadLetters
-from replay_console.core.run.destinations import Lane, make_lanes
+from replay_console.core.run.destinations import Destination, make_destinations
 from replay_console.core.run.dispatch import Dispatcher
 from replay_console.core.run.exit_status import conclude
-from replay_console.core.run.ledger import Ledger
 from replay_console.core.run.notes import closing_notes, opening_notes
 from replay_console.core.run.plan import Plan
-from replay_console.core.run.progress import Gauges
-from replay_console.core.run.transport import Transport, new_run_id
+from replay_console.core.run.playback import Playback, new_run_id
+from replay_console.core.run.progress import ProgressMeter
 
-DRAIN_SECONDS = 4.0  # which leaves one of a stop's five for closing
+DRAIN_SECONDS = 4.0  # a stop may take five seconds, and closing needs one of them
 
 
 class Engine:
@@ -40,9 +39,9 @@ class Engine:
         job = plan.job
         self.plan = plan
         self.error: Exception | None = None
-        self._state: State = "idle"
         self._tell = tell
         self._clock = clock
+        self._has_opened = False
         self._signal: int | None = None
         self._summary: Summary | None = None
         self._work: asyncio.Task[None] | None = None
@@ -54,85 +53,91 @@ class Engine:
         self._dead_letters = DeadLetters(job, saved.dead_letters if saved else None)
         typed_in_url = split_login(job.server or "")[2]
         secrets = secrets if typed_in_url == Secrets() else typed_in_url
-        self._context = OutputContext(without_secrets(job), secrets, tell, self._end)
-        self.lanes = make_lanes(plan, self._context, saved, self._lose)
-        self._ledger = Ledger(
-            self.lanes,
+        context = OutputContext(without_secrets(job), secrets, tell, self._end)
+        self.destinations = make_destinations(plan, context, saved, self._lose)
+        self._confirmations = Confirmations(
+            self.destinations,
             copy(saved.summary) if saved and not job.dry_run else Summary(),
             self._dead_letters,
             tell,
             self._end,
-            keeps_place=checkpoint is not None,
+            tracks_position=checkpoint is not None,
             files_end_first=job.sort,
         )
-        self._dispatcher = Dispatcher(job, self.lanes, self._ledger, self._end)
-        self._keeper = None
+        self._dispatcher = Dispatcher(job, self.destinations, self._confirmations, self._end)
+        self._saver = None
         if checkpoint is not None and not job.dry_run:
-            self._keeper = Keeper(checkpoint, lambda: self._ledger.confirmed, self._sync)
-        self.transport = Transport(plan, self._start, clock)
-        self._gauges = Gauges(self._ledger, self.transport, clock)
+            self._saver = CheckpointSaver(checkpoint, lambda: self._confirmations.confirmed, self._sync)
+        self.playback = Playback(plan, self._start, clock)
+        self._meter = ProgressMeter(self._confirmations, self.playback, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
         """`error` then holds what ended the run early, if anything did."""
-        self._gauges.began, self._state = self._clock.now(), "starting"
+        self._meter.began = self._clock.now()
+        self.playback.change_state("start")
         if self._saved is not None and self._saved.is_finished:
             self._tell(Note("The checkpoint says that this job is complete, so nothing is sent."))
             return self._conclude(is_complete=True)
         async with AsyncExitStack() as closers:
             self._work = asyncio.create_task(self._open_and_play(closers, on_open))
             await asyncio.wait([self._work])
-            self._state = "draining"
-            is_complete = self.transport.is_finished and not self._ledger.awaits_answers
-            await self._attempt(self._close_books)
-        if self._keeper is not None:
-            await self._attempt(self._keeper.save, is_finished=is_complete and not self.error, is_synced=True)
+            self.playback.stop()
+            is_complete = self.playback.is_finished and not self._confirmations.awaits_answers
+            await self._attempt(self._count_the_rest)
+        if self._saver is not None:
+            await self._attempt(self._saver.save, is_finished=is_complete and not self.error, is_synced=True)
         return self._conclude(is_complete)
 
     def stop(self, drain_seconds: float = DRAIN_SECONDS, by_signal: int = signal.SIGINT) -> None:
         self._signal = self._signal or by_signal
-        self.transport.end()
         self._give_up_after(drain_seconds)
+        self.playback.end()
 
     def snapshot(self) -> Snapshot:
-        lanes = self.lanes if self._state in ("playing", "draining") else []
-        connection = max((lane.output.connection for lane in lanes if not lane.is_left_behind), default="")
-        return self._gauges.snapshot(self._state, self._summary or self._gauges.summary(), connection)
+        destinations = self.destinations if self._has_opened and self.playback.state != "done" else []
+        connection = max((one.output.connection for one in destinations if not one.is_given_up), default="")
+        return self._meter.snapshot(self._summary or self._meter.summary(), connection)
 
     async def _open_and_play(self, closers: AsyncExitStack, on_open: Callable[[], None]) -> None:
+        """The steps of a run, in order. A stop cancels them, after a few seconds for the answers."""
         if self._signal is None:
             await self._attempt(self._open, closers)
         if self.error is None and self._signal is None:
-            self._state = "playing"
+            await self._attempt(self._before_first_message, closers)
+        if self.error is None and self._signal is None:
+            self._has_opened = True
+            self.playback.change_state("open")
             on_open()
-            closers.callback(asyncio.create_task(self._attempt(self._gauges.watch, self._tell)).cancel)
-            if self._keeper is not None:
-                closers.callback(asyncio.create_task(self._attempt(self._keeper.keep)).cancel)
             await self._attempt(self._play)
-            self._state = "draining"
-            await self._dispatcher.drain()
+            await self._attempt(self._after_last_message)
 
     async def _open(self, closers: AsyncExitStack) -> None:
         job = self.plan.job
-        closers.callback(self.transport.close)
-        self.transport.begin()
+        closers.callback(self.playback.close)
+        self.playback.begin()
         if job.local and not job.dry_run and any(spec.is_nats for spec in self.plan.specs):
             self._start_local_server(closers)
-        for note in await asyncio.to_thread(opening_notes, self.plan, self.lanes, self._saved):
+        for note in await asyncio.to_thread(opening_notes, self.plan, self.destinations, self._saved):
             self._tell(note)
-        # Servers first: if one is out of reach, no file has been made that the next try would trip over.
-        for lane in sorted(self.lanes, key=lambda lane: not lane.output.spec.is_nats):
-            closers.push_async_callback(self._attempt, lane.output.close)
+        # Servers first: if one is out of reach, no file is left that the next try would refuse to replace.
+        for destination in sorted(self.destinations, key=lambda one: not one.output.spec.is_nats):
+            closers.push_async_callback(self._attempt, destination.output.close)
             try:
-                lane.state = await lane.output.open()
+                destination.state = await destination.output.open()
             except DestinationError as error:
-                self._lose(lane, error)
+                self._lose(destination, error)
             if self.error is not None:
                 return
         self._dead_letters.open()
         closers.push_async_callback(self._attempt, asyncio.to_thread, self._dead_letters.close)
-        if self._keeper is not None:  # the run's id must be on disk before a message carries it
-            self._ledger.keep_place(lambda: self._start)
-            await self._keeper.save()
+
+    async def _before_first_message(self, closers: AsyncExitStack) -> None:
+        """The outputs are open. What is put on `closers` is undone when the run ends."""
+        closers.callback(asyncio.create_task(self._attempt(self._meter.sample_repeatedly, self._tell)).cancel)
+        if self._saver is not None:  # the run's id must be on disk before a message carries it
+            self._confirmations.confirm_position(lambda: self._start)
+            await self._saver.save()
+            closers.callback(asyncio.create_task(self._attempt(self._saver.save_repeatedly)).cancel)
 
     def _start_local_server(self, closers: AsyncExitStack) -> None:
         from replay_console.core.nats.local_server import LocalServer
@@ -140,63 +145,73 @@ class Engine:
         server = LocalServer()
         closers.callback(server.stop)
         url = server.start()
-        context = copy(self._context)
-        context.job = replace(context.job, server=url)
-        self.lanes[:] = make_lanes(self.plan, context, self._saved, self._lose)
+        for destination in self.destinations:
+            destination.output.use_server(url)
 
     async def _play(self) -> None:
-        job, transport = self.plan.job, self.transport
-        while (piece := await transport.next_piece(self._dispatcher.most_rows)) is not None:
+        job, playback = self.plan.job, self.playback
+        while (piece := await playback.next_piece(self._dispatcher.most_rows)) is not None:
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
                 self._schedule.add(piece)
-            await self._dispatcher.send(piece, f"{transport.run_id}.{transport.lap:x}")
-            if piece.checkpoint_first and self._keeper is not None:
-                await self._dispatcher.drain()
-                await self._keeper.save()
+            await self._dispatcher.send(piece, f"{playback.run_id}.{playback.pass_index:x}")
+            await self._before_next_piece(piece)
+
+    async def _before_next_piece(self, sent: Batch) -> None:
+        """Nothing more is sent until this returns."""
+        if sent.checkpoint_first and self._saver is not None:
+            await self._dispatcher.drain()
+            await self._saver.save()
+
+    async def _after_last_message(self) -> None:
+        """The outputs are still open. It also runs after a stop or an error."""
+        await self._dispatcher.drain()
 
     async def _sync(self) -> None:
-        for lane in self.lanes:
-            if lane.counts.error is None:
-                await lane.output.sync()
+        for destination in self.destinations:
+            if destination.counts.error is None:
+                await destination.output.sync()
         await asyncio.to_thread(self._dead_letters.sync)
 
-    async def _close_books(self) -> None:
-        self._ledger.close()
-        if self._keeper is not None and self._ledger.confirmed is not None:
+    async def _count_the_rest(self) -> None:
+        self._confirmations.close()
+        if self._saver is not None and self._confirmations.confirmed is not None:
             await self._sync()
 
     async def _attempt(
         self, step: Callable[..., Awaitable[object]], *args: object, **options: object
     ) -> None:
-        """A step that fails ends the run, and the steps that wind it down still happen."""
+        """A step that fails ends the run. The steps that close the run still follow."""
         try:
             await step(*args, **options)
         except Exception as error:
             self._end(error)
 
-    def _lose(self, lane: Lane, error: DestinationError) -> None:
-        self._dispatcher.lose(lane, error)
+    def _lose(self, destination: Destination, error: DestinationError) -> None:
+        self._dispatcher.lose(destination, error)
 
     def _end(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            self.transport.stop()
             self._give_up_after(DRAIN_SECONDS)
+            self.playback.stop()
 
     def _give_up_after(self, drain_seconds: float) -> None:
         if self._work is not None:
-            delay = 0 if self._state == "starting" else drain_seconds
+            delay = drain_seconds if self._has_opened else 0
             asyncio.get_running_loop().call_later(delay, self._work.cancel)
 
     def _conclude(self, is_complete: bool) -> Summary:
-        job, summary, error = self.plan.job, self._gauges.summary(), self.error
+        job, summary, error = self.plan.job, self._meter.summary(), self.error
         if error is not None and not isinstance(error, ReplayError):
             error = ReplayError(f"internal error: {error!r}")
-        found_any = bool(self._saved or self.transport.record or self._ledger.records_read or job.limit == 0)
-        stopped_by = None if is_complete and not job.follow else self._signal
+        found_any = bool(
+            self._saved or self.playback.record or self._confirmations.records_read or job.limit == 0
+        )
+        stopped_by = None if is_complete and not self.plan.timeline.traits.is_endless else self._signal
         conclude(summary, job, error, stopped_by, found_any or summary.total > 0)
-        for note in closing_notes(self.plan, summary, self.lanes, self._schedule):
+        for note in closing_notes(self.plan, summary, self.destinations, self._schedule):
             self._tell(note)
-        self._summary, self._state = summary, "done"
+        self._summary = summary
+        self.playback.change_state("end")
         return summary

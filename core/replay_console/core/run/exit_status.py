@@ -5,6 +5,7 @@ from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import hide_secrets
 from replay_console.core.outcome import Summary
+from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import counted
 
 
@@ -14,7 +15,7 @@ def conclude(
     """`signal` is what stopped the run before its end, if anything did."""
     if isinstance(error, OutputClosed) and _only_prints(summary, job):
         summary.unconfirmed, summary.status = 0, "stopped"
-        summary.error = _shortfall(summary, job, found_any=True)
+        summary.error = _unmet_expectation(summary, job, found_any=True)
         summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
         return
     if error is not None:
@@ -24,19 +25,19 @@ def conclude(
         summary.would_send, summary.success, summary.total = summary.success, 0, summary.failed
         summary.bytes, summary.outputs = 0, {}
     summary.status = "stopped" if signal else "dry-run" if job.dry_run else "finished"
-    if signal and not (job.loop or job.follow):
+    if signal and not (job.loop or traits_of(job).is_endless):
         summary.exit_code = 128 + signal
         return
-    summary.error = _shortfall(summary, job, found_any or bool(signal))
+    summary.error = _unmet_expectation(summary, job, found_any or bool(signal))
     summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
 
 
 def _only_prints(summary: Summary, job: Job) -> bool:
-    """No output that someone still counts on was cut short."""
+    """Whether the closed pipe cut no other output short."""
     return len(summary.outputs) == 1 or all(spec.traits.prints for spec in output_specs(job))
 
 
-def _shortfall(summary: Summary, job: Job, found_any: bool) -> str | None:
+def _unmet_expectation(summary: Summary, job: Job, found_any: bool) -> str | None:
     delivered = summary.would_send or summary.success
     if summary.unconfirmed:
         return f"{counted(summary.unconfirmed, 'message')} went out but got no answer"

@@ -52,7 +52,7 @@ class Plan:
         self.routes = [Route(spec, job) for spec in self.specs]
         self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
-        self.laps = None if job.loop else job.repeat or 1
+        self.passes = None if job.loop else job.repeat or 1
         self._check_against_files()
         if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not self.pipeline.stages:
             self.timeline.block_size = _LARGE_BLOCK

@@ -1,4 +1,4 @@
-"""Writes a run's summary, and tells one from any other file."""
+"""Writes a run's summary, and recognises a file that holds one."""
 
 import re
 from pathlib import Path

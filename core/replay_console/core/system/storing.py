@@ -1,4 +1,4 @@
-"""What files that outlive a crash have in common."""
+"""Writes and checks files that must survive a crash."""
 
 import os
 import zlib

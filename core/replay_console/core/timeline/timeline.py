@@ -82,7 +82,9 @@ class Timeline:
         index = self._usable_index(target)
         if index is not None and not (cursor.number or cursor.opened):
             cursor = replace(
-                self._cursor_near(index, target or Target()), run_id=cursor.run_id, lap=cursor.lap
+                self._cursor_near(index, target or Target()),
+                run_id=cursor.run_id,
+                pass_index=cursor.pass_index,
             )
         with closing(self._unsliced(cursor)) as whole:
             batches: Iterable[Batch] = whole

@@ -130,7 +130,7 @@ def position(now: Snapshot) -> str:
 
 
 def progress(now: Snapshot) -> str:
-    facts = [f"pass {now.lap:,}"] * (now.lap > 1)
+    facts = [f"pass {now.pass_number:,}"] * (now.pass_number > 1)
     if now.progress is not None and now.record:
         facts.append(f"{math.floor(now.progress * 100)}%")
     if now.state == "playing" and now.waiting >= 2:

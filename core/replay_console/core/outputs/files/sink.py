@@ -12,7 +12,7 @@ from replay_console.core.archive.compressors import Codec, Compressor
 
 
 class Sink:
-    """Holds nothing back but what its compressor does."""
+    """It has no buffer, apart from its compressor's."""
 
     def __init__(self, file: FileIO, codec: Codec | None = None, *, length: int = 0, crc: int | None = None):
         """Goes on after the file's first `length` bytes. Given their `crc`, it keeps that current."""

@@ -77,6 +77,10 @@ class LinkedOutput(Output):
     def describe(self) -> str:
         return self.settings.describe()
 
+    def use_server(self, url: str) -> None:
+        super().use_server(url)
+        self.settings = self.client.settings = ConnectionSettings.of(self.context.job, self.context.secrets)
+
     async def open(self) -> Any:
         self._running = asyncio.create_task(self._run())
         await self._wait_until(lambda: self._link is not None)

@@ -1,4 +1,4 @@
-"""The books of a run. Pieces are entered as they are sent, and counted in order once they are confirmed."""
+"""Keeps each piece from when it is sent until it is answered, and then counts it, in order."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,13 +13,13 @@ from replay_console.core.events import Event, Failure, FileReport
 from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.run.dead_letters import DeadLetters, Kept
-from replay_console.core.run.destinations import Lane
+from replay_console.core.run.destinations import Destination
 
-Deliveries = list[tuple[Lane, Delivery]]
+Deliveries = list[tuple[Destination, Delivery]]
 
 
 class Confirmed(NamedTuple):
-    """A place before which every record is confirmed, filtered, or failed for good."""
+    """A position before which every record is confirmed, filtered, or failed for good."""
 
     cursor_after: Callable[[], Cursor]
     summary: Summary
@@ -28,8 +28,8 @@ class Confirmed(NamedTuple):
 
 
 @dataclass
-class _Verdict:
-    """Which messages of a piece, by slot, fell short at some required output."""
+class _Undelivered:
+    """Which messages of a piece, by slot, some required output did not confirm."""
 
     failed: set[int]
     unconfirmed: set[int]
@@ -37,112 +37,124 @@ class _Verdict:
     taken: set[int] | None  # by any output; None for all of them
 
 
-class Ledger:
+class Confirmations:
     def __init__(
         self,
-        lanes: list[Lane],
+        destinations: list[Destination],
         summary: Summary,
         dead_letters: DeadLetters,
         tell: Callable[[Event], None],
         end_run: Callable[[Exception], None],
         *,
-        keeps_place: bool,
+        tracks_position: bool,
         files_end_first: bool,
     ) -> None:
         self.confirmed: Confirmed | None = None
         self.errors = 0  # of this run alone, counted as soon as they are known
         self.records_read = 0  # by the files that have ended
         self.unreadable = 0
-        self.advanced: dict[str, int] = {}  # files that play on, with their records so far; for taking
+        self.advanced: dict[str, int] = {}  # unfinished files and their records so far; the meter clears it
         self._playing: set[str] = set()
-        self._lanes = lanes
+        self._destinations = destinations
         self._summary = summary
         self._dead_letters = dead_letters
         self._tell = tell
         self._end_run = end_run
-        self._keeps_place = keeps_place
+        self._tracks_position = tracks_position
         self._files_end_first = files_end_first  # a sort reads them all before it plays
-        self._entries: deque[tuple[Batch, Deliveries]] = deque()
+        self._pending: deque[tuple[Batch, Deliveries]] = deque()
 
     @property
     def awaits_answers(self) -> bool:
         waiting = (
-            lane for _, deliveries in self._entries for lane, delivery in deliveries if not delivery.done
+            destination
+            for _, deliveries in self._pending
+            for destination, delivery in deliveries
+            if not delivery.done
         )
-        return any(lane.counts.error is None for lane in waiting)
+        return any(destination.counts.error is None for destination in waiting)
 
-    def failures_foreseen(self, piece: Batch, prepared: list[tuple[Lane, Batch]]) -> list[int]:
+    def failures_before_sending(self, piece: Batch, prepared: list[tuple[Destination, Batch]]) -> list[int]:
         """The numbers of the records of a piece that have failed before anything is sent, in order."""
-        failures = (one for lane, batch in prepared if self._decides(lane) for one in batch.failures)
+        failures = (
+            one
+            for destination, batch in prepared
+            if self._counts_for_run(destination)
+            for one in batch.failures
+        )
         by_slot = {failure.slot: failure.number for failure in failures}
         return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))
 
-    def enter(self, piece: Batch, deliveries: Deliveries) -> None:
-        self.errors += len(self.failures_foreseen(piece, [(lane, one.batch) for lane, one in deliveries]))
+    def add(self, piece: Batch, deliveries: Deliveries) -> None:
+        self.errors += len(
+            self.failures_before_sending(piece, [(destination, one.batch) for destination, one in deliveries])
+        )
         self.errors += sum(isinstance(report, FileReport) and bool(report.error) for report in piece.reports)
-        self._entries.append((piece, deliveries))
+        self._pending.append((piece, deliveries))
 
-    def settle(self) -> None:
-        """Count the oldest pieces, as far as they are answered."""
-        while self._entries:
-            piece, deliveries = self._entries[0]
-            if not all(delivery.done or lane.is_left_behind for lane, delivery in deliveries):
+    def count_answered(self) -> None:
+        """Count the oldest pieces, up to the first that still awaits an answer."""
+        while self._pending:
+            piece, deliveries = self._pending[0]
+            if not all(delivery.done or destination.is_given_up for destination, delivery in deliveries):
                 return
-            self._entries.popleft()
+            self._pending.popleft()
             self._count(piece, deliveries)
             self._report(piece)
-            if self._keeps_place and piece.cursor_after is not None:
-                self.keep_place(piece.cursor_after)
+            if self._tracks_position and piece.cursor_after is not None:
+                self.confirm_position(piece.cursor_after)
 
     def close(self) -> None:
-        """Count what is left as it stands. The confirmed place stays where it is."""
-        self.settle()
-        while self._entries:
-            self._count(*self._entries.popleft())
+        """Count what is left as it stands. The confirmed position stays where it is."""
+        self.count_answered()
+        while self._pending:
+            self._count(*self._pending.popleft())
         self._summary.files += len(self._playing)
         self._playing.clear()
 
-    def keep_place(self, cursor_after: Callable[[], Cursor]) -> None:
-        states = {lane.name: lane.state for lane in self._lanes}
+    def confirm_position(self, cursor_after: Callable[[], Cursor]) -> None:
+        states = {destination.name: destination.state for destination in self._destinations}
         self.confirmed = Confirmed(cursor_after, self.summary(), states, self._dead_letters.kept)
 
     def summary(self) -> Summary:
         """A copy of the counts. Any thread may ask."""
         summary = copy(self._summary)
         summary.total = summary.success + summary.failed
-        summary.outputs = {lane.name: copy(lane.counts) for lane in self._lanes}
-        for lane in self._lanes:
-            summary.outputs[lane.name].resent += lane.output.resent
-            summary.resent += lane.output.resent
-            summary.out_of_order += lane.output.late
+        summary.outputs = {destination.name: copy(destination.counts) for destination in self._destinations}
+        for destination in self._destinations:
+            summary.outputs[destination.name].resent += destination.output.resent
+            summary.resent += destination.output.resent
+            summary.out_of_order += destination.output.late
         return summary
 
-    def _decides(self, lane: Lane) -> bool:
-        """Whether the run's own counts follow this output. With none required, all that are left decide."""
-        return lane.is_required or not (lane.is_left_behind or any(one.is_required for one in self._lanes))
+    def _counts_for_run(self, destination: Destination) -> bool:
+        """Whether the run's own counts follow this output. If none is required, all that still work do."""
+        return destination.is_required or not (
+            destination.is_given_up or any(one.is_required for one in self._destinations)
+        )
 
     def _count(self, piece: Batch, deliveries: Deliveries) -> None:
         summary = self._summary
-        verdict = _Verdict(set(), set(), set(), set())
+        undelivered = _Undelivered(set(), set(), set(), set())
         errors: dict[int, str] = {}
-        for lane, delivery in deliveries:
-            label = f"{lane.name}: " if len(self._lanes) > 1 else ""
-            for failure in self._count_lane(lane, delivery, verdict):
+        for destination, delivery in deliveries:
+            label = f"{destination.name}: " if len(self._destinations) > 1 else ""
+            for failure in self._count_destination(destination, delivery, undelivered):
                 earlier = f"{errors[failure.slot]}; " if failure.slot in errors else ""
                 errors[failure.slot] = earlier + label + failure.error
-        # As the outputs were given them, so that playing the dead letters takes the same way again.
+        # Dead letters hold messages from before routing, so that playing them routes them again.
         failures = piece.failures + [piece.failure(slot, error) for slot, error in errors.items()]
         if failures:
             self._fail(sorted(failures, key=lambda failure: failure.number))
         self.unreadable += len(piece.failures)
 
-        short = verdict.failed | verdict.unconfirmed | verdict.unsent
-        untaken = set() if verdict.taken is None else set(range(len(piece))) - verdict.taken - short
+        short = undelivered.failed | undelivered.unconfirmed | undelivered.unsent
+        untaken = set() if undelivered.taken is None else set(range(len(piece))) - undelivered.taken - short
         missing = short | untaken
         summary.success += len(piece) - len(missing)
         summary.bytes += piece.size - sum(len(piece.payloads[slot]) for slot in missing)
-        summary.failed += len(piece.failures) + len(verdict.failed)
-        summary.unconfirmed += len(verdict.unconfirmed - verdict.failed)
+        summary.failed += len(piece.failures) + len(undelivered.failed)
+        summary.unconfirmed += len(undelivered.unconfirmed - undelivered.failed)
         summary.filtered += len(piece.filtered) + len(untaken)
         if piece.stamp_flags is not None:
             summary.unstamped += piece.stamp_flags.count(UNSTAMPED)
@@ -151,8 +163,10 @@ class Ledger:
             self._playing.add(piece.origins[-1].name)
             self.advanced[piece.origins[-1].name] = piece.ordinals[-1] + 1
 
-    def _count_lane(self, lane: Lane, delivery: Delivery, verdict: _Verdict) -> list[Failure]:
-        batch, counts = delivery.batch, lane.counts
+    def _count_destination(
+        self, destination: Destination, delivery: Delivery, undelivered: _Undelivered
+    ) -> list[Failure]:
+        batch, counts = delivery.batch, destination.counts
         slots = batch.slots or ()
         refused = [batch.failure(index, error) for index, error in delivery.refused.items()]
         failures = batch.failures + refused
@@ -165,14 +179,14 @@ class Ledger:
         counts.filtered += len(batch.filtered)
         counts.unconfirmed += sum(index not in delivery.refused for index in range(answered, sent))
         if delivery.done and batch:
-            lane.state = delivery.state
+            destination.state = delivery.state
 
-        if verdict.taken is not None:
-            verdict.taken = verdict.taken.union(slots) if batch.filtered else None
-        if self._decides(lane):
-            verdict.failed.update(failure.slot for failure in failures)
-            verdict.unconfirmed.update(slots[answered:sent])
-            verdict.unsent.update(slots[sent:])
+        if undelivered.taken is not None:
+            undelivered.taken = undelivered.taken.union(slots) if batch.filtered else None
+        if self._counts_for_run(destination):
+            undelivered.failed.update(failure.slot for failure in failures)
+            undelivered.unconfirmed.update(slots[answered:sent])
+            undelivered.unsent.update(slots[sent:])
             self.errors += len(refused)
         return failures
 
@@ -180,7 +194,7 @@ class Ledger:
         try:
             self._dead_letters.write(failures)
         except DestinationError as error:
-            self._keeps_place = False  # a resumed run must meet these records again
+            self._tracks_position = False  # a resumed run must meet these records again
             self._end_run(error)
         for failure in failures:
             self._tell(failure)

@@ -1,4 +1,4 @@
-"""The tape deck: hands out each piece when it is due, and obeys pause, step, seek and changes of pace."""
+"""Hands out each piece when it is due, and obeys pause, step, seek and changes of pace."""
 
 import asyncio
 import os
@@ -9,11 +9,13 @@ from itertools import count
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
+from replay_console.core.outcome import State
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import Pacer
 from replay_console.core.run.plan import Plan
-from replay_console.core.run.read_ahead import Feed
+from replay_console.core.run.read_ahead import ReadAhead
+from replay_console.core.run.states import Change, is_sending, state_after
 from replay_console.core.system.units import SECOND, parse_duration
 from replay_console.core.timeline.slicing import Target
 
@@ -23,16 +25,17 @@ def new_run_id() -> str:
 
 
 @dataclass(frozen=True)
-class NextLap:
-    number: int | None  # None at the end of the run
+class NextPass:
+    index: int | None  # from 0; None at the end of the run
 
 
-class Transport:
+class Playback:
     """Lives on the engine's event loop."""
 
     def __init__(self, plan: Plan, cursor: Cursor, clock: Clock) -> None:
         self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
-        self.run_id, self.lap = cursor.run_id, cursor.lap
+        self.state: State = "idle"
+        self.run_id, self.pass_index = cursor.run_id, cursor.pass_index
         self.record = cursor.number
         self.time: int | None = None
         self.bytes_read = 0  # on disk, of all that was played
@@ -42,15 +45,14 @@ class Transport:
         self._clock = clock
         self._loop_pause = parse_duration(plan.job.loop_pause)
         self._passed = 0  # bytes on disk, played or skipped, in this pass
-        self._next_lap: NextLap | None = None
+        self._next_pass: NextPass | None = None
         self._steps = 0
-        self._is_stopped = False
         self._is_seeking = False
         self._is_input_over = False
-        self._was_starved = False
+        self._waited_for_input = False
         self._wake = asyncio.Event()
-        self._feed: Feed[Batch | NextLap] = Feed(_weigh)
-        self._feed.play(self._laps(cursor, None))
+        self._read_ahead: ReadAhead[Batch | NextPass] = ReadAhead(_size_of)
+        self._read_ahead.switch_to(self._passes(cursor, None))
 
     @property
     def progress(self) -> float | None:
@@ -78,15 +80,20 @@ class Transport:
         last = timeline.last_stamp
         return None if last is None else max(min(last, timeline.slice.end) - self.time, 0) / SECOND / speed
 
+    def change_state(self, change: Change) -> None:
+        self.state = state_after(self.state, change)
+        if change == "open" and self.pacer.is_paused:
+            self.change_state("pause")
+
     def begin(self) -> None:
         """Start reading ahead."""
         loop = asyncio.get_running_loop()
-        self._feed.start(lambda: loop.call_soon_threadsafe(self._wake.set))
+        self._read_ahead.start(lambda: loop.call_soon_threadsafe(self._wake.set))
 
     async def next_piece(self, most_rows: int) -> Batch | None:
         """Wait for the next piece that is due. None once the run is finished or stopped."""
-        await asyncio.sleep(0)  # flat out nothing else waits, and confirmations and controls need their turn
-        while not (self._is_stopped or self.is_finished):
+        await asyncio.sleep(0)  # lets confirmations and controls through, even when playing flat out
+        while is_sending(self.state):
             self._wake.clear()
             now = self._clock.now()
             if self.pacer.is_empty and self._load(now):
@@ -101,11 +108,13 @@ class Transport:
 
     def pause(self) -> None:
         self.pacer.pause(self._clock.now())
+        self.change_state("pause")
         self._wake.set()
 
     def resume(self) -> None:
         self._steps = 0
         self.pacer.resume(self._clock.now())
+        self.change_state("resume")
         self._wake.set()
 
     def step(self) -> None:
@@ -118,57 +127,60 @@ class Transport:
 
     def seek(self, target: Target) -> None:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
-        self.run_id, self._passed, self._next_lap = new_run_id(), 0, None
+        self.run_id, self._passed, self._next_pass = new_run_id(), 0, None
         self._is_seeking = True
         self.pacer.restart()
-        self._feed.play(self._laps(Cursor(run_id=self.run_id, lap=self.lap), target))
+        self._read_ahead.switch_to(
+            self._passes(Cursor(run_id=self.run_id, pass_index=self.pass_index), target)
+        )
         self._wake.set()
 
     def end(self) -> None:
-        """A user's stop. It is a follow's only end, so a window that nothing will resume goes out."""
+        """Stop at the user's request. A follow with no checkpoint first sends what its stages hold."""
         job = self._plan.job
-        is_flowing = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._was_starved)
+        keeps_up = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._waited_for_input)
         if (
             self._plan.timeline.traits.is_endless
-            and job.window is not None
+            and self._plan.pipeline.holds_records
             and job.checkpoint is None
-            and is_flowing
+            and keeps_up
         ):
             self._is_input_over = True
         else:
             self.stop()
 
     def stop(self) -> None:
-        self._is_stopped = True
+        self.change_state("stop")
         self._wake.set()
 
     def close(self) -> None:
-        self._feed.close(then=self._plan.close)
+        self._read_ahead.close(then=self._plan.close)
 
     def _load(self, now: int) -> bool:
         """Give the pacer its next batch. False if there is none for now."""
-        item = self._next_lap or self._feed.take()
-        if isinstance(item, NextLap):
-            is_held = self.pacer.is_paused and not self._steps  # paused at the end, one can still seek back
-            self._next_lap = item if is_held else None
+        item = self._next_pass or self._read_ahead.take()
+        if isinstance(item, NextPass):
+            is_held = self.pacer.is_paused and not self._steps  # so that one can still seek back
+            self._next_pass = item if is_held else None
             if not is_held:
-                self._turn_over(item, now)
+                self._begin_pass(item, now)
             return not is_held
         if item is None:
-            self._was_starved = True
+            self._waited_for_input = True
             return False
-        self.pacer.load(item, now, was_awaited=self._was_starved and self._plan.timeline.traits.is_live)
+        self.pacer.load(item, now, was_awaited=self._waited_for_input and self._plan.timeline.traits.is_live)
         if item:
             if self._is_seeking:
                 self.record, self.time = item.number(0), item.time(0)
-            self._was_starved = self._is_seeking = False
+            self._waited_for_input = self._is_seeking = False
         return True
 
-    def _turn_over(self, lap: NextLap, now: int) -> None:
-        if lap.number is None:
+    def _begin_pass(self, following: NextPass, now: int) -> None:
+        if following.index is None:
             self.is_finished = True
+            self.stop()
         else:
-            self.lap, self._passed = lap.number, 0
+            self.pass_index, self._passed = following.index, 0
             self.pacer.restart(not_before=now + self._loop_pause)
 
     def _played(self, piece: Batch) -> None:
@@ -180,24 +192,24 @@ class Transport:
             self._steps = max(self._steps - 1, 0)
             self.record, self.time = piece.number(len(piece) - 1) + 1, piece.time(-1)
 
-    def _laps(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextLap]:
-        """Runs on the feed's thread."""
-        for lap in count(cursor.lap + 1):
+    def _passes(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextPass]:
+        """Runs on the thread that reads ahead."""
+        for index in count(cursor.pass_index + 1):
             has_messages = target is not None or cursor.number > 0
             with closing(self._plan.batches(cursor, target, lambda: self._is_input_over)) as batches:
                 for batch in batches:
                     has_messages |= bool(batch)
                     yield batch
-            if not has_messages or self._plan.job.dry_run or lap >= (self._plan.laps or lap + 1):
+            if not has_messages or self._plan.job.dry_run or index >= (self._plan.passes or index + 1):
                 break
-            yield NextLap(lap)
-            cursor, target = Cursor(run_id=cursor.run_id, lap=lap), None
-        yield NextLap(None)
+            yield NextPass(index)
+            cursor, target = Cursor(run_id=cursor.run_id, pass_index=index), None
+        yield NextPass(None)
 
 
-def _weigh(item: Batch | NextLap) -> int:
-    """Roughly the bytes that it holds. Even an empty batch weighs something, so that few can queue."""
-    if isinstance(item, NextLap):
+def _size_of(item: Batch | NextPass) -> int:
+    """Roughly the bytes that it holds. An empty batch counts too, so that only a few can queue."""
+    if isinstance(item, NextPass):
         return 0
     failed = sum(len(failure.data) + 200 for failure in item.failures)
     return 32 * 1024 + item.size + 50 * len(item) + failed
