@@ -15,7 +15,7 @@ Python | PSF-2.0 | https://www.python.org
 nats-server | Apache-2.0 | https://github.com/nats-io/nats-server
 Qt | LGPL-3.0-only | https://download.qt.io; its libraries are separate files here, which you may replace
 """
-# Qt's wheels and the nats-server binary bring no licence text, so the system's copies stand in.
+# Qt's wheels and the nats-server binary bring no licence text, so the system's copies are used.
 _SYSTEM_TEXTS = {
     "Python/LICENSE.txt": Path(sysconfig.get_path("stdlib"), "LICENSE.txt"),
     "nats-server/copyright": Path("/usr/share/doc/nats-server/copyright"),
@@ -28,7 +28,7 @@ _SYSTEM_TEXTS = {
 def collect_licenses(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     texts, index = dict(_SYSTEM_TEXTS), set()
-    for package in _needed_by(distribution("replay-console"), set()):
+    for package in _needed_by(distribution("replay-console"), {"all"}):
         about = package.metadata
         terms = (about.get("License-Expression") or about.get("License") or "see its folder").splitlines()[0]
         index.add(f"{package.name} {package.version} | {terms}\n")

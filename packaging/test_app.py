@@ -108,6 +108,11 @@ def test_the_window_replays(app, server, tmp_path):
     assert subscriber.payloads(2) == ROWS
 
 
+def test_the_demo_plays_to_its_end_in_the_window_and_in_the_terminal(app):
+    app("demo", "--quit")
+    assert b"byte for byte" in app("demo", "--terminal")
+
+
 def test_the_sample_and_the_licences_come_along(app, program):
     [sample] = program.parent.rglob("events.jsonl")
     assert app("play", sample, "--out", "-") == sample.read_bytes()

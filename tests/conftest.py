@@ -1,4 +1,6 @@
+import inspect
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,16 @@ from tests.support.nats import Server
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """For `-m server`: marks each test whose code or fixtures mention a server, a cluster or `local`."""
+    if "server" in config.option.markexpr:
+        for item in items:
+            words = " ".join([*item.fixturenames, inspect.getsource(item.function)])
+            if re.search(r"server|cluster|\blocal\b", words, re.IGNORECASE):
+                item.add_marker("server")
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import click
 from replay_console.cli.terminal import say
 from replay_console.core.errors import ReplayError
 
-_COMMANDS = ("gui", "play", "inspect", "record", "serve")
+_COMMANDS = ("demo", "gui", "play", "inspect", "record", "serve")
 
 
 class _Commands(click.Group):
@@ -41,6 +41,7 @@ def commands(ctx: click.Context) -> None:
 
     \b
     Examples:
+      replay-console demo
       replay-console play 'logs/*.jsonl' --subject events.raw --interval 0
       replay-console inspect export.csv.gz
       replay-console record 'orders.>' --out orders.jsonl --duration 5m

@@ -2,7 +2,6 @@
 
 import asyncio
 import faulthandler
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,16 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replay_console.core import JobError, ReplayError
+from replay_console.core import JobError
+from replay_console.gui.requirements import has_display, load_qt
 
 if TYPE_CHECKING:
     from replay_console.gui.window import Window
 
 
-def run(job_file: Path | None, start: bool, *, quit_when_done: bool = False) -> int:
+def run(job_file: Path | None, start: bool, *, sample: bool = False, quit_when_done: bool = False) -> int:
     """With `quit_when_done`, the window closes when the run ends, and the result is the run's exit code."""
     with event_loop() as loop:
-        return loop.run_until_complete(_show_until_closed(job_file, start, quit_when_done))
+        return loop.run_until_complete(_show_until_closed(job_file, start, sample, quit_when_done))
 
 
 @contextmanager
@@ -27,13 +27,11 @@ def event_loop() -> Iterator[asyncio.AbstractEventLoop]:
     """Qt's loop, as asyncio's. Raises ReplayError where Qt cannot run."""
     if sys.stderr:
         faulthandler.enable()
-    if sys.platform == "linux" and not any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+    if not has_display():
         raise JobError("there is no display for the window; `replay-console play` needs none")
-    try:
-        from PySide6.QtWidgets import QApplication
-    except ImportError as error:
-        raise ReplayError(f"Qt cannot load ({error}); the README lists the libraries that it needs") from None
+    load_qt()
     import qasync  # after PySide6, so that it picks that binding
+    from PySide6.QtWidgets import QApplication
 
     application = QApplication(["replay-console"])
     application.setApplicationName("Replay Console")
@@ -54,7 +52,7 @@ def open_window() -> "Window":
     return window
 
 
-async def _show_until_closed(job_file: Path | None, start: bool, quit_when_done: bool) -> int:
+async def _show_until_closed(job_file: Path | None, start: bool, sample: bool, quit_when_done: bool) -> int:
     window = open_window()
     models = window.models
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -63,7 +61,9 @@ async def _show_until_closed(job_file: Path | None, start: bool, quit_when_done:
     try:
         if quit_when_done:
             models.player.ended.connect(window.close_without_asking)
-        if job_file is None:
+        if sample:
+            models.try_sample()
+        elif job_file is None:
             models.runs.offer_last_run()
         elif not models.job_files.open(job_file):
             if quit_when_done:

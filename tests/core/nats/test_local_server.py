@@ -64,8 +64,8 @@ def test_a_port_in_use_is_reported(server, scratch):
 
 
 def test_a_missing_program_comes_with_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(local_server.shutil, "which", lambda *_, **__: None)
-    with pytest.raises(DestinationError, match="apt install nats-server"):
+    monkeypatch.setattr(local_server.shutil, "which", lambda name, **_: name if name == "apt-get" else None)
+    with pytest.raises(DestinationError, match="sudo apt-get install nats-server"):
         LocalServer().start()
 
 

@@ -1,4 +1,4 @@
-"""A private nats-server on loopback, with JetStream, that never outlives us."""
+"""A private nats-server on loopback, with JetStream, that ends when this process does."""
 
 import os
 import re
@@ -15,9 +15,9 @@ from replay_console.core.errors import DestinationError
 _START_SECONDS = 120  # a large store is checked before the server listens
 _READY = re.compile(r"Listening for client connections on (\S+).*Server is ready", re.DOTALL)
 
-# Stops the server once its own standard input closes, which the kernel sees to however we end.
-# A server that ends by itself leaves its log for us to read.
-_GUARD = """
+# This shell script runs the server, and stops it when the script's standard input closes. That
+# happens however this process ends, even by SIGKILL. If the server ends first, its log is kept for us.
+_SUPERVISOR = """
 scratch=$1; shift
 exec 3<&0
 "$@" & server=$!
@@ -34,10 +34,16 @@ def find_server() -> str:
     program = shutil.which("nats-server", path=os.pathsep.join(filter(None, folders)))
     if program is None:
         raise DestinationError(
-            "nats-server is not installed; get it with `apt install nats-server`, "
-            "`brew install nats-server`, or from https://nats.io/download"
+            f"nats-server is not installed. Get it {_install_command()}from https://nats.io/download"
         )
     return program
+
+
+def _install_command() -> str:
+    for manager, sudo in (("apt-get", "sudo "), ("dnf", "sudo "), ("brew", "")):
+        if shutil.which(manager):
+            return f"with `{sudo}{manager} install nats-server`, or "
+    return ""
 
 
 class LocalServer:
@@ -91,16 +97,16 @@ class LocalServer:
 
 
 def _launch(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[bytes]:
-    """Start the server out of reach of the terminal's Ctrl-C, so that a stopping run can still drain."""
+    """The server gets its own session, so that Ctrl-C does not end it before a run's last messages."""
     with log.open("wb") as output:
         if sys.platform == "win32":
             process = subprocess.Popen(
                 command, stdout=output, stderr=output, creationflags=subprocess.CREATE_NO_WINDOW
             )
-            _end_with_us(process.pid)
+            _kill_when_we_exit(process.pid)
             return process
         return subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "nats-server-guard", str(scratch), *command],
+            ["/bin/sh", "-c", _SUPERVISOR, "nats-server-supervisor", str(scratch), *command],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -111,7 +117,7 @@ def _launch(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[by
 
 def _environment() -> dict[str, str]:
     environment = dict(os.environ)
-    if getattr(sys, "frozen", False):  # the bundle's libraries are not for other programs
+    if getattr(sys, "frozen", False):  # other programs must not load the app's libraries
         environment["LD_LIBRARY_PATH"] = environment.get("LD_LIBRARY_PATH_ORIG", "")
     return environment
 
@@ -134,7 +140,7 @@ if sys.platform == "win32":
     import ctypes
     import struct
 
-    def _end_with_us(pid: int) -> None:
+    def _kill_when_we_exit(pid: int) -> None:
         """Put the process in a job object that kills it when our handle closes."""
         kernel = ctypes.windll.kernel32
         kill_on_close, extended_limits, set_quota_and_terminate = 0x2000, 9, 0x101

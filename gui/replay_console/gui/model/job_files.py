@@ -14,8 +14,7 @@ from replay_console.resources import resource
 
 
 def sample_job() -> Job:
-    path = str(resource("sample/events.jsonl"))
-    return Job(path=path, timestamp="time", speed=20.0, subject="events.{type}", local=True)
+    return load_job(resource("sample/job.json"))
 
 
 class JobFiles:
