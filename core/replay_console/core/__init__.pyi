@@ -20,6 +20,9 @@ from replay_console.core.replay import play as play
 # isort: split
 # For the window. These may change with any release.
 from replay_console.core.archive.paths import find_files as find_files
+from replay_console.core.comparison.diff import diff as diff
+from replay_console.core.comparison.report import Comparison as Comparison
+from replay_console.core.comparison.report import Difference as Difference
 from replay_console.core.events import Event as Event
 from replay_console.core.events import Failure as Failure
 from replay_console.core.events import FileReport as FileReport

@@ -1,0 +1,1 @@
+"""Compares the messages that were expected with those that arrived."""

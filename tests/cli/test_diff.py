@@ -1,0 +1,30 @@
+import json
+from xml.etree import ElementTree
+
+from tests.support.archives import write_lines
+
+
+def test_equal_files_exit_0(command, tmp_path):
+    write_lines(tmp_path / "a.jsonl", [b'{"id":1}'])
+    done = command("diff", "a.jsonl", "-", "--junit", "out.xml", input='{"id": 1.0}\n')
+    assert (done.returncode, done.stdout) == (0, "The messages agree: 1 same.\n")
+    assert ElementTree.parse(tmp_path / "out.xml").getroot().get("failures") == "0"
+
+
+def test_a_difference_exits_1_with_counts_and_fields(command, tmp_path):
+    write_lines(tmp_path / "a.jsonl", [b'{"id":1,"at":1,"v":"<a>"}', b'{"id":2}'])
+    write_lines(tmp_path / "b.jsonl", [b'{"id":1,"at":2,"v":"\\uffff&"}'])
+    done = command(
+        "diff", "a.jsonl", "b.jsonl", "--key", "id", "--ignore", "at", "--json", "--junit", "out.xml"
+    )
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["changed"], found["missing"], found["fields"]) == (1, 1, 1, {"v": 1})
+    failure = ElementTree.parse(tmp_path / "out.xml").find("testsuite/testcase/failure")
+    assert 'v: expected "<a>", actual "\\uffff&"' in failure.text
+
+
+def test_a_wrong_path_exits_2_and_replaces_an_earlier_result(command, tmp_path):
+    write_lines(tmp_path / "a.jsonl", [b"1"])
+    command("diff", "a.jsonl", "a.jsonl", "--junit", "out.xml")
+    assert command("diff", "a.jsonl", "gone.jsonl", "--junit", "out.xml").returncode == 2
+    assert "gone.jsonl" in ElementTree.parse(tmp_path / "out.xml").find(".//failure").text
