@@ -27,6 +27,10 @@ class NoResponders(Unavailable):
     """Nobody is subscribed to the subject of a request."""
 
 
+class StreamReplaced(DestinationError):
+    """The stream that was being read has been deleted, and another has its name."""
+
+
 class ApiError(DestinationError):
     """JetStream understood the request, and said no."""
 

@@ -1,9 +1,10 @@
 """Asks JetStream about its streams, and creates them."""
 
 import re
+from base64 import b64decode
 from contextlib import closing, suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,12 +13,13 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.client import Client
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoAnswer, NoResponders, Unavailable
+from replay_console.core.nats.protocol import Message
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.system.units import SECOND
 
 _TIMEOUT = 3
 _FAST_INGEST = (2, 14)
-_NOT_FOUND = 10059
+_NOT_FOUND, _NO_SUCH_MESSAGE = 10059, 10037
 _TEMPORARY = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
 
 
@@ -78,6 +80,12 @@ class Stream(Struct, frozen=True):
         return self.created != created and not holds_older
 
 
+class StoredMessage(NamedTuple):
+    message: Message
+    sequence: int
+    time: int
+
+
 class StreamApi:
     """Raises Unavailable when there is no answer, and ApiError or Forbidden when the answer is no."""
 
@@ -118,6 +126,36 @@ class StreamApi:
         if (stream := await self.find(name)) is None:  # a node that has just started may not know it yet
             raise Unavailable(f"stream {name} no longer exists")
         return stream
+
+    async def open(self, name: str) -> Stream:
+        """For a stream that the user has named, and that must be there now."""
+        if (stream := await self.find(name)) is None:
+            raise DestinationError(
+                f"there is no stream named {name} on {self.connection.settings.describe()}"
+            )
+        return stream
+
+    async def next_message(self, stream: str, sequence: int, subject: str = ">") -> StoredMessage | None:
+        """The first message on `subject` at or after `sequence`."""
+        try:
+            answer = await self.request(f"STREAM.MSG.GET.{stream}", seq=sequence, next_by_subj=subject)
+        except ApiError as error:
+            if error.code != _NO_SUCH_MESSAGE:
+                raise
+            return None
+        found = answer["message"]
+        headers, payload = b64decode(found.get("hdrs", "")), b64decode(found.get("data", ""))
+        message = Message(found["subject"].encode(), b"", headers, payload)
+        return StoredMessage(message, found["seq"], nanoseconds(found["time"]))
+
+    async def sequence_at(self, stream: Stream, time: int) -> int:
+        """The sequence before which every message was stored earlier than `time`, by bisection."""
+        low, high = max(stream.state.first_seq, 1), stream.state.last_seq + 1
+        while low < high:
+            middle = (low + high) // 2
+            found = await self.next_message(stream.config.name, middle)
+            low, high = (found.sequence + 1, high) if found and found.time < time else (low, middle)
+        return high
 
     async def names(self, subject: str = ">") -> list[str]:
         """The streams that take any subject that matches."""

@@ -1,7 +1,7 @@
 """What a subject may be, and which subjects a pattern matches."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from replay_console.core.errors import JobError
 
@@ -37,6 +37,28 @@ def widest(patterns: Iterable[str]) -> list[str]:
 def matcher(pattern: str) -> re.Pattern[str]:
     """Fully matches the subjects that a subscription takes, with a group for each wildcard."""
     return re.compile(r"\.".join(WILDCARDS.get(token, re.escape(token)) for token in pattern.split(".")))
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[bytes]:
+    """Fully matches the subjects that at least one of the patterns takes."""
+    return re.compile("|".join(matcher(pattern).pattern for pattern in patterns).encode())
+
+
+def intersection(one: str, other: str) -> str | None:
+    """The pattern for the subjects that both take, or None if there are none."""
+    ours, theirs = one.split("."), other.split(".")
+    shared: list[str] = []
+    for at, (our, their) in enumerate(zip(ours, theirs, strict=False)):
+        if ">" in (our, their):
+            return ".".join(shared + (theirs if our == ">" else ours)[at:])
+        if our != their and "*" not in (our, their):
+            return None
+        shared.append(their if our == "*" else our)
+    return ".".join(shared) if len(ours) == len(theirs) else None
+
+
+def intersections(ones: Iterable[str], others: Sequence[str]) -> list[str]:
+    return widest(shared for one in ones for other in others if (shared := intersection(one, other)))
 
 
 def check_pattern(pattern: str, field: str) -> None:

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 from msgspec import Struct
@@ -63,6 +64,9 @@ class Recorder:
         secrets: Secrets | None = None,
         on_note: Callable[[Note], object] | None = None,
     ) -> None:
+        _check_types(
+            subject=(subject, str), stream=(stream, str), limit=(limit, int), duration=(duration, str)
+        )
         _check(subject, stream, limit, to_end)
         job = connection or Job()
         self._settings = ConnectionSettings.of(job, secrets or Secrets())
@@ -84,7 +88,7 @@ class Recorder:
             LiveTraffic(self._file, self._note, [subject or ">"])
             if stream is None
             else StoredTraffic(
-                self._file, self._note, StreamReader(stream, subject or ">", follow=not to_end)
+                self._file, self._note, partial(StreamReader, stream, [subject or ">"], follow=not to_end)
             )
         )
         self._thread = LoopThread("recorder")
@@ -202,6 +206,13 @@ class Recorder:
     def _note(self, note: Note) -> None:
         if self._on_note is not None:
             self._on_note(note)
+
+
+def _check_types(**values: tuple[object, type]) -> None:
+    for name, (value, kind) in values.items():
+        if value is not None and not isinstance(value, kind):
+            wanted = 'text such as "5s"' if name == "duration" else kind.__name__
+            raise JobError(f"{name} must be {wanted}, not {value!r}", name)
 
 
 def _check(subject: str | None, stream: str | None, limit: int | None, to_end: bool) -> None:

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
 from replay_console.core.nats.connection import Connection, Subscription
-from replay_console.core.nats.errors import Unavailable
+from replay_console.core.nats.errors import StreamReplaced, Unavailable
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.nats.stream_reader import StreamReader
 from replay_console.core.recording.capture_file import CaptureFile
@@ -78,12 +78,25 @@ class LiveTraffic(Traffic):
 class StoredTraffic(Traffic):
     """A stream's messages, with the times at which they were stored."""
 
-    def __init__(self, file: CaptureFile, note: Callable[[Note], None], reader: StreamReader) -> None:
+    def __init__(
+        self, file: CaptureFile, note: Callable[[Note], None], new_reader: Callable[..., StreamReader]
+    ) -> None:
         super().__init__(file, note)
-        self._reader = reader
+        self._new_reader = new_reader
+        self._reader = new_reader()
         self._has_caught_up = False
 
     async def record(self, connection: Connection, on_listening: Callable[[], None]) -> None:
+        while True:
+            try:
+                return await self._read(connection, on_listening)
+            except StreamReplaced as error:
+                self._add_gap(str(error))
+                if not self._reader.follows:
+                    return
+                self._reader = self._new_reader(first=1)
+
+    async def _read(self, connection: Connection, on_listening: Callable[[], None]) -> None:
         async with aclosing(self._reader.read(connection)) as reading:
             async for stored in reading:
                 on_listening()
