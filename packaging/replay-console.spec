@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
+from replay_console.core.archive.compression import ZSTD_MODULE
 from replay_console.core.nats.local_server import find_server
 
 here = Path(SPECPATH)
@@ -23,7 +24,7 @@ UNUSED_MODULES = [
     "numpy.f2py", "numpy.fft", "numpy.random", "numpy.polynomial", "numpy.testing", "pydoc_data", "unittest",
     "pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
 ]
-# What Qt's plug-ins drag in, and a window of widgets never loads.
+# Qt's plug-ins depend on these, but our window never loads them.
 UNUSED_LIBRARIES = (
     "Qt6Qml", "Qt6Quick", "Qt6Network", "Qt6Pdf", "Qt6VirtualKeyboard", "Qt6EglFS", "opengl32sw",
     "egldeviceintegrations", "libqeglfs", "libqvnc", "libqlinuxfb", "libqgtk3", "libqtuiotouch", "translations",
@@ -40,7 +41,7 @@ analysis = Analysis(
         *copy_metadata("replay-console"),
         (str(roots[0] / "replay_console" / "core" / "__init__.pyi"), "replay_console/core"),
     ],
-    hiddenimports=our_modules,
+    hiddenimports=[*our_modules, ZSTD_MODULE],
     excludes=UNUSED_MODULES,
 )
 

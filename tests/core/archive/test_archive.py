@@ -6,12 +6,13 @@ import random
 import shutil
 import zlib
 from contextlib import closing
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
 
 import pytest
-from backports import zstd
 
+from replay_console.core.archive.compression import ZSTD_MODULE
 from replay_console.core.archive.paths import find_files, would_read
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
@@ -20,6 +21,7 @@ from replay_console.core.job.model import Job
 from tests.support.archives import records, write_lines
 from tests.support.reading import blocks_of, read, rows
 
+zstd = import_module(ZSTD_MODULE)
 PACKERS = [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress, zstd.compress]
 
 
