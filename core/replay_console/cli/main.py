@@ -9,7 +9,7 @@ import click
 from replay_console.cli.terminal import say
 from replay_console.core.errors import ReplayError
 
-_COMMANDS = ("demo", "gui", "play", "inspect", "diff", "record", "serve")
+_COMMANDS = ("demo", "gui", "play", "inspect", "find", "diff", "record", "serve")
 
 
 class _Commands(click.Group):

@@ -2,7 +2,7 @@
 
 import io
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from replay_console.core.archive.compression import SIGNATURES, Inflater, compression_of
@@ -24,6 +24,7 @@ class Stream:
     def __init__(self, raw: RawFile, name: str, *, encoding: str | None = None) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
+        self.skips_parsing: Callable[[bytes], bool] | None = None  # see sources.base.Reading
         self.offset = 0  # of the next byte that `read` returns
         self._raw = raw
         self._read: Read = raw.read

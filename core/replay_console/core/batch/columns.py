@@ -177,6 +177,13 @@ class Batch:
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
 
+    def readable(self) -> Batch:
+        """Move the records that could not be read to `failures`."""
+        if (errors := self.errors) is None:
+            return self
+        unread = {index: errors[index] or "" for index in compress(range(len(errors)), errors)}
+        return replace(self, errors=None).without(unread, unread=True)
+
     def keeping(self, wanted: Sequence[object]) -> Batch:
         """Count the rows that are not wanted as filtered."""
         if all(wanted):

@@ -1,7 +1,8 @@
-"""A column of payloads that are copied out of their block only when they are looked at."""
+"""Columns of payloads that are copied out of their block only when they are looked at."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from io import BytesIO
 from itertools import repeat
 from operator import concat
 from typing import Any, cast, overload
@@ -33,6 +34,29 @@ class Views(Sequence[bytes]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
+
+
+class UnparsedLines(Sequence[bytes]):
+    """Lines that a reader has only counted, for a search that may never look at them."""
+
+    def __init__(self, lines: bytes, count: int) -> None:
+        self.lines = lines  # each is followed by LF
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        if index == -1:
+            return self.lines[self.lines.rfind(b"\n", 0, -1) + 1 : -1]
+        return self._split[index]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._split)
+
+    @cached_property
+    def _split(self) -> list[bytes]:
+        return list(map(bytes.removesuffix, BytesIO(self.lines), repeat(b"\n")))
 
 
 def without_rows(column: Sequence[Any], indexes: list[int]) -> Sequence[Any]:

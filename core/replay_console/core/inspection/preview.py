@@ -1,15 +1,17 @@
 """The first messages of a job, exactly as they would be sent. Nothing is sent or written."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 
 from msgspec import Struct, structs
 
 from replay_console.core.batch import Batch
 from replay_console.core.events import Failure, FileReport, Note
-from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.schedule import Schedule
+from replay_console.core.routing.route import Route
 from replay_console.core.run.plan import Plan
 
 
@@ -56,11 +58,19 @@ def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) 
     sent = [plan.pipeline.at_send(batch[row : row + 1], now + due) for row, due in enumerate(dues)]
     found.failures += (failure for one in sent for failure in one.failures if failure not in batch.failures)
     dues = [due for due, one in zip(dues, sent, strict=True) if one]
-    batch = Batch.join(sent)
-    messages = []
-    for spec, route in zip(plan.specs, plan.routes, strict=True) if batch else ():
+    messages, failures = messages_of(Batch.join(sent), plan.specs, plan.routes, dues)
+    found.messages += messages
+    found.failures += failures
+
+
+def messages_of(
+    batch: Batch, specs: Sequence[OutputSpec], routes: Sequence[Route], dues: Sequence[int]
+) -> tuple[list[PreviewMessage], list[Failure]]:
+    """What each output would make of shaped records."""
+    messages, failures = [], []
+    for spec, route in zip(specs, routes, strict=True) if batch else ():
         routed = route.prepare(batch.for_one_output())
-        found.failures += routed.failures
+        failures += routed.failures
         for row, slot in enumerate(routed.slots or ()):
             own = routed.subjects and routed.subjects[row]
             message = PreviewMessage(
@@ -74,7 +84,7 @@ def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) 
                 line=routed.lines[row],
             )
             messages.append((slot, message))
-    found.messages += (message for _, message in sorted(messages, key=lambda pair: pair[0]))
+    return [message for _, message in sorted(messages, key=lambda pair: pair[0])], failures
 
 
 def _is_news(report: FileReport | Note) -> bool:

@@ -12,6 +12,7 @@ from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
 from replay_console.core.readers.lines import LineBlock, line_blocks, without_blanks
+from replay_console.core.readers.unparsed import unparsed_where_allowed
 
 QUIET_SECONDS = 0.5  # after this long with no new bytes, the last record of a growing file is complete
 
@@ -30,7 +31,8 @@ class TextReader(Reader):
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         found: Iterator[Records]
         if self._record_start is None:
-            blocks = line_blocks(stream, start, self.max_record_size)
+            quick = unparsed_where_allowed(stream, rb"[\t \v\f\r]*\n")
+            blocks = line_blocks(stream, start, self.max_record_size, quick)
             found = (block.records(self.max_record_size) for block in blocks)
         else:
             found = _Entries(self._record_start, self.max_record_size).read(stream, start)
@@ -39,7 +41,7 @@ class TextReader(Reader):
             if len(head) > 1 and not any(map(self._record_start.search, head)):
                 yield Records(notes=[f"--record-start matches none of the first {len(head):,} lines"])
         for records in found:
-            if not all(map(bytes.strip, records.payloads)):
+            if isinstance(records.payloads, list) and not all(map(bytes.strip, records.payloads)):
                 records = without_blanks(records)
             records.plain = [True] * len(records.payloads)
             yield records

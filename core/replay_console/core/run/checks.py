@@ -1,4 +1,4 @@
-"""Finds what is wrong with a job without touching the disk or the network."""
+"""Finds what is wrong with a job. `check` touches neither the disk nor the network."""
 
 import math
 from collections import Counter
@@ -7,17 +7,18 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.files import well_typed
 from replay_console.core.job.model import Job, options
+from replay_console.core.readers.formats import Formats
+from replay_console.core.routing.route import Route
+from replay_console.core.sources.batching import Batcher
+from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import plugin_names
 from replay_console.core.system.units import parse_duration, parse_size
+from replay_console.core.timeline.slicing import Slice
+from replay_console.core.timeline.timeline import Timeline
 
 
 def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
-    from replay_console.core.readers.formats import Formats
-    from replay_console.core.routing.route import Route
-    from replay_console.core.sources.batching import Batcher
-    from replay_console.core.stages.pipeline import Pipeline
-    from replay_console.core.timeline.slicing import Slice
 
     job = well_typed(job)
     _check_values(job)
@@ -32,6 +33,16 @@ def check(job: Job) -> Job:
     if not any(job.paths):
         raise JobError("the job names no file to play", "path")
     return job
+
+
+def check_against_source(job: Job, timeline: Timeline) -> None:
+    """Raises JobError for an option that needs what the opened source does not have."""
+    for name in job.given(options()):
+        option = options()[name]
+        if option.about.needs_times and not timeline.is_timed:
+            raise JobError(f"{option.flag} needs --timestamp or --timestamp-pattern", name)
+        if option.about.needs_files and timeline.traits.is_read_once:
+            raise JobError(f"{option.flag} needs files, since a pipe can be read only once", name)
 
 
 def _check_values(job: Job) -> None:

@@ -17,7 +17,7 @@ from replay_console.core.job.model import Job, OutputSpec, options
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.choice import pace_of
 from replay_console.core.routing.route import Route
-from replay_console.core.run.checks import check
+from replay_console.core.run.checks import check, check_against_source
 from replay_console.core.run.summary_file import is_summary
 from replay_console.core.sources.choice import open_source, traits_of
 from replay_console.core.stages.pipeline import Pipeline
@@ -73,12 +73,7 @@ class Plan:
 
     def _check_against_files(self) -> None:
         job = self.job
-        for name in job.given(options()):
-            option = options()[name]
-            if option.about.needs_times and not self.timeline.is_timed:
-                raise JobError(f"{option.flag} needs --timestamp or --timestamp-pattern", name)
-            if option.about.needs_files and self.timeline.traits.is_read_once:
-                raise JobError(f"{option.flag} needs files, since a pipe can be read only once", name)
+        check_against_source(job, self.timeline)
         for stage in self.pipeline.stages:
             if stage.needs_times and not self.timeline.is_timed:
                 flag = options()[stage.needs_times].flag

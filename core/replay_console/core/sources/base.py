@@ -1,7 +1,7 @@
 """The interface of a source: where a job's records come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, Self
 
 from msgspec import Struct
@@ -42,6 +42,8 @@ class Reading(NamedTuple):
     uses_workers: bool = False
     times: tuple[int, int] = (NO_TIME, NEVER)  # only records from the first up to the second are wanted
     is_sample: bool = False  # the records are only looked at, and an unfit option is an error of the job
+    # For a search: whether these lines may stay unchecked, and all take the time of the last one.
+    skips_parsing: Callable[[bytes], bool] | None = None
 
 
 PLAIN_READING = Reading()
@@ -98,6 +100,9 @@ class Source(ABC):
         """Why a run that knew the part as `known` cannot resume; None if it can."""
         is_same = self.fingerprint(part).digest == known.digest
         return None if is_same else f"{part.name} has changed since it was made"
+
+    def expect_jumps(self) -> None:  # noqa: B027 - optional
+        """The parts will be read from many positions, and nothing will be sent."""
 
     def head(self, part: Part) -> bytes:
         """The first bytes of a part that is a document, for suggesting how to read it."""

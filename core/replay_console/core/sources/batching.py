@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from replay_console.core.batch import OUT_OF_ORDER, UNSTAMPED, Batch, Origin
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport, Note
@@ -140,7 +141,12 @@ class _Pass:
     def _stamp(self, batch: Batch, records: Records) -> None:
         stamps: list[int | None]
         if self._stamps is not None:
-            stamps = self._stamps.read(batch.payloads, None if self._time == NO_TIME else self._time)
+            near = None if self._time == NO_TIME else self._time
+            is_unparsed = isinstance(batch.documents, UnparsedLines)
+            if is_unparsed and (last := self._stamps.read([batch.documents[-1]], near)[0]) is not None:
+                batch.times, self._time = [last] * len(batch), last
+                return
+            stamps = self._stamps.read(batch.documents, near)
         elif records.times is not None:
             stamps = list(records.times)
         else:

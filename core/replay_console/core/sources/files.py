@@ -1,6 +1,6 @@
 """The source for files, folders, globs and pipes."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import cache
 
@@ -25,6 +25,7 @@ class FileSource(Source):
     def __init__(self, job: Job, secrets: Secrets, workers: Workers) -> None:
         super().__init__(job, secrets, workers)
         self._workers = workers
+        self._stop_jumps: Callable[[], None] = lambda: None
         self._formats = Formats(job)
         self._digest = cache(sampled_digest)  # members share a file, and a resume asks twice
         self._use(find_files(job))
@@ -55,7 +56,7 @@ class FileSource(Source):
         if reading.is_sample and file.is_pipe:
             return
         stream = file.open(self.job)
-        stream.block_size = reading.block_size
+        stream.block_size, stream.skips_parsing = reading.block_size, reading.skips_parsing
         workers = self._workers if reading.uses_workers else Workers(1)
         yield from read_blocks(stream, part, position, self._formats, workers)
 
@@ -77,6 +78,15 @@ class FileSource(Source):
         if file.disk_size > known.size and is_finished:
             return f"{file.name} has grown since it was played; --follow reads files that grow"
         return None
+
+    def expect_jumps(self) -> None:
+        from replay_console.core.archive.gzip_jumps import GzipJumps
+
+        jumps = GzipJumps(self._files)
+        self._files, self._stop_jumps = jumps.files, jumps.close
+
+    def close(self) -> None:
+        self._stop_jumps()
 
     def head(self, part: Part) -> bytes:
         if part.size:

@@ -1,7 +1,7 @@
 """Filters and rewrites records with a `where` and a `map`, of the job or of one output."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
@@ -12,6 +12,7 @@ from msgspec import json
 from replay_console.core.batch import Batch
 from replay_console.core.stages.jq.evaluation import Evaluation
 from replay_console.core.stages.jq.library import Result
+from replay_console.core.stages.jq.variables import with_variables
 from replay_console.core.stages.values import json_values
 from replay_console.core.system.workers import Workers
 
@@ -20,10 +21,11 @@ class Rewrite:
     def __init__(self, where: str | None, map: str | None, output: str | None = None) -> None:
         """`output` names the output that they belong to. Raises JobError."""
         self._maps = map is not None
-        self._run = Evaluation.of(where, map, output).run
+        self._evaluation = Evaluation.of(where, map, output)
+        self._run = self._evaluation.run
 
     def one(self, batch: Batch) -> Batch:
-        batch, values = json_values(batch)
+        batch, values = self._inputs(batch)
         return self._applied(batch, self._run(values))
 
     def each(self, batches: Iterable[Batch], workers: Workers) -> Iterator[Batch]:
@@ -31,7 +33,7 @@ class Rewrite:
         waiting: deque[Batch] = deque()
 
         def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
-            for batch, values in map(json_values, batches):
+            for batch, values in map(self._inputs, batches):
                 waiting.append(batch)
                 yield partial(self._run, values) if values else []
 
@@ -39,6 +41,10 @@ class Rewrite:
         with closing(outcomes):
             for results in outcomes:
                 yield self._applied(waiting.popleft(), results)
+
+    def _inputs(self, batch: Batch) -> tuple[Batch, Sequence[bytes]]:
+        batch, values = json_values(batch)
+        return batch, with_variables(self._evaluation.variables, batch, values)
 
     def _applied(self, batch: Batch, results: list[Result]) -> Batch:
         if str in map(type, results):
@@ -61,5 +67,5 @@ def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:
         mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
         rows = zip(mapped.plain, payloads, strict=True)
         payloads = [json.decode(text).encode() if is_plain else text for is_plain, text in rows]
-    mapped.payloads = payloads
+    mapped.payloads, mapped.fields = payloads, None
     return mapped

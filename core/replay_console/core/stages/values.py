@@ -1,14 +1,16 @@
 """Records as JSON values: a text record is a string."""
 
+from collections.abc import Sequence
+
 from msgspec import json
 
 from replay_console.core.batch import Batch
 
 
-def json_values(batch: Batch) -> tuple[Batch, list[bytes]]:
+def json_values(batch: Batch) -> tuple[Batch, Sequence[bytes]]:
     """The batch with its binary records failed, and the JSON of those that remain."""
-    if batch.plain is None:
-        return batch, list(batch.payloads)
+    if batch.plain is None or batch.fields is not None:
+        return batch, batch.documents
     values, errors = [], {}
     for index, (payload, is_plain) in enumerate(zip(batch.payloads, batch.plain, strict=True)):
         try:

@@ -5,7 +5,6 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -54,7 +53,6 @@ class Slice:
         self._shard = None if job.shard is None else parse_shard(job.shard)
 
     def apply(self, batches: Iterable[Batch], cursor: Cursor, target: Target | None) -> Iterator[Batch]:
-        """Also moves the unreadable records that are kept to `failures`."""
         passed = cursor.in_slice
         if self._first == self._last or (passed if self.is_timed else cursor.number) >= self._last:
             return
@@ -76,7 +74,7 @@ class Slice:
                 batch = batch.cut(unwanted, len(batch))
             elif unwanted > 0:
                 batch = batch[:0]
-            yield _set_aside_unreadable(self._own_share(batch))
+            yield self._own_share(batch)
             if is_last:
                 return
 
@@ -128,12 +126,3 @@ def _find(batch: Batch, target: Target) -> tuple[int, Target | None]:
 
 def _count_in_slice(passed: int, numbers: Sequence[int], cursor: Cursor) -> Cursor:
     return replace(cursor, in_slice=passed + bisect_left(numbers, cursor.number))
-
-
-def _set_aside_unreadable(batch: Batch) -> Batch:
-    errors, batch.errors = batch.errors, None
-    if errors is None:
-        return batch
-    return batch.without(
-        {index: errors[index] or "" for index in compress(range(len(errors)), errors)}, unread=True
-    )

@@ -2,9 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain
+from itertools import chain, pairwise
 
 from msgspec.structs import replace
 
@@ -33,6 +33,7 @@ class Timeline:
         self.job = source.job
         self.traits = source.traits
         self.block_size = BLOCK_SIZE
+        self.skips_parsing: Callable[[bytes], bool] | None = None  # see Reading
         self._sorted: Sorted | None = None
         self._index: Index | None = None
         try:
@@ -74,9 +75,13 @@ class Timeline:
         return next(filter(None, changes), None)
 
     def _reading(self, block_size: int = BLOCK_SIZE, *, uses_workers: bool = True) -> Reading:
-        return Reading(block_size, uses_workers, (self.slice.start, self.slice.end))
+        return Reading(
+            block_size, uses_workers, (self.slice.start, self.slice.end), skips_parsing=self.skips_parsing
+        )
 
-    def batches(self, cursor: Cursor | None = None, target: Target | None = None) -> Generator[Batch]:
+    def batches(
+        self, cursor: Cursor | None = None, target: Target | None = None, *, keep_unreadable: bool = False
+    ) -> Generator[Batch]:
         """One pass, sliced, from `cursor` or `target` on. It yields often, even while it searches."""
         cursor = cursor or Cursor()
         index = self._usable_index(target)
@@ -90,7 +95,17 @@ class Timeline:
             batches: Iterable[Batch] = whole
             if index is not None and self.job.to is not None:
                 batches = _until(whole, index.last_time_needed(self.slice.end))
-            yield from self.slice.apply(batches, cursor, target)
+            batches = self.slice.apply(batches, cursor, target)
+            yield from batches if keep_unreadable else map(Batch.readable, batches)
+
+    def order_needs_times(self) -> bool:
+        """Whether each record's time must be read to tell which records play, and in what order."""
+        if self.job.sort or self.slice.is_timed or not self.is_timed or len(self.parts) == 1:
+            return self.job.sort or self.slice.is_timed
+        if (index := self.cached_index()) is None:
+            return True
+        files = (index.files[file_id] for file_id in self._order if index.files[file_id].points)
+        return any(one.points[-1].latest >= following.start for one, following in pairwise(files))
 
     def _unsliced(self, cursor: Cursor) -> Generator[Batch]:
         if self.traits.is_endless:

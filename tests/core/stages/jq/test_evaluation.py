@@ -186,7 +186,7 @@ def test_what_is_outside_the_subset_is_left_to_jq(text):
 )
 def test_leaving_out_unread_members_changes_no_result(expression):
     values = [b'{"a":1,"b":{"a":2},"c":3}', b'{"a":null,"c":4}', b'{"a":1,"b":{"a":2},"c":5}']
-    _, _, program, members = Evaluation.of(None, expression)
+    program, members = Evaluation.of(None, expression)[2:4]
     assert library.run(program, members, values) == library.run(program, None, values)
 
 

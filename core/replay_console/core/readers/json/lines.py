@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.views import Views
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.json.syntax import fault_in, rejected, valid_lines
 from replay_console.core.readers.lines import line_blocks, without_blanks
+from replay_console.core.readers.unparsed import unparsed_where_allowed
 
 
 class JsonLinesReader(Reader):
@@ -25,9 +25,10 @@ class JsonLinesReader(Reader):
             self._select = Selection(job.select).apply
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        for block in line_blocks(stream, start, self.max_record_size, valid_lines):
+        quick = valid_lines if self._select else unparsed_where_allowed(stream, rb"[^{]", valid_lines)
+        for block in line_blocks(stream, start, self.max_record_size, quick):
             records = block.records(self.max_record_size)
-            if not isinstance(records.payloads, Views):
+            if isinstance(records.payloads, list):
                 records = _checked(records)
             yield partial(self._select, records) if self._select and records.payloads else records
 

@@ -14,6 +14,7 @@ from replay_console.core.stages.jq.library import Result
 from replay_console.core.stages.jq.operations import UNSURE, read_decimal
 from replay_console.core.stages.jq.subset import NOTHING, translated
 from replay_console.core.stages.jq.syntax import named_members
+from replay_console.core.stages.jq.variables import named_variables
 
 _NEGATIVE_ZERO = re.compile(rb'-0(?![\w."-])')  # Python's integers have none
 _UNREAD = object()
@@ -27,6 +28,7 @@ class Evaluation(NamedTuple):
     map: str | None
     program: str
     members: tuple[str, ...] | None  # all that it reads of a record, if that is known
+    variables: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, where: str | None, map: str | None, output: str | None = None) -> Self:
@@ -37,7 +39,10 @@ class Evaluation(NamedTuple):
             return None if expression is None else library.checked(expression, field, label)
 
         terms = term(where, "where"), term(map, "map")
-        return cls(where, map, library.program(*terms), named_members(",".join(filter(None, terms))))
+        both = ",".join(filter(None, terms))
+        variables = named_variables(both)
+        program = library.program(*terms, variables)
+        return cls(where, map, program, None if variables else named_members(both), variables)
 
     def run(self, values: Sequence[bytes]) -> list[Result]:
         quick = _quick(self)
@@ -55,8 +60,8 @@ class Evaluation(NamedTuple):
 @lru_cache(maxsize=64)
 def _quick(evaluation: Evaluation) -> Callable[[Sequence[bytes]], list[Any]] | None:
     """None outside the subset. The function gives None for each record that only jq can answer."""
-    where, map, _, members = evaluation
-    function = translated(where, map, members)
+    where, map, _, members, variables = evaluation
+    function = None if variables else translated(where, map, members)
     if function is None:
         return None
     whole = json.Decoder(float_hook=read_decimal)

@@ -11,6 +11,7 @@ from msgspec import UNSET, Raw, json
 from replay_console.core.batch.fields import UNREADABLE, picker
 from replay_console.core.batch.views import buffers
 from replay_console.core.errors import JobError
+from replay_console.core.stages.jq.variables import binding, named_variables
 
 Result = bool | bytes | list[str] | str
 """For one record: whether it is kept, or the JSON text or texts that it was mapped to, or an error."""
@@ -34,9 +35,10 @@ def checked(expression: str, field: str, label: str) -> str:
     if re.match(r"(?:\s|#.*\n)*(?:import|include|module)\b", expression):
         raise JobError(f"{label}: jq may not read modules here", field)
     term = f"(\n{expression}\n\n)"
+    prelude = _PRELUDE + binding(named_variables(expression))
     try:
-        _compiled(f"{_PRELUDE}\n{expression}")  # alone, so that it cannot close a bracket of ours
-        _compiled(_PRELUDE + re.sub(r"\$ENV\b", "$refused_the_environment", term))
+        _compiled(f"{prelude}\n{expression}")  # alone, so that it cannot close a bracket of ours
+        _compiled(prelude + re.sub(r"\$ENV\b", "$refused_the_environment", term))
     except ValueError as error:
         if refused := re.search(r"\$refused_(\w+) is not defined", str(error)):
             raise JobError(f"{label}: jq may not read {refused[1].replace('_', ' ')} here", field) from None
@@ -45,16 +47,17 @@ def checked(expression: str, field: str, label: str) -> str:
     return term
 
 
-def program(where: str | None, map: str | None) -> str:
+def program(where: str | None, map: str | None, variables: Sequence[str]) -> str:
     """From checked terms, a program that gives exactly one Result for each record."""
+    prelude = _PRELUDE + binding(variables)
     # Python would round large numbers, so mapped values come back as text.
     mapped = "true" if map is None else f'try [{map} | tojson] catch "map failed: \\(.)"'
     if where is None:
-        return _PRELUDE + mapped
+        return prelude + mapped
     kept = f'try ([if {where} then 1 else empty end] != []) catch "where failed: \\(.)"'
     if map is None:
-        return _PRELUDE + kept
-    return f"{_PRELUDE}({kept}) as $kept | if $kept == true then {mapped} else $kept end"
+        return prelude + kept
+    return f"{prelude}({kept}) as $kept | if $kept == true then {mapped} else $kept end"
 
 
 def run(program: str, members: tuple[str, ...] | None, values: Sequence[bytes]) -> list[Result]:

@@ -1,0 +1,50 @@
+"""Reads an archive once, and picks the records that match a query."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from replay_console.core.batch import Batch
+from replay_console.core.events import Failure, FileReport
+from replay_console.core.inspection.query import Matcher, Query
+from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.run.checks import check, check_against_source
+from replay_console.core.sources.choice import open_source
+from replay_console.core.system.workers import Workers
+from replay_console.core.timeline.timeline import Timeline
+
+
+class Searched(NamedTuple):
+    batch: Batch
+    rows: Sequence[int]  # those that match
+    problems: list[Failure | FileReport]  # what could not be searched
+    share: float  # of the archive so far, from 0 to 1
+
+
+def searched(
+    job: Job, query: Query, secrets: Secrets | None = None, *, needs_every_time: bool = False
+) -> Generator[Searched]:
+    """Raises JobError. The times of records that do not match are right only with `needs_every_time`."""
+    job, matcher = check(job), Matcher(query)
+    with Workers(job.workers) as workers, closing(Timeline(open_source(job, secrets, workers))) as timeline:
+        check_against_source(job, timeline)
+        if matcher.patterns and not (needs_every_time and timeline.is_timed):
+            _skip_parsing(timeline, matcher)
+        size = 0
+        with closing(timeline.batches(keep_unreadable=True)) as batches:
+            for batch in batches:
+                size += batch.disk_bytes
+                rows, failures = matcher.rows(batch)
+                failed = (
+                    report for report in batch.reports if isinstance(report, FileReport) and report.error
+                )
+                yield Searched(batch, rows, [*failures, *failed], min(size / (timeline.size or 1), 1))
+
+
+def _skip_parsing(timeline: Timeline, matcher: Matcher) -> None:
+    """Parsing takes several times as long as searching, so leave it out wherever the result is the same."""
+    if not timeline.is_timed and matcher.where is None:
+        timeline.skips_parsing = lambda lines: True
+    elif not timeline.order_needs_times():
+        timeline.skips_parsing = lambda lines: not all(one.may_be_in(lines) for one in matcher.patterns)

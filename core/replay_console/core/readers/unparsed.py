@@ -1,0 +1,33 @@
+"""Lets a search skip the parsing of lines, which takes several times as long as searching them."""
+
+from collections.abc import Sequence
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.views import UnparsedLines
+from replay_console.core.readers.base import count_of
+from replay_console.core.readers.lines import QuickCut
+
+
+def unparsed_where_allowed(
+    stream: Stream, odd_start: bytes, quick: QuickCut | None = None
+) -> QuickCut | None:
+    """A line that does not start with a match of `odd_start` must be a record, exactly as it stands."""
+    skips_parsing = stream.skips_parsing
+    if skips_parsing is None:
+        return quick
+    import re2
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    odd_first, odd_later = (
+        re2.compile(odd_start, options).match,
+        re2.compile(b"\n" + odd_start, options).search,
+    )
+
+    def cut(block: bytes) -> Sequence[bytes] | None:
+        lines = block.replace(b"\r\n", b"\n") if b"\r" in block else block
+        if skips_parsing(lines) and not (b"\0" in lines or odd_first(lines) or odd_later(lines)):
+            return UnparsedLines(lines, count_of(b"\n", lines))
+        return None if quick is None else quick(block)
+
+    return cut
