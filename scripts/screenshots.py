@@ -48,6 +48,11 @@ async def tour(folder: Path | None) -> None:
             window.theme.choose(look)
             await asyncio.sleep(0.6)
             window.grab().save(f"{folder}/{state}-{look}.png")
+        if folder:
+            window.resize(800, 720)
+            await asyncio.sleep(0.6)
+            window.grab().save(f"{folder}/{state}-narrow.png")
+            window.resize(1280, 720)
 
     try:
         await photograph("empty")
@@ -66,7 +71,7 @@ async def tour(folder: Path | None) -> None:
         await photograph("running")
         models.playback.play_or_pause()
         tabs.open("Problems")
-        tabs.problems.table.view.selectRow(0)
+        tabs.problems.table.selectRow(0)
         models.playback.slice(0.52, 0.74)
         await photograph("paused")
         models.monitor.stop()

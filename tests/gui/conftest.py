@@ -97,7 +97,7 @@ class Operator:
     def rows(self, title):
         """What a tab shows now."""
         self.tabs.open(title)
-        model = getattr(self.tabs, title.lower()).table.model
+        model = getattr(self.tabs, title.lower()).table.model()
         columns = range(model.columnCount())
         return [[model.index(row, column).data() for column in columns] for row in range(model.rowCount())]
 

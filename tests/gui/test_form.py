@@ -48,14 +48,14 @@ def test_a_dropped_folder_is_counted_previewed_and_inspected(operator, archive, 
     QApplication.sendEvent(operator.window, QDropEvent(*how))
     operator.wait(lambda: "5 records" in operator.form.source.count.text())
     assert operator.form.source.count.text().startswith("2 files")
-    operator.wait(lambda: operator.rows("Preview"))
-    assert operator.rows("Preview")[1] == ["+10ms", "events.replay", lines[1].decode()]
+    operator.wait(lambda: operator.rows("Records"))
+    assert operator.rows("Records")[1] == ["+10ms", "events.replay", lines[1].decode()]
 
     operator.wait(lambda: suggestions(operator, "timestamp") == ["time"])
     operator.click(operator.form.pace.choices["speed"])
     operator.fill(subject="by.{type}", speed="60", where=".n > 0")
     expected = [["+0s", "by.b"], ["+0s", "by.b"], ["+1s", "by.a"]]
-    operator.wait(lambda: [row[:2] for row in operator.rows("Preview")] == expected)
+    operator.wait(lambda: [row[:2] for row in operator.rows("Records")] == expected)
 
 
 def test_a_nested_document_offers_its_selector(operator, tmp_path):
@@ -70,7 +70,7 @@ def test_original_timing_finds_the_stamps_of_a_text_log(operator, tmp_path):
     operator.fill(tmp_path / "app.log")
     operator.wait(lambda: suggestions(operator, "timestamp_pattern"))
     operator.click(operator.form.pace.choices["speed"])
-    operator.wait(lambda: [row[0] for row in operator.rows("Preview")] == ["+0s", "+2s", "+5s"])
+    operator.wait(lambda: [row[0] for row in operator.rows("Records")] == ["+0s", "+2s", "+5s"])
 
 
 def test_wrong_values_are_explained_beside_their_fields_and_nothing_starts(operator, archive, tmp_path):
@@ -177,13 +177,23 @@ def test_no_label_reads_html(operator):
 def test_it_fits_a_small_screen_in_every_tab(operator):
     operator.models.draft.load(sample_job())
     operator.models.notices.tell("x" * 400)
-    for instrument in (operator.workspace.counters, operator.workspace.charts):
+    for instrument in [operator.workspace.charts]:
         instrument.show()
     for index in range(operator.tabs.bar.count()):
         operator.tabs.bar.setCurrentIndex(index)
         operator.qtbot.wait(10)
         least = operator.window.minimumSizeHint()
-        assert least.width() <= 1280 and least.height() <= 660
+        assert least.width() <= 800 and least.height() <= 660
+
+
+def test_the_destination_stays_readable_in_a_narrow_window(operator, server, archive):
+    operator.fill(archive(1)[0], server=server.url, subject="orders.created")
+    operator.window.resize(800, 600)
+    operator.wait(lambda: operator.window.width() == 800)
+    for label in (operator.controls.subject, operator.controls.server):
+        operator.wait(
+            lambda label=label: label.width() >= label.fontMetrics().horizontalAdvance(label.text())
+        )
 
 
 def test_a_wrong_interval_is_not_shown_as_flat_out(operator, archive):

@@ -30,13 +30,13 @@ def test_the_public_files_arrive_whole_and_in_order(operator, server, shared_dat
     assert (summary.files, summary.failed, summary.exit_code) == (97, 0, 0)
     assert arrived[: len(lines)] == lines
     assert [json.loads(payload) for payload in arrived[len(lines) :]] == values
-    assert operator.workspace.counters.sent.figure.text() == f"{len(arrived):,}"
+    assert operator.workspace.charts.counters.sent.figure == f"{len(arrived):,}"
     operator.wait(lambda: {row[-1] for row in operator.rows("Files")} == {"done"})
 
 
 def test_the_sample_plays_into_a_private_server_that_ends_with_the_window(operator, monkeypatch):
     monkeypatch.setenv("NATS_CREDS", "meant-for-another-server.creds")
-    operator.click(operator.workspace.welcome.sample)
+    operator.click(operator.tabs.records.welcome.sample)
     operator.reach("playing")
     url = operator.models.server.url
     assert url in operator.controls.server.text()

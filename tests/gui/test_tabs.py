@@ -18,8 +18,8 @@ def test_a_flood_of_bad_lines_is_listed_in_part_and_exported_whole(operator, ser
     assert len(rows) == 1000
     assert (rows[0][0], rows[0][1], rows[0][3]) == ("bad.jsonl", "2", "<b>bold</b>")
     assert operator.tabs.bar.tabText(1) == "Problems  3,000"
-    operator.tabs.problems.table.view.selectRow(0)
-    assert operator.tabs.problems.table.detail.toPlainText().endswith("\n<b>bold</b>")
+    operator.tabs.problems.table.selectRow(0)
+    assert operator.tabs.problems.inspector.text.toPlainText() == "<b>bold</b>"
 
     operator.click(operator.tabs.problems.export)
     operator.choose(tmp_path / "letters.jsonl")
@@ -73,13 +73,32 @@ def test_the_monitor_comes_back_after_the_server_does_and_shows_the_gap(operator
     assert gap[1] == "gap" and gap[2].startswith("No connection until")
 
 
+def test_the_monitor_inspects_and_records_with_no_source(operator, server, tmp_path, command):
+    operator.fill(server=server.url)
+    operator.click(operator.tabs.records.welcome.monitor)
+    operator.wait(lambda: operator.models.monitor.is_connected)
+    operator.click(operator.tabs.monitor.record)
+    operator.choose(tmp_path / "capture.jsonl")
+    operator.wait(lambda: operator.notice.startswith("Recording >"))
+    server.subscribe("unused").publish("any.subject", b'{"id":12345678901234567890.10}')
+    operator.wait(lambda: operator.rows("Monitor") and operator.models.recording.count == 1)
+
+    operator.tabs.monitor.table.selectRow(0)
+    inspector = operator.tabs.monitor.inspector
+    assert "Subject: any.subject" in inspector.facts.text()
+    assert inspector.tree.topLevelItem(0).text(1) == "12345678901234567890.10"
+    operator.click(operator.tabs.monitor.record)
+    operator.wait(lambda: operator.notice.startswith("Recorded 1 message"))
+    assert command("play", "capture.jsonl", "--out", "-").stdout == '{"id":12345678901234567890.10}\n'
+
+
 def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path):
     operator.fill(archive(150)[0], server=server.url)
     operator.play_through()
     charts = operator.workspace.charts
-    operator.qtbot.mouseMove(charts.plots.viewport(), QPoint(400, 40))
+    operator.qtbot.mouseMove(charts.plots.viewport(), QPoint(150, 30))
     operator.wait(charts.plots.charts[2].cursor.isVisible)
-    assert "messages/s" in charts.readout.text()
+    assert "messages/s" in charts.plots.charts[0].title.toPlainText()
 
     whole = charts.plots.charts[2].plot.viewRect().width()
     operator.qtbot.keyClick(charts.plots, Qt.Key.Key_Plus)
@@ -102,11 +121,11 @@ def test_a_file_counts_its_records_while_it_plays(operator, server, archive):
 
 
 def test_the_preview_points_out_records_that_may_be_cut_wrongly(operator, shared_data):
-    notes = operator.tabs.preview.notes
+    notes = operator.tabs.records.notes
     operator.fill(shared_data / "earthquakes.json")
     operator.wait(lambda: notes.text().endswith("set “Select” to $.features[*]"))
     operator.fill(select="$.features[*]")
-    operator.wait(lambda: len(operator.rows("Preview")) == 100)
+    operator.wait(lambda: len(operator.rows("Records")) == 100)
     assert not notes.isVisible()
 
     operator.fill(shared_data / "kafka", select="")

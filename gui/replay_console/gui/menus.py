@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QMenu, QMenuBar
 
 from replay_console.core import Job
 from replay_console.gui.form import saving
+from replay_console.gui.form.form import Form
 from replay_console.gui.form.source import add_files, add_folder
 from replay_console.gui.model.models import Models
 from replay_console.gui.panels.workspace import Workspace
-from replay_console.gui.tabs.tabs import TITLES
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.theme import Theme
 
 
 class Menus(QMenuBar):
-    def __init__(self, models: Models, workspace: Workspace, theme: Theme) -> None:
+    def __init__(self, models: Models, form: Form, workspace: Workspace, theme: Theme) -> None:
         super().__init__()
         self._models, self._theme = models, theme
         self.items: dict[str, QAction] = {}
@@ -51,8 +51,10 @@ class Menus(QMenuBar):
         self._add(replay, "Try the sample", "", lambda: self._leave_job(models.try_sample))
 
         view = self.addMenu("&View")
-        for number, title in enumerate(TITLES, 1):
-            self._add(view, title, f"Ctrl+{number}", partial(workspace.tabs.open, title))
+        for number, tab in enumerate(workspace.tabs.all, 1):
+            self._add(view, tab.title, f"Ctrl+{number}", partial(workspace.tabs.open, tab.title))
+        view.addSeparator()
+        self._add(view, "Show or hide the job", "F9", lambda: form.setVisible(not form.isVisible()))
         self._add(view, "Go to the notice", "F6", workspace.notice.focus_offer)
         self._add(view, "Dismiss the notice", "Esc", models.notices.dismiss)
         view.addSeparator()

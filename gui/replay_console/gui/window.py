@@ -27,16 +27,16 @@ class Window(QMainWindow):
         self.theme = Theme(self, models.settings.appearance)
         self.form = Form(models)
         self.workspace = Workspace(models, self.theme)
-        self.menus = Menus(models, self.workspace, self.theme)
+        self.menus = Menus(models, self.form, self.workspace, self.theme)
         self.setMenuBar(self.menus)
-        sides = splitter(Qt.Orientation.Horizontal, 1, {self.form: 330, self.workspace: 950})
+        sides = splitter(Qt.Orientation.Horizontal, 1, {self.form: 310, self.workspace: 970})
         sides.setStretchFactor(1, 1)
         self.setCentralWidget(sides)
         self.setWindowIcon(QIcon(str(resource("icon.png"))))
         self.setAcceptDrops(True)
 
         self.resize(1280, 720)
-        self._splitters = {"sides": sides, "deck": self.workspace.splitter}
+        self._splitters = {"sides": sides, "panels": self.workspace.splitter}
         self.restoreGeometry(models.settings.layout.get("window", b""))
         for name, split in self._splitters.items():
             split.restoreState(models.settings.layout.get(name, b""))

@@ -52,7 +52,7 @@ class Form(QFrame):
         self.help = Label(look="small", wrap=True)
         self.help.setContentsMargins(14, 6, 14, 8)
         self.setLayout(column(self.scroll_area, self.help, gap=0))
-        self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 46)
+        self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 42)
 
         self._suggest("context", context_names())
         self.help.hide()
@@ -69,6 +69,8 @@ class Form(QFrame):
 
     def _add(self, group: Group, name: str, field: Field) -> None:
         self.fields[name] = field
+        if group not in self.sections:
+            self.sections[group] = Section(group.capitalize())
         self.sections[group].add_field(name, field)
 
     def _update_fields(self) -> None:

@@ -79,14 +79,19 @@ class Monitor:
         return sorted(rows, key=attrgetter("time"))[::-1]
 
     def subjects_for(self, job: Job) -> list[str]:
-        """The chosen subject, or else all that the job may publish to."""
+        """The chosen subject, else all that the job may publish to. With no source, every subject."""
         if self.chosen_subject:
             return [self.chosen_subject]
+        if not job.paths and not job.subject:
+            return [">"]
         subjects: set[str] = set()
         with suppress(JobError):
             for spec in filter(lambda spec: spec.is_nats, output_specs(job)):
                 subjects.update(Route(spec, job).subjects if spec.subject else self._own_subjects(job, spec))
         return sorted(subjects) or [DEFAULT_SUBJECT]
+
+    def listens_to_server_of(self, job: Job) -> bool:
+        return self._target is not None and self._target[0] == connection_of(job)
 
     def listen(self, job: Job) -> None:
         self.subjects = self.subjects_for(job)

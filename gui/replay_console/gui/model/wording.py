@@ -2,12 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
 from datetime import datetime
 
 from replay_console.core import Option, Snapshot, Summary, options, units
 from replay_console.gui.model.notices import Tone
-from replay_console.gui.processes.engine import SHOWN_BYTES
 
 TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)  # seconds
 _TITLES = {
@@ -73,13 +71,6 @@ def clock(time: datetime) -> str:
 
 def readable(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
-
-
-def message(heading: list[str], headers: Iterable[tuple[str, str]], data: bytes) -> str:
-    lines = [*heading, *(f"{name}: {value}" for name, value in headers), "", readable(data)]
-    return "\n".join(
-        lines + [f"… only the first {SHOWN_BYTES:,} bytes are shown"] * (len(data) == SHOWN_BYTES)
-    )
 
 
 def outcome(summary: Summary) -> tuple[str, Tone]:

@@ -1,11 +1,11 @@
-"""Messages, bytes and errors on one time axis."""
+"""The run's counters, and its charts side by side. A new chart is a field of Point and a line of SERIES."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QKeyEvent
 from PySide6.QtWidgets import QFrame, QMenu
 
@@ -14,8 +14,9 @@ from replay_console.gui.model import wording
 from replay_console.gui.model.history import Point
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
+from replay_console.gui.panels.counters import Counters
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import ElidedLabel, button, column, row
+from replay_console.gui.widgets.basic import button, column, row
 from replay_console.gui.widgets.theme import Colors, Theme
 from replay_console.gui.widgets.throttle import Throttle
 
@@ -27,33 +28,53 @@ LEAST_SPAN = 10  # seconds
 pg.setConfigOption("exitCleanup", False)
 
 
+class Series(NamedTuple):
+    field: str  # of Point
+    title: str
+    spell: Callable[[float], str]
+    color: str  # a name from the theme
+    least_top: float
+
+
+SERIES = (
+    Series("messages_per_second", "messages/s", wording.compact, "accent", 2),
+    Series("bytes_per_second", "bytes/s", units.format_size, "bytes", 1000),
+    Series("error_percent", "errors", lambda percent: f"{percent:.3g}%", "bad", 1),
+)
+
+
+def _small_font() -> QFont:
+    font = QFont()
+    font.setPointSizeF(font.pointSizeF() * 0.82)
+    return font
+
+
 class Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str, spell: Callable[[float], str]) -> None:
         super().__init__(side)
         self._spell = spell
-        font = QFont()
-        font.setPointSizeF(font.pointSizeF() * 0.82)
-        self.setStyle(tickFont=font, tickLength=0, tickAlpha=0, tickTextOffset=6, hideOverlappingLabels=False)
+        self.setStyle(
+            tickFont=_small_font(), tickLength=0, tickAlpha=0, tickTextOffset=4, hideOverlappingLabels=False
+        )
         self.setPen(pg.mkPen(None))
         self.setTickPen(pg.mkPen(None))
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         if self.orientation == "left":
             return [(high, [0, high / HEADROOM])]
-        step = next((step for step in wording.TIME_STEPS if (high - low) / step <= size / 70), high - low)
-        return [(step, [step * count for count in range(int(-(-low // step)), int(high / step) + 1)])]
+        step = next((step for step in wording.TIME_STEPS if (high - low) / step <= size / 45), high - low)
+        return [(step, [step * count for count in range(int(low // step) + 1, int(high / step) + 1)])]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [self._spell(value) for value in values]
 
 
 class Chart:
-    """One of the three charts."""
-
-    def __init__(self, plot: Any, title: str, color: str, least_top: float) -> None:
-        self.plot, self._color, self._least_top = plot, color, least_top
-        self._title = pg.LabelItem(title, parent=plot.getViewBox(), justify="left", size="8pt")
-        self._title.setPos(2, -1)
+    def __init__(self, plot: Any, series: Series) -> None:
+        self.plot, self.series = plot, series
+        self.title = pg.TextItem(anchor=(0, 0.12))
+        self.title.setFont(_small_font())
+        self.title.setParentItem(plot.getViewBox())
         self._curve = pg.PlotCurveItem(fillLevel=0, antialias=True)
         self.cursor = pg.InfiniteLine()
         self._edges = [pg.InfiniteLine(angle=0), pg.InfiniteLine(angle=0)]
@@ -64,14 +85,15 @@ class Chart:
         plot.setLimits(xMin=0, minXRange=1)
         plot.disableAutoRange()
         plot.hideButtons()
-        plot.getAxis("left").setWidth(54)
+        plot.getAxis("left").setWidth(44)
+        plot.getAxis("bottom").setHeight(16)
 
     def apply_theme(self, colors: Colors) -> None:
-        wash = QColor(getattr(colors, self._color))
+        wash = QColor(getattr(colors, self.series.color))
         wash.setAlpha(36)
-        self._curve.setPen(pg.mkPen(getattr(colors, self._color), width=1))  # a wider one paints slowly
+        self._curve.setPen(pg.mkPen(getattr(colors, self.series.color), width=1))  # a wider one paints slowly
         self._curve.setBrush(wash)
-        self._title.setText(self._title.text, color=colors.muted)
+        self.title.setColor(colors.muted)
         self.cursor.setPen(colors.muted)
         for edge in self._edges:
             edge.setPen(colors.line)
@@ -81,7 +103,7 @@ class Chart:
     def draw(self, seconds: list[float], values: list[float], target: float = 0) -> None:
         self._curve.setData(seconds, values)
         self._curve.setVisible(any(values))
-        top = wording.round_up(max(*values, target, self._least_top / 1.45, 0) * 1.45)
+        top = wording.round_up(max(*values, target, self.series.least_top / 1.6, 0) * 1.6)
         self._edges[1].setPos(top)
         self.plot.setYRange(0, top * HEADROOM, padding=0)
 
@@ -89,25 +111,18 @@ class Chart:
 class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     """The wheel zooms in time and a drag pans, as do the keys +, -, Left and Right."""
 
-    def __init__(self, player: Player, theme: Theme, on_hover: Callable[[Point | None], None]) -> None:
+    def __init__(self, player: Player, theme: Theme) -> None:
         super().__init__()
-        self._player, self._theme, self._on_hover = player, theme, on_hover
+        self._player, self._theme = player, theme
+        self._hovered: Point | None = None
         self.setAccessibleName("Charts of messages, bytes and errors")
-        self.setMinimumHeight(150)
-        self.ci.setContentsMargins(0, 8, 18, 0)
-        self.ci.setSpacing(14)
-        self.charts = [
-            self._add("messages/s", wording.compact, "accent", 2),
-            self._add("bytes/s", units.format_size, "bytes", 1000),
-            self._add("errors", lambda percent: f"{percent:g}%", "bad", 1),
-        ]
+        self.setMinimumHeight(72)
+        self.ci.setContentsMargins(0, 7, 14, 0)
+        self.ci.setSpacing(8)
+        self.charts = [self._add(series) for series in SERIES]
         self.target = pg.InfiniteLine(angle=0)
         self._target_label = pg.InfLineLabel(self.target, "", position=0.995, anchors=[(1, 0), (1, 0)])
         self.charts[0].plot.addItem(self.target, ignoreBounds=True)
-        self.charts[-1].plot.showAxis("bottom")
-        self.charts[-1].plot.getAxis("bottom").setHeight(20)
-        for place, stretch in enumerate((5, 4, 5)):
-            self.ci.layout.setRowStretchFactor(place, stretch)
         self.is_zoomed = False
         self.scene().sigMouseMoved.connect(self._hover)
         theme.changed.connect(self._apply_theme)
@@ -115,10 +130,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def draw(self) -> None:
         points = self._player.history.points
-        seconds, *series = ([point[place] for point in points] for place in range(4))
-        rate = self._player.snapshot.rate or 0
-        for chart, values, target in zip(self.charts, series, (rate, 0, 0), strict=True):
-            chart.draw(seconds, values, target)
+        seconds, rate = [point.seconds for point in points], self._player.snapshot.rate or 0
+        for chart in self.charts:
+            values = [getattr(point, chart.series.field) for point in points]
+            chart.draw(seconds, values, rate if chart is self.charts[0] else 0)
+        self._point_at(self._hovered)
         self.target.setVisible(bool(rate))
         self.target.setPos(rate)
         self._target_label.setFormat(f"target {wording.compact(rate)}/s")
@@ -126,6 +142,9 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             last = seconds[-1] if seconds else 0
             span = last if self._player.state == "done" else max(last * 1.02, LEAST_SPAN)
             self.charts[0].plot.setXRange(0, span or LEAST_SPAN, padding=0)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # type: ignore[no-any-return]
 
     def show_all(self) -> None:
         self.is_zoomed = False
@@ -145,14 +164,18 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def leaveEvent(self, event: QEvent) -> None:
         self._point_at(None)
 
-    def _add(self, title: str, spell: Callable[[float], str], color: str, least_top: float) -> Chart:
-        axes = {"left": Axis("left", spell), "bottom": Axis("bottom", wording.stopwatch)}
-        plot = self.addPlot(row=len(self.ci.items), col=0, axisItems=axes, enableMenu=False)
-        plot.hideAxis("bottom")
-        if plot is not (first := self.ci.getItem(0, 0)):
-            plot.setXLink(first)
+    def _add(self, series: Series) -> Chart:
+        axes = {"left": Axis("left", series.spell), "bottom": Axis("bottom", wording.stopwatch)}
+        plot = self.addPlot(row=0, col=len(self.ci.items), axisItems=axes, enableMenu=False)
+        # Linked views would line up by their places on the screen, which suits only charts in a column.
+        plot.sigXRangeChanged.connect(self._share_range)
         plot.getViewBox().sigRangeChangedManually.connect(self._note_zoom)
-        return Chart(plot, title, color, least_top)
+        return Chart(plot, series)
+
+    def _share_range(self, _: object, seconds: tuple[float, float]) -> None:
+        for plot in self.ci.items:
+            if tuple(plot.viewRange()[0]) != tuple(seconds):
+                plot.setXRange(*seconds, padding=0)
 
     def _note_zoom(self) -> None:
         self.is_zoomed = True
@@ -166,14 +189,20 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             chart.apply_theme(colors)
 
     def _hover(self, position: QPointF) -> None:
-        seconds = self.charts[0].plot.getViewBox().mapSceneToView(position).x()
-        self._point_at(self._player.history.nearest(seconds))
+        for chart in self.charts:
+            if (view := chart.plot.getViewBox()).sceneBoundingRect().contains(position):
+                self._point_at(self._player.history.nearest(view.mapSceneToView(position).x()))
 
     def _point_at(self, point: Point | None) -> None:
+        """Read out the values at a point, or else the latest."""
+        self._hovered, points = point, self._player.history.points
+        shown = point or (points[-1] if points and self._player.is_active else None)
+        when = f" at {wording.stopwatch(point.seconds)}" if point else ""
         for chart in self.charts:
             chart.cursor.setVisible(point is not None)
             chart.cursor.setPos(point.seconds if point else 0)
-        self._on_hover(point)
+            value = f"  {chart.series.spell(getattr(shown, chart.series.field))}" if shown else ""
+            chart.title.setText(f"{chart.series.title}{value}{when}")
 
 
 class Charts(QFrame):
@@ -181,18 +210,18 @@ class Charts(QFrame):
         super().__init__()
         self.setProperty("look", "card")
         self._player, self._notices = player, notices
-        self._hovered: Point | None = None
-        self.readout = ElidedLabel(look="small")
-        self.plots = Plots(player, theme, self._hover)
+        self.counters = Counters(player, theme)
+        self.plots = Plots(player, theme)
         self.fit = button("Fit", self.plots.show_all, "link", name="Show the whole run")
         self.export = button("Export", None, "link", name="Export the charts")
         menu = QMenu(self)
         menu.addAction("Picture (PNG)…", lambda: self._ask("charts.png", self.save_picture))
         menu.addAction("Points (CSV)…", lambda: self._ask("charts.csv", self._player.history.export))
         self.export.setMenu(menu)
-        header = row(self.readout, self.fit, self.export, gap=2, margins=(11, 0, 6, 0))
-        header.setStretch(0, 1)
-        self.setLayout(column(header, self.plots, gap=0, margins=(2, 5, 2, 3)))
+        header = row(
+            self.counters, self.fit, self.export, gap=2, margins=(11, 0, 6, 0), stretch=self.counters
+        )
+        self.setLayout(column(header, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots))
 
         self._redraw = Throttle(self, REDRAW_MS, self._draw)
         player.began.connect(self.plots.show_all)
@@ -219,16 +248,3 @@ class Charts(QFrame):
         self.plots.draw()
         self.export.setEnabled(bool(self._player.history.points))
         self.fit.setEnabled(bool(self._player.history.points))
-        self._hover(self._hovered)
-
-    def _hover(self, point: Point | None) -> None:
-        self._hovered = point
-        points = self._player.history.points
-        if shown := point or (points[-1] if points else None):
-            self.readout.setText(
-                f"{wording.stopwatch(round(shown.seconds, 1 if point else 0))}   ·   "
-                f"{wording.figure(shown.messages_per_second)} messages/s   ·   "
-                f"{units.format_size(shown.bytes_per_second)}/s   ·   {shown.error_percent:.3g}% errors"
-            )
-        else:
-            self.readout.setText("Throughput appears here once the replay starts")

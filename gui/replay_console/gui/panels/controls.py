@@ -8,7 +8,17 @@ from replay_console.gui.model import paces, wording
 from replay_console.gui.model.draft import PACES
 from replay_console.gui.model.models import Models
 from replay_console.gui.panels.timeline import Timeline
-from replay_console.gui.widgets.basic import STRETCH, ElidedLabel, Label, button, column, icon, row
+from replay_console.gui.widgets.basic import (
+    STRETCH,
+    ElidedLabel,
+    Label,
+    SideBySide,
+    button,
+    column,
+    frame,
+    icon,
+    row,
+)
 from replay_console.gui.widgets.editors import LineWithList
 from replay_console.gui.widgets.theme import Theme
 
@@ -35,7 +45,7 @@ class Controls(QFrame):
         self.pace.line.editingFinished.connect(self._change_pace)
         self._shown_pace = ""
         for control in (self.play, self.step, self.stop, self.pace):
-            control.setFixedHeight(self.fontMetrics().height() + 17)
+            control.setFixedHeight(self.fontMetrics().height() + 15)
         self.subject, self.server = ElidedLabel(look="strong"), ElidedLabel(look="small")
         self.status = Label(look="pill")
         self.timeline = Timeline(models, theme)
@@ -46,11 +56,12 @@ class Controls(QFrame):
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         position = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
-        controls = row(self.play, self.step, self.stop, self.pace, destination, position, gap=6)
-        controls.addLayout(column(STRETCH, self.status, STRETCH, gap=0))
-        controls.setStretchFactor(destination, 1)
-        controls.setStretchFactor(position, 1)
-        self.setLayout(column(controls, self.timeline, gap=7, margins=(12, 10, 12, 10)))
+        buttons = frame(row(self.play, self.step, self.stop, self.pace, STRETCH, gap=6))
+        state = row(destination, position, column(STRETCH, self.status, STRETCH, gap=0), gap=6)
+        state.setStretch(0, 3)
+        state.setStretch(1, 2)
+        heading = SideBySide(buttons, frame(state), least_letters=100)
+        self.setLayout(column(heading, self.timeline, gap=6, margins=(10, 8, 10, 4), stretch=self.timeline))
 
         theme.changed.connect(self._show_controls)
         models.player.changed.watch(self._follow_run)

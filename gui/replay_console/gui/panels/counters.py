@@ -1,40 +1,64 @@
 """The run's counts, its lateness and the state of its connection."""
 
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from replay_console.core import units
 from replay_console.gui.model.player import Player
-from replay_console.gui.widgets.basic import ElidedLabel, Label, column, row
+from replay_console.gui.widgets.basic import row
+from replay_console.gui.widgets.theme import Theme
 
 NOTHING = "–"
 NOTICEABLY_LATE = 0.1  # seconds
+GAP = 6  # pixels
 
 
-class Counter(QFrame):
-    def __init__(self, title: str) -> None:
+class Counter(QWidget):
+    """A title, a figure and a remark on one line. It paints itself, so that a change moves nothing else."""
+
+    def __init__(self, title: str, theme: Theme) -> None:
         super().__init__()
-        self.setProperty("look", "card")
-        self.setAccessibleName(title)
-        self.figure, self.aside = ElidedLabel(look="figure"), ElidedLabel(look="small")
-        self.aside.align_right()
-        heading = row(Label(title, "small"), self.aside)
-        heading.setStretch(1, 1)
-        self.setLayout(column(heading, self.figure, gap=0, margins=(12, 7, 12, 6)))
+        self.setAccessibleName(title or "Connection")
+        self._title, self._theme = title, theme
+        self.figure = self.remark = self._tone = ""
 
-    def show_text(self, figure: str, aside: str = "", tone: str = "") -> None:
-        self.figure.show_text(figure, tone)
-        self.aside.setText(aside)
+    def sizeHint(self) -> QSize:
+        return QSize(60, self.fontMetrics().height() + 6)
+
+    def show_text(self, figure: str, remark: str = "", tone: str = "") -> None:
+        if (figure, remark, tone) != (self.figure, self.remark, self._tone):
+            self.figure, self.remark, self._tone = figure, remark, tone
+            self.setAccessibleDescription(f"{figure} {remark}")
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colors, room = self._theme.colors, self.rect()
+        strong = QFont(self.font())
+        strong.setWeight(QFont.Weight.DemiBold)
+        with QPainter(self) as painter:
+            for text, font, color in (
+                (self._title, self.font(), colors.muted),
+                (self.figure, strong, getattr(colors, self._tone or "text")),
+                (self.remark, self.font(), colors.faint),
+            ):
+                painter.setFont(font)
+                painter.setPen(QColor(color))
+                width = painter.fontMetrics().horizontalAdvance(text)
+                if text and (width <= room.width() or font is strong):
+                    painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, text)
+                    room.setLeft(room.left() + width + GAP)
 
 
 class Counters(QWidget):
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, theme: Theme) -> None:
         super().__init__()
         self._player = player
-        self.sent, self.failed = Counter("Sent"), Counter("Failed")
-        self.lateness, self.connection = Counter("Lateness"), Counter("Connection")
-        layout = row(self.sent, self.failed, self.lateness, self.connection)
-        for place in range(layout.count()):
-            layout.setStretch(place, 1)
+        self.sent, self.failed = Counter("Sent", theme), Counter("Failed", theme)
+        self.lateness, self.connection = Counter("Late", theme), Counter("", theme)
+        layout = row(self.sent, self.failed, self.lateness, self.connection, gap=2)
+        for place, share in enumerate((6, 4, 5, 5)):
+            layout.setStretch(place, share)
         self.setLayout(layout)
         player.changed.watch(self._show)
 
@@ -58,12 +82,12 @@ class Counters(QWidget):
 
         resent = f"{summary.resent:,} resent" if summary.resent else ""
         if summary.exit_code == 3:
-            self.connection.show_text("Lost" if summary.total else "Failed", resent, "bad")
+            self.connection.show_text("Disconnected" if summary.total else "Not connected", resent, "bad")
         elif self._player.is_active:
             tone = {"connected": "good", "reconnecting": "bad"}.get(now.connection, "")
             self.connection.show_text(now.connection.capitalize() or "Connecting", resent, tone)
         else:
-            self.connection.show_text(NOTHING, resent)
+            self.connection.show_text("", resent)
 
 
 def _late(seconds: float) -> str:

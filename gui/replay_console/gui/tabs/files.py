@@ -11,8 +11,10 @@ _COLORS = {"waiting": "muted", "playing": "accent", "done": "good", "failed": "b
 
 
 class FilesTab(Tab):
+    title = "Files"
+
     def __init__(self, models: Models, theme: Theme) -> None:
-        self._archive, self._player = models.archive, models.player
+        self._archive, self._player, self._draft = models.archive, models.player, models.draft
         self._matched: object = None
         self._rows: list[Listed] = []
         self._names: set[str] = set()
@@ -25,7 +27,12 @@ class FilesTab(Tab):
             Column("Failed", self._failed, 8, is_number=True),
             Column("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
         )
-        super().__init__(Table("Files", columns, theme), [], models.archive.changed, models.player.changed)
+        self.table = Table("Files", columns, theme)
+        super().__init__(self.table, [], models.archive.changed, models.player.changed)
+
+    @property
+    def count(self) -> int:
+        return len(self._archive.files)
 
     def refresh(self) -> None:
         if self._matched is not self._archive.files:
@@ -36,7 +43,7 @@ class FilesTab(Tab):
             self._rows += [(name, None) for name in late]
             self._names.update(late)
         is_looking = not (self._archive.is_listed or self._archive.problem)
-        self.table.show_rows(self._rows, "Looking…" if is_looking else "No file matches.")
+        self.table.show_rows(self._rows, "Looking…" if is_looking and self._draft.job.paths else "No files.")
 
     def _report(self, file: Listed) -> FileReport | None:
         return self._player.files.get(file[0])

@@ -1,5 +1,7 @@
 """All that the window and the engine have said."""
 
+from PySide6.QtWidgets import QPlainTextEdit
+
 from replay_console.gui.model import wording
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.tabs.tab import Tab
@@ -13,10 +15,18 @@ _COLUMNS = (
 
 
 class LogTab(Tab):
+    title = "Log"
+
     def __init__(self, notices: Notices, theme: Theme) -> None:
         self._notices = notices
-        super().__init__(Table("Log", _COLUMNS, theme, lambda line: line.text), [], notices.logged)
+        self.table = Table("Log", _COLUMNS, theme)
+        detail = QPlainTextEdit()
+        detail.setReadOnly(True)
+        detail.setProperty("look", "detail")
+        detail.setAccessibleName("The whole line")
+        content = self.table.with_detail(detail, lambda line: detail.setPlainText(line.text))
+        super().__init__(content, [], notices.logged)
 
     def refresh(self) -> None:
         self.table.show_rows(list(self._notices.lines), "Nothing has happened yet.")
-        self.table.view.scrollToBottom()
+        self.table.scrollToBottom()

@@ -3,13 +3,14 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
-from replay_console.core import units
 from replay_console.gui.model import wording
+from replay_console.gui.model.connections import connection_of
 from replay_console.gui.model.models import Models
 from replay_console.gui.model.monitor import Arrival, Gap
 from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import CheckBox, Label, button
+from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button
+from replay_console.gui.widgets.inspector import Inspector, Shown
 from replay_console.gui.widgets.table import Column, Table
 from replay_console.gui.widgets.theme import Theme
 
@@ -35,6 +36,9 @@ _COLUMNS = (
 class MonitorTab(Tab):
     """The newest is on top. Choosing a row holds the list still."""
 
+    title = "Monitor"
+    inspector: Inspector
+
     def __init__(self, models: Models, theme: Theme) -> None:
         self._models, self._monitor, self._recording = models, models.monitor, models.recording
         self._is_switched_off = False
@@ -50,18 +54,21 @@ class MonitorTab(Tab):
         self.listen.clicked.connect(self._switch)
         self.clear = button("Clear", self._clear, "link")
         self.record = button("Record…", self._record, "link", name="Record every message to a file")
-        tools = [self.state, self.subject, self.listen, self.clear, self.record]
+        tools = [STRETCH, self.state, self.subject, self.listen, self.clear, self.record]
         signals = (models.monitor.changed, models.recording.changed)
-        super().__init__(Table("Monitor", _COLUMNS, theme, _detail), tools, *signals)
+        self.table = Table("Monitor", _COLUMNS, theme)
+        self.inspector = Inspector(theme)
+        super().__init__(self.table.with_detail(self.inspector, self._inspect), tools, *signals)
         models.draft.loaded.connect(self._listen_if_seen)
-        self.table.view.selectionModel().selectionChanged.connect(lambda: self._refresh_soon())
+        models.draft.changed.connect(self._follow_form)
+        self.table.selectionModel().selectionChanged.connect(lambda: self._refresh_soon())
 
     def showEvent(self, event: QShowEvent) -> None:
         self._listen_if_seen()
         super().showEvent(event)
 
     def refresh(self) -> None:
-        monitor, is_held = self._monitor, self.table.has_selection
+        monitor, is_held = self._monitor, self.table.chosen is not None
         self.listen.setChecked(monitor.is_on)
         self.subject.setPlaceholderText(", ".join(monitor.subjects))
         self.clear.setText("Go on" if is_held else "Clear")
@@ -81,11 +88,19 @@ class MonitorTab(Tab):
             return wording.sentence(self._monitor.error)
         if self._monitor.is_on:
             return f"Nothing has arrived on {', '.join(self._monitor.subjects)} yet."
-        return "Not listening."
+        job = self._models.playback.job
+        return f"Tick Listen to see what arrives at {self._models.connections.describe(job)}."
+
+    def _follow_form(self) -> None:
+        """A new server is never tried unasked: it may be half typed, and would get the form's password."""
+        if self._monitor.is_on and not self._monitor.listens_to_server_of(self._models.playback.job):
+            self._monitor.stop()
+        self._refresh_soon()
 
     def _listen_if_seen(self) -> None:
         """Nothing subscribes to a server before the user asks to see it."""
-        if self.isVisible():
+        job = self._models.playback.job
+        if self.isVisible() and (job.paths or connection_of(job)):
             self._switch(not self._is_switched_off)
 
     def _switch(self, is_on: bool) -> None:
@@ -101,8 +116,8 @@ class MonitorTab(Tab):
             self._switch(True)
 
     def _clear(self) -> None:
-        if self.table.has_selection:
-            self.table.view.clearSelection()
+        if self.table.chosen is not None:
+            self.table.clearSelection()
         else:
             self._monitor.clear()
 
@@ -116,10 +131,9 @@ class MonitorTab(Tab):
             self, "Record to a file", "capture.jsonl", lambda path: self._recording.start(job, subjects, path)
         )
 
-
-def _detail(arrival: Arrival | Gap) -> str:
-    if isinstance(arrival, Gap):
-        return _text(arrival)
-    return wording.message(
-        [f"{arrival.subject}, {units.format_size(arrival.size)}"], arrival.headers, arrival.data
-    )
+    def _inspect(self, row: Arrival | Gap) -> None:
+        if isinstance(row, Gap):
+            shown = Shown(payload=b"", error=_text(row))
+        else:
+            shown = Shown(payload=row.data, size=row.size, subject=row.subject, headers=row.headers)
+        self.inspector.show_record(wording.clock(row.time), {"": shown})

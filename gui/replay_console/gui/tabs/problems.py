@@ -10,7 +10,8 @@ from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import Label, button
+from replay_console.gui.widgets.basic import STRETCH, Label, button
+from replay_console.gui.widgets.inspector import Inspector, Shown
 from replay_console.gui.widgets.table import Column, Table
 from replay_console.gui.widgets.theme import Theme
 
@@ -28,21 +29,34 @@ _COLUMNS = (
 
 
 class ProblemsTab(Tab):
+    title = "Problems"
+    inspector: Inspector
+
     def __init__(self, models: Models, theme: Theme) -> None:
         self._player, self._notices = models.player, models.notices
         self._exporting = LatestTask()
-        self.count = Label(look="small")
+        self.extent = Label(look="small")
         self.export = button("Export as dead letters…", self._ask_where, "link")
-        table = Table(
-            "Problems", _COLUMNS, theme, lambda problem: wording.message([str(problem)], [], _text(problem))
-        )
-        super().__init__(table, [self.count, self.export], models.player.changed)
+        self.table = Table("Problems", _COLUMNS, theme)
+        self.inspector = Inspector(theme)
+        content = self.table.with_detail(self.inspector, self._inspect)
+        super().__init__(content, [STRETCH, self.extent, self.export], models.player.changed)
+
+    @property
+    def count(self) -> int:
+        return self._player.problems.count
+
+    def _inspect(self, problem: Failure | FileReport) -> None:
+        place = f"{problem.file}:{problem.line}" if problem.line else problem.file
+        shown = Shown(payload=_text(problem), place=place, error=problem.error or "")
+        title = f"Record {problem.number + 1:,}" if isinstance(problem, Failure) else "File"
+        self.inspector.show_record(title, {"": shown})
 
     def refresh(self) -> None:
         problems = self._player.problems
         self.table.show_rows(problems.listed, "No record has failed.")
         is_cut = problems.count > len(problems.listed)
-        self.count.setText(f"The first {len(problems.listed):,}; the export has every record" * is_cut)
+        self.extent.setText(f"The first {len(problems.listed):,}; the export has every record" * is_cut)
         self.export.setEnabled(problems.dead_letters is not None)
 
     def _ask_where(self) -> None:

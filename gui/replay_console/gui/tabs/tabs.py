@@ -1,55 +1,60 @@
-"""The tab bar, with the current tab's tools at its right."""
+"""The tab bar, with the current tab's tools beside it."""
 
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar
 
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.files import FilesTab
 from replay_console.gui.tabs.log import LogTab
 from replay_console.gui.tabs.monitor import MonitorTab
-from replay_console.gui.tabs.preview import PreviewTab
 from replay_console.gui.tabs.problems import ProblemsTab
-from replay_console.gui.widgets.basic import STRETCH, column, frame, row
+from replay_console.gui.tabs.records import RecordsTab
+from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets.basic import SideBySide, column, frame, row
 from replay_console.gui.widgets.theme import Theme
 
-TITLES = ("Preview", "Problems", "Monitor", "Files", "Log")
 
-
-class Tabs(QWidget):
+class Tabs(QFrame):
     def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
-        self._models = models
-        self.preview = PreviewTab(models, theme)
+        self.setProperty("look", "card")
+        self.records = RecordsTab(models, theme)
         self.problems = ProblemsTab(models, theme)
         self.monitor = MonitorTab(models, theme)
         self.files = FilesTab(models, theme)
         self.log = LogTab(models.notices, theme)
-        self._tabs = (self.preview, self.problems, self.monitor, self.files, self.log)
+        self.all: list[Tab] = [self.records, self.problems, self.monitor, self.files, self.log]
         self.bar = QTabBar()
         self.bar.setDrawBase(False)
         self.bar.setExpanding(False)
-        self.bar.setAccessibleName("Details")
+        self.bar.setAccessibleName("Tabs")
         self._pages = QStackedWidget()
-        for title, tab in zip(TITLES, self._tabs, strict=True):
-            self.bar.addTab(title)
+        for tab in self.all:
+            self.bar.addTab(tab.title)
             self._pages.addWidget(tab)
-        heading = row(self.bar, STRETCH, *(tab.tools for tab in self._tabs), gap=0, margins=(2, 0, 0, 0))
-        self.setLayout(column(frame(heading, "section"), self._pages, gap=0))
+        tools = frame(row(*(tab.tools for tab in self.all)))
+        heading = SideBySide(self.bar, tools, least_letters=55 + 10 * len(self.all))
+        heading.setProperty("look", "section")
+        self.setLayout(column(heading, self._pages, gap=0, margins=(2, 1, 2, 3), stretch=self._pages))
         self.bar.currentChanged.connect(self._show_tab)
         self._show_tab(0)
-        models.player.changed.connect(self._count)
-        models.archive.changed.connect(self._count)
+        models.player.changed.connect(self.show_counts)
+        models.archive.changed.connect(self.show_counts)
+        self.records.welcome.monitor.clicked.connect(lambda: self.open(self.monitor.title))
+
+    @property
+    def current(self) -> Tab:
+        return self.all[self.bar.currentIndex()]
 
     def open(self, title: str) -> None:
-        self.bar.setCurrentIndex(TITLES.index(title))
+        self.bar.setCurrentIndex([tab.title for tab in self.all].index(title))
+
+    def show_counts(self) -> None:
+        for index, tab in enumerate(self.all):
+            text = f"{tab.title}  {tab.count:,}" if tab.count else tab.title
+            if text != self.bar.tabText(index):
+                self.bar.setTabText(index, text)
 
     def _show_tab(self, index: int) -> None:
         self._pages.setCurrentIndex(index)
-        for place, tab in enumerate(self._tabs):
-            tab.tools.setVisible(place == index)
-
-    def _count(self) -> None:
-        counts = {"Problems": self._models.player.problems.count, "Files": len(self._models.archive.files)}
-        for title, count in counts.items():
-            index, text = TITLES.index(title), f"{title}  {count:,}" if count else title
-            if text != self.bar.tabText(index):
-                self.bar.setTabText(index, text)
+        for tab in self.all:
+            tab.tools.setVisible(tab is self.current)

@@ -1,10 +1,21 @@
 """Labels, buttons and layouts in the window's look. No label reads its text as HTML."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QFont,
+    QFontDatabase,
+    QIcon,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -68,6 +79,84 @@ class CheckBox(QCheckBox):
         return _keeps_space_key(event) or super().event(event)
 
 
+class Segments(QFrame):
+    """A row of buttons of which one is chosen. If the titles change, the choice holds wherever it can."""
+
+    def __init__(self, titles: Sequence[str], on_choice: Callable[[], object]) -> None:
+        super().__init__()
+        self.setProperty("look", "segments")
+        self._on_choice = on_choice
+        self._wanted = ""
+        self.buttons: dict[str, QPushButton] = {}
+        self._row = row(gap=2, margins=(2, 2, 2, 2))
+        self.setLayout(self._row)
+        self.set_titles(titles)
+
+    @property
+    def choice(self) -> str:
+        return self._wanted if self._wanted in self.buttons else next(iter(self.buttons), "")
+
+    def set_titles(self, titles: Sequence[str]) -> None:
+        if list(titles) != list(self.buttons):
+            for old in self.buttons.values():
+                old.hide()
+                old.deleteLater()
+            self.buttons = {
+                title: button(title.replace("&", "&&"), partial(self.choose, title), "small segment")
+                for title in titles
+            }
+            for one in self.buttons.values():
+                one.setCheckable(True)
+                self._row.addWidget(one)
+        self._check_choice()
+
+    def choose(self, title: str) -> None:
+        self._wanted = title
+        self._check_choice()
+        self._on_choice()
+
+    def choose_next(self) -> None:
+        if titles := list(self.buttons):
+            self.choose(titles[(titles.index(self.choice) + 1) % len(titles)])
+
+    def _check_choice(self) -> None:
+        for title, one in self.buttons.items():
+            one.setChecked(title == self.choice)
+
+
+class SideBySide(QFrame):
+    """Two widgets in a row or, in less than `least_letters` of width, one above the other."""
+
+    def __init__(self, first: QWidget, second: QWidget, least_letters: int) -> None:
+        super().__init__()
+        self._least_letters = least_letters
+        self._parts = first, second
+        self.box = row(first, second, gap=4)
+        self.box.setStretch(1, 1)
+        self.setLayout(self.box)
+
+    def minimumSizeHint(self) -> QSize:
+        widest = max(part.minimumSizeHint().width() for part in self._parts)
+        return QSize(widest, super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < self._least_letters * self.fontMetrics().horizontalAdvance("0")
+        self.box.setDirection(
+            QBoxLayout.Direction.TopToBottom if is_narrow else QBoxLayout.Direction.LeftToRight
+        )
+
+
+def shortcut(widget: QWidget, title: str, keys: str, act: Callable[[], object]) -> QAction:
+    """An action whose keys work while the focus is in the widget."""
+    action = QAction(title, widget)
+    action.setShortcuts(QKeySequence.listFromString(keys))
+    action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    action.setShortcutVisibleInContextMenu(True)
+    action.triggered.connect(lambda: act())
+    widget.addAction(action)
+    return action
+
+
 def _keeps_space_key(event: QEvent) -> bool:
     """Space presses the focused button. The window's shortcut would otherwise get it, and start a replay."""
     is_asked = event.type() == QEvent.Type.ShortcutOverride
@@ -117,12 +206,12 @@ def fixed_font() -> QFont:
     return font
 
 
-def row(*items: Item, gap: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
-    return _filled(QHBoxLayout(), items, gap, margins)
+def row(*items: Item, gap: int = 8, margins: Margins = (0, 0, 0, 0), stretch: Item = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, gap, margins, stretch)
 
 
-def column(*items: Item, gap: int = 8, margins: Margins = (0, 0, 0, 0)) -> QBoxLayout:
-    return _filled(QVBoxLayout(), items, gap, margins)
+def column(*items: Item, gap: int = 8, margins: Margins = (0, 0, 0, 0), stretch: Item = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, gap, margins, stretch)
 
 
 def splitter(orientation: Qt.Orientation, gap: int, sizes: dict[QWidget, int]) -> QSplitter:
@@ -142,14 +231,17 @@ def frame(layout: QBoxLayout, look: str = "") -> QFrame:
     return made
 
 
-def _filled(layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: Margins) -> QBoxLayout:
+def _filled(
+    layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: Margins, stretch: Item
+) -> QBoxLayout:
+    """`stretch` is the item that takes the spare room."""
     layout.setSpacing(gap)
     layout.setContentsMargins(*margins)
     for item in items:
         if item is STRETCH:
             layout.addStretch(1)
         elif isinstance(item, QWidget):
-            layout.addWidget(item)
+            layout.addWidget(item, int(item is stretch))
         else:
-            layout.addLayout(item)
+            layout.addLayout(item, int(item is stretch))
     return layout

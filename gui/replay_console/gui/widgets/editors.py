@@ -47,7 +47,7 @@ class Lines(QPlainTextEdit):
 
     def _fit(self) -> None:
         lines = min(max(1, round(self.document().size().height())), MOST_LINES)
-        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 15)
+        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + (5 if self.isReadOnly() else 15))
 
 
 class Choice(QComboBox):

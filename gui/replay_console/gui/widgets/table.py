@@ -1,14 +1,14 @@
-"""A read-only table of plain text, with the whole of the chosen row beside it."""
+"""Read-only tables of plain text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTableView, QWidget
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QSplitter, QTableView, QWidget
 
-from replay_console.gui.widgets.basic import fixed_font, row
+from replay_console.gui.widgets.basic import fixed_font
 from replay_console.gui.widgets.theme import Theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -70,12 +70,23 @@ class Rows(QAbstractTableModel):
 
 
 class View(QTableView):
-    """Says why it is empty."""
+    """A table in the window's look, which says why it is empty."""
 
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, name: str, theme: Theme) -> None:
         super().__init__()
         self._theme = theme
         self.empty_text = ""
+        self.setAccessibleName(name)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.horizontalHeader().setHighlightSections(False)
+
+    def width_for(self, letters: int) -> int:
+        return letters * self.fontMetrics().horizontalAdvance("0") + 22
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -86,60 +97,66 @@ class View(QTableView):
                 painter.drawText(self.viewport().rect().adjusted(40, 0, -40, 0), flags, self.empty_text)
 
 
-class Table(QWidget):
-    def __init__(
-        self, name: str, columns: Sequence[Column], theme: Theme, detail: Callable[[Any], str] | None = None
-    ) -> None:
+class ListAndDetail(QSplitter):
+    """A list with the chosen row's detail beside it or, in a narrow window, below it."""
+
+    def __init__(self, rows: QWidget, detail: QWidget) -> None:
         super().__init__()
-        self.model = Rows(columns, theme)
-        self.view = view = View(theme)
-        view.setModel(self.model)
-        view.setAccessibleName(name)
-        view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        view.setShowGrid(False)
-        view.setWordWrap(False)
-        view.setTabKeyNavigation(False)
-        view.verticalHeader().hide()
-        view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.setProperty("look", "lined")
+        self.setHandleWidth(1)
+        self.setChildrenCollapsible(False)
+        self.addWidget(rows)
+        self.addWidget(detail)
+        self.setSizes([6500, 3500])
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(200, 120)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_narrow = self.width() < 80 * self.fontMetrics().horizontalAdvance("0")
+        if is_narrow != (self.orientation() == Qt.Orientation.Vertical):
+            self.setOrientation(Qt.Orientation.Vertical if is_narrow else Qt.Orientation.Horizontal)
+            self.setSizes([5000, 5000] if is_narrow else [6500, 3500])
+        super().resizeEvent(event)
+
+
+class Table(View):
+    def __init__(self, name: str, columns: Sequence[Column], theme: Theme) -> None:
+        super().__init__(name, theme)
+        self.rows = Rows(columns, theme)
+        self.setModel(self.rows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         if any(column.keeps_end for column in columns):
-            view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        header = view.horizontalHeader()
-        header.setHighlightSections(False)
+            self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         for place, column in enumerate(columns):
             if column.letters:
-                header.resizeSection(place, column.letters * self.fontMetrics().horizontalAdvance("0") + 22)
+                self.setColumnWidth(place, self.width_for(column.letters))
             else:
-                header.setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
-
-        self._describe = detail
-        self.detail = QPlainTextEdit()
-        self.detail.setReadOnly(True)
-        self.detail.setProperty("look", "detail")
-        self.detail.setAccessibleName(f"{name}: the chosen row")
-        self.detail.setFont(fixed_font())
-        self.detail.hide()
-        view.selectionModel().selectionChanged.connect(self._show_detail)
-        layout = row(view, self.detail, gap=0)
-        layout.setStretch(0, 2)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+                self.horizontalHeader().setSectionResizeMode(place, QHeaderView.ResizeMode.Stretch)
 
     @property
-    def has_selection(self) -> bool:
-        return self.view.selectionModel().hasSelection()
+    def chosen(self) -> Any:
+        """The selected row, or None."""
+        return next((self.rows.rows[index.row()] for index in self.selectionModel().selectedRows()), None)
+
+    def with_detail(self, detail: QWidget, show: Callable[[Any], object]) -> ListAndDetail:
+        """`detail` is in view while a row is selected, and `show` is called with that row."""
+
+        def follow() -> None:
+            detail.setVisible(self.chosen is not None)
+            if self.chosen is not None:
+                show(self.chosen)
+
+        self.selectionModel().selectionChanged.connect(follow)
+        self.rows.modelReset.connect(follow)
+        both = ListAndDetail(self, detail)
+        detail.hide()
+        return both
 
     def show_rows(self, rows: Sequence[Any], empty_text: str) -> None:
-        self.view.empty_text = empty_text
-        self.model.show(rows)
-        self.detail.setVisible(self.has_selection and self._describe is not None)
-        self.view.viewport().update()
-
-    def _show_detail(self) -> None:
-        if self._describe:
-            for chosen in self.view.selectionModel().selectedRows():
-                self.detail.setPlainText(self._describe(self.model.rows[chosen.row()]))
-            self.detail.setVisible(self.has_selection)
+        self.empty_text = empty_text
+        self.rows.show(rows)
+        self.viewport().update()
 
 
 def _aligned(column: Column) -> Qt.AlignmentFlag:

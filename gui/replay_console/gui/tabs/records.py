@@ -1,10 +1,14 @@
 """The first messages, exactly as they would be sent."""
 
+from PySide6.QtWidgets import QStackedWidget
+
 from replay_console.core import PreviewMessage, units
 from replay_console.gui.model import wording
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
-from replay_console.gui.widgets.basic import Label
+from replay_console.gui.tabs.welcome import Welcome
+from replay_console.gui.widgets.basic import STRETCH, Label, column, frame
+from replay_console.gui.widgets.inspector import Inspector, Shown
 from replay_console.gui.widgets.table import Column, Table
 from replay_console.gui.widgets.theme import Theme
 
@@ -21,16 +25,35 @@ _COLUMNS = (
 )
 
 
-class PreviewTab(Tab):
+class RecordsTab(Tab):
+    title = "Records"
+    inspector: Inspector
+
     def __init__(self, models: Models, theme: Theme) -> None:
         self._archive, self._draft = models.archive, models.draft
         self.pace = Label(look="small")
-        super().__init__(Table("Preview", _COLUMNS, theme, _detail), [self.pace], models.archive.changed)
+        self.welcome = Welcome(models)
+        self.table = Table("Records", _COLUMNS, theme)
+        self.inspector = Inspector(theme)
         self.notes = Label(look="small", wrap=True)
         self.notes.setContentsMargins(11, 4, 11, 4)
-        self.rows.addWidget(self.notes)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        rows = self.table.with_detail(self.inspector, self._inspect)
+        self._pages.addWidget(frame(column(rows, self.notes, gap=0, stretch=rows)))
+        super().__init__(self._pages, [STRETCH, self.pace], models.archive.changed)
+
+    def _inspect(self, message: PreviewMessage) -> None:
+        shown = Shown(
+            payload=message.payload,
+            subject=message.subject,
+            headers=message.headers,
+            place=f"{message.file}:{message.line}",
+        )
+        self.inspector.show_record(f"To {message.output}", {"": shown})
 
     def refresh(self) -> None:
+        self._pages.setCurrentIndex(bool(self._draft.job.paths))
         preview, problem = self._archive.preview, self._draft.problem or self._archive.problem
         if problem or not preview:
             self.table.show_rows((), wording.sentence(str(problem)) if problem else "Reading…")
@@ -56,8 +79,3 @@ class PreviewTab(Tab):
         self.pace.setText(f"{units.counted(count, 'message')} shown, {preview.pace}  " if count else "")
         self.notes.show_text(wording.in_form_terms("\n".join(notes)), "warning")
         self.notes.setVisible(bool(notes))
-
-
-def _detail(message: PreviewMessage) -> str:
-    lines = [f"{message.file}:{message.line}", f"to {message.output}: {message.subject or ''}"]
-    return wording.message(lines, message.headers, message.payload)

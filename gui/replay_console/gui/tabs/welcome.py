@@ -18,16 +18,18 @@ RECENT_SHOWN = 4
 class Welcome(QFrame):
     def __init__(self, models: Models) -> None:
         super().__init__()
-        self.setProperty("look", "drop")
         picture = Label()
         picture.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(QSize(76, 76)))
         title = Label("Drop an archive here", "figure")
-        formats = Label("JSON, JSON lines, CSV, XML, text logs and captures, compressed or not", "muted")
+        formats = Label(
+            "JSON, JSON lines, CSV, XML, text logs and captures, compressed or not", "muted", wrap=True
+        )
         self.choose = button("Choose files…", lambda: add_files(self, models.draft))
         self.sample = button(
             "Try the sample", partial(before_leaving_job, self, models, models.try_sample), "primary"
         )
-        aside = Label("The sample plays into a private NATS server on this machine.", "small")
+        aside = Label("The sample plays into a private NATS server on this machine.", "small", wrap=True)
+        self.monitor = button("Or watch and record what a server carries now", None, "link")
         recent = [
             button(
                 file.name.replace("&", "&&"),
@@ -40,7 +42,7 @@ class Welcome(QFrame):
         for label in (picture, title, formats, aside):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = row(STRETCH, self.sample, self.choose, STRETCH, margins=(0, 14, 0, 2))
-        layout = column(STRETCH, picture, title, formats, buttons, aside)
+        layout = column(STRETCH, picture, title, formats, buttons, aside, row(STRETCH, self.monitor, STRETCH))
         if recent:
             layout.addLayout(
                 row(STRETCH, Label("Recent jobs", "small"), *recent, STRETCH, margins=(0, 22, 0, 0))
