@@ -194,6 +194,8 @@ def test_on_a_terminal_it_shows_progress_and_obeys_keys(server, tmp_path):
             server.url,
             "--interval",
             "1h",
+            "--pause-when",
+            ".n == 50",
         ],
         stdin=theirs,
         stderr=theirs,
@@ -211,6 +213,8 @@ def test_on_a_terminal_it_shows_progress_and_obeys_keys(server, tmp_path):
     wait_until(lambda: shows(b"paused  record 2"))
     os.write(ours, b"g50\r.")
     wait_until(lambda: shows(b"paused  record 50"))
+    os.write(ours, b" ")
+    wait_until(lambda: shows(b"before 51: Space goes on"))
     os.write(ours, b"q")
     wait_until(lambda: shows(b"Stopped: 3 messages"))
     assert (process.wait(), numbers(subscriber.payloads(3))) == (130, [0, 1, 49])

@@ -68,7 +68,7 @@ class Keys:
 @contextmanager
 def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
     """Gives a function that waits so many seconds for keys. Only our own foreground terminal is ever read."""
-    if sys.platform == "win32" or not (enabled and _is_in_foreground()):
+    if sys.platform == "win32" or not (enabled and has_keyboard()):
         yield _no_keys
         return
     import select
@@ -76,7 +76,7 @@ def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
     import tty
 
     def read(seconds: float) -> str:
-        if not _is_in_foreground():
+        if not has_keyboard():
             return _no_keys(seconds)
         tty.setcbreak(0, termios.TCSANOW)  # each time, since the shell undoes it at Ctrl-Z
         return os.read(0, 256).decode(errors="ignore") if select.select([0], [], [], seconds)[0] else ""
@@ -85,7 +85,7 @@ def keyboard(*, enabled: bool) -> Iterator[Callable[[float], str]]:
     try:
         yield read
     finally:
-        if _is_in_foreground():
+        if has_keyboard():
             termios.tcsetattr(0, termios.TCSADRAIN, settings)
 
 
@@ -94,8 +94,9 @@ def _no_keys(seconds: float) -> str:
     return ""
 
 
-def _is_in_foreground() -> bool:
+def has_keyboard() -> bool:
+    """Whether standard input is a terminal on which we run in the foreground."""
     try:
-        return os.tcgetpgrp(0) == os.getpgrp()
+        return sys.platform != "win32" and os.tcgetpgrp(0) == os.getpgrp()
     except OSError:
         return False

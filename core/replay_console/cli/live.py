@@ -57,6 +57,7 @@ def _progress(now: Snapshot, prompt: str) -> Table:
 
 def _situation(now: Snapshot) -> str:
     words = [now.connection if now.connection == "reconnecting" else now.state, f"record {now.record:,}"]
+    words += [] if now.paused_before is None else [f"before {now.paused_before:,}: Space goes on"]
     words += [f"pass {now.pass_number}"] * (now.pass_number > 1)
     words += [] if now.time is None else [format_time(now.time - now.time % SECOND)]
     words += [f"{now.speed:g}x"] if now.speed else [f"{now.rate:,.6g}/s"] if now.rate else ["flat out"]

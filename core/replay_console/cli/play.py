@@ -62,6 +62,8 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     try:
         if job_file is not None:
             job = override(load_job(job_file), **typed)
+        if job.pause_when is not None and not job.dry_run:
+            _require_keyboard(job)
         report = Report(job)
         replay = Replay(job, on_event=report.tell)
         replay.initialize()
@@ -72,6 +74,14 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     summary = replay.snapshot().summary
     report.conclude(summary)
     raise SystemExit(summary.exit_code)
+
+
+def _require_keyboard(job: Job) -> None:
+    from replay_console.cli.keys import has_keyboard
+    from replay_console.core.sources.choice import traits_of
+
+    if not (sys.stderr.isatty() and has_keyboard()) or traits_of(job).uses_standard_input:
+        raise JobError("--pause-when needs a Unix terminal, so that Space can resume the run", "pause_when")
 
 
 def _write_refusal(job: Job, error: JobError) -> None:

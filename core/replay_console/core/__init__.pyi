@@ -79,6 +79,7 @@ from replay_console.core.pacing.choice import pace_of as pace_of
 from replay_console.core.pacing.pace import Pace as Pace
 from replay_console.core.pacing.pace import exactly as exactly
 from replay_console.core.routing.route import Route as Route
+from replay_console.core.run.checkpoint import changes_that_prevent_resuming as changes_that_prevent_resuming
 from replay_console.core.run.checkpoint import unfinished as unfinished
 from replay_console.core.run.checks import check as check
 from replay_console.core.run.states import is_sending as is_sending

@@ -61,6 +61,8 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     pass_number: int = 1
     record: int = 0  # the number of the last record played, from 1
     time: int | None = None  # its time, in nanoseconds since 1970
+    first_record: int | None = None  # the first one played since the start, a seek or a new pass
+    paused_before: int | None = None  # the record at which a breakpoint has paused the run
     waiting: float = 0.0  # seconds until the next message is due
     lateness: float = 0.0  # seconds, of the latest messages
     rate: float | None = None  # the target, at an interval or a rate

@@ -2,13 +2,15 @@
 
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from fractions import Fraction
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import replace
 
 from replay_console.core.errors import JobError, ReplayError
 from replay_console.core.events import Event, Failure
@@ -110,6 +112,36 @@ class Replay:
         """Send the next message now, and stay paused."""
         self._thread.call(self._ready_engine().playback.step)
 
+    def set_breakpoints(self, records: Iterable[int]) -> None:
+        """Pause before each of these records, numbered from 1. They replace those set before."""
+        self._thread.call(self._ready_engine().playback.set_breakpoints, [record - 1 for record in records])
+
+    def play_to(self, record: int) -> None:
+        """Resume, and pause before this record. If it has been played already, pause at once."""
+        self._thread.call(self._ready_engine().playback.play_to, record - 1)
+
+    def send_records(self, records: Iterable[int]) -> Summary:
+        """Send these records once, and wait for the outcome. The run, if there is one, is not affected."""
+        from replay_console.core.run.by_hand import ChosenRecords
+
+        return self._send(ChosenRecords(self.job, self._output, self._secrets, [n - 1 for n in records]))
+
+    def send_message(
+        self,
+        data: bytes,
+        *,
+        record: int | None = None,
+        subject: str | None = None,
+        headers: Sequence[tuple[str, str]] = (),
+    ) -> Summary:
+        """As `send_records`, for one message. As the new content of a `record`, it is shaped too."""
+        from replay_console.core.run.by_hand import EditedMessage
+
+        number = None if record is None else record - 1
+        return self._send(
+            EditedMessage(self.job, self._output, self._secrets, data, number, subject, headers)
+        )
+
     def set_speed(self, speed: float) -> None:
         """Keep the records' own timing, `speed` times as fast."""
         engine = self._ready_engine()
@@ -186,6 +218,15 @@ class Replay:
                 )
             return self._engine
 
+    def _send(self, plan: Plan) -> Summary:
+        if self.job.local and self._engine is not None:  # the private server of this run, if it has one
+            plan.job = replace(plan.job, server=self._engine.destinations[0].output.context.job.server)
+        once = Replay(
+            plan.job, on_event=lambda event: self._tell(event) if isinstance(event, Failure) else None
+        )
+        once._engine = Engine(plan, self._secrets, once._tell, Clock())
+        return _to_the_end(once)
+
     def _tell(self, event: Event) -> None:
         self._failures_told += isinstance(event, Failure)
         if self._on_event and not (isinstance(event, Failure) and self._failures_told > MOST_FAILURES_TOLD):
@@ -202,7 +243,13 @@ class Replay:
 
 def play(job: Job, **options: Any) -> Summary:
     """Play a job to its end. `options` are those of Replay."""
-    with Replay(job, **options) as replay:
+    if job.pause_when is not None and not job.dry_run:
+        raise JobError("nothing could resume after pause_when; use a Replay", "pause_when")
+    return _to_the_end(Replay(job, **options))
+
+
+def _to_the_end(replay: Replay) -> Summary:
+    with replay:
         summary = replay.wait()
     assert summary is not None
     return summary

@@ -54,6 +54,7 @@ _COLUMNS: dict[str, Any] = {
     "headers": b"",
     "parts": b"",
     "resumes": None,
+    "pauses": False,
     "slots": 0,
 }
 _UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
@@ -80,6 +81,7 @@ class Batch:
     headers: Sequence[bytes] | None = None  # as on the wire: b"Name: value\r\n" for each
     parts: Sequence[bytes] | None = None  # the end of the id, where records and messages are not one to one
     resumes: Sequence[int | None] | None = None  # the number to resume at after it; None if there is none
+    pauses: Sequence[bool] | None = None  # the run pauses before this message
     slots: Sequence[int] | None = None  # inside one output: which paced message it came from
 
     # What left the columns, in timeline order.

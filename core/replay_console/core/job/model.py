@@ -190,6 +190,8 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Play N passes in all.", least=1, replaces=("loop",), needs_files=True)] = None
     loop_pause: Annotated[str, About("pace", "D",
         "The pause between passes.")] = "1s"
+    pause_when: Annotated[Text, About("pace", "JQ",
+        "Pause before each record that matches. Space goes on.")] = None
 
     where: Annotated[Text, About("shape", "JQ",
         "Keep the records that match.")] = None

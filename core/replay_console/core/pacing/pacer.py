@@ -40,6 +40,11 @@ class Pacer:
     def is_empty(self) -> bool:
         return self._batch is None
 
+    @property
+    def waiting(self) -> tuple[Batch, int] | None:
+        """The batch that holds the next message, and its row."""
+        return (self._batch, self._next) if self._batch else None
+
     def load(self, batch: Batch, now: int, *, was_awaited: bool = False) -> None:
         """`was_awaited` says that the batch did not exist until now, so it is not late."""
         self._batch, self._next = batch, 0

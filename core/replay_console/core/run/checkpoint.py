@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.job.model import STAMP_OPTIONS, options_affecting
+from replay_console.core.job.destinations import output_specs
+from replay_console.core.job.model import STAMP_OPTIONS, Job, OutputSpec, options_affecting
 from replay_console.core.outcome import Summary
 from replay_console.core.run.dead_letters import Kept
 from replay_console.core.run.plan import Plan
@@ -100,19 +101,28 @@ def _selection(plan: Plan) -> dict[str, Any]:
     """All that decides which messages a run has, in what order, and for which outputs. Pace does not."""
     job = plan.job
     time_selects = len(plan.timeline.parts) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
-    names = options_affecting("records", "messages") + (
-        STAMP_OPTIONS if time_selects and not plan.timeline.traits.is_endless else ()
-    )
-    selection: dict[str, Any] = {
-        name.rstrip("_"): value if isinstance(value, Struct | list) else str(value)  # 3 and "3" are the same
-        for name, value in job.given(names).items()
-    }
-    for spec in plan.specs:
-        for name in ("type", "subject", "header", "where", "map", "format"):
-            if value := getattr(spec, name):
-                selection[f"{name} of output {spec.name}"] = value
+    selection = _deciding_options(job, plan.specs, bool(time_selects) and not plan.timeline.traits.is_endless)
     # A record's share depends on its file's name.
     if job.shard is not None and not plan.timeline.traits.is_endless:
         keys_in_order = "\0".join(encodable(file.key) for file in plan.timeline.parts)
         selection["file names"] = hashlib.sha256(keys_in_order.encode()).hexdigest()[:16]
     return dict(msgspec.json.decode(msgspec.json.encode(selection)))
+
+
+def _deciding_options(job: Job, specs: list[OutputSpec], with_times: bool) -> dict[str, Any]:
+    names = options_affecting("records", "messages") + (STAMP_OPTIONS if with_times else ())
+    selection: dict[str, Any] = {
+        name.rstrip("_"): value if isinstance(value, Struct | list) else str(value)  # 3 and "3" are the same
+        for name, value in job.given(names).items()
+    }
+    for spec in specs:
+        for name in ("type", "subject", "header", "where", "map", "format"):
+            if value := getattr(spec, name):
+                selection[f"{name} of output {spec.name}"] = value
+    return selection
+
+
+def changes_that_prevent_resuming(old: Job, new: Job) -> list[str]:
+    """Their names. It reads no file, so it counts the stamp options even where they would not matter."""
+    was, now = (_deciding_options(job, output_specs(job), with_times=True) for job in (old, new))
+    return [name for name in was | now if was.get(name) != now.get(name)]

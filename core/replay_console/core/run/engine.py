@@ -68,7 +68,7 @@ class Engine:
         self._saver = None
         if checkpoint is not None and not job.dry_run:
             self._saver = CheckpointSaver(checkpoint, lambda: self._confirmations.confirmed, self._sync)
-        self.playback = Playback(plan, self._start, clock)
+        self.playback = Playback(plan, self._start, clock, tell)
         self._meter = ProgressMeter(self._confirmations, self.playback, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
@@ -115,7 +115,7 @@ class Engine:
         job = self.plan.job
         closers.callback(self.playback.close)
         self.playback.begin()
-        if job.local and not job.dry_run and any(spec.is_nats for spec in self.plan.specs):
+        if job.local and not (job.server or job.dry_run) and any(spec.is_nats for spec in self.plan.specs):
             self._start_local_server(closers)
         for note in await asyncio.to_thread(opening_notes, self.plan, self.destinations, self._saved):
             self._tell(note)

@@ -44,10 +44,10 @@ class Plan:
         if job.dry_run and traits_of(job).is_endless:  # count what is there now
             pace = {} if job.interval or job.rate or job.has_timestamp else {"interval": "0"}
             job = replace(job, follow=False, from_end=False, checkpoint=None, **pace)
-        self.job = job
+        self.job = job = replace(job, pause_when=None) if job.dry_run else job
         self.workers = Workers(job.workers)
         self.timeline = Timeline(open_source(job, secrets, self.workers))
-        self.specs = output_specs(job, has_function=function is not None)
+        self.specs = self._output_specs()
         self.pipeline = Pipeline(job)
         self.routes = [Route(spec, job) for spec in self.specs]
         self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
@@ -70,6 +70,9 @@ class Plan:
     def close(self) -> None:
         self.timeline.close()
         self.workers.close()
+
+    def _output_specs(self) -> list[OutputSpec]:
+        return output_specs(self.job, has_function=self.function is not None)
 
     def _check_against_files(self) -> None:
         job = self.job

@@ -2,17 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
+from replay_console.core.events import Note
 from replay_console.core.outcome import State
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import Pacer
+from replay_console.core.run.breakpoints import Breakpoints
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.read_ahead import ReadAhead
 from replay_console.core.run.states import Change, is_sending, state_after
@@ -32,17 +34,21 @@ class NextPass:
 class Playback:
     """Lives on the engine's event loop."""
 
-    def __init__(self, plan: Plan, cursor: Cursor, clock: Clock) -> None:
+    def __init__(self, plan: Plan, cursor: Cursor, clock: Clock, tell: Callable[[Note], None]) -> None:
         self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
         self.state: State = "idle"
         self.run_id, self.pass_index = cursor.run_id, cursor.pass_index
+        self.breakpoints = Breakpoints()
         self.record = cursor.number
+        self.first_record: int | None = None  # since the start, a seek or a new pass
+        self.paused_before: int | None = None
         self.time: int | None = None
         self.bytes_read = 0  # on disk, of all that was played
         self.next_due: int | None = None
         self.is_finished = False
         self._plan = plan
         self._clock = clock
+        self._tell = tell
         self._loop_pause = parse_duration(plan.job.loop_pause)
         self._passed = 0  # bytes on disk, played or skipped, in this pass
         self._next_pass: NextPass | None = None
@@ -98,7 +104,7 @@ class Playback:
             now = self._clock.now()
             if self.pacer.is_empty and self._load(now):
                 continue
-            piece = self.pacer.step(now) if self._steps else self.pacer.take(now, most_rows)
+            piece = self.pacer.step(now) if self._steps else self._take(now, most_rows)
             if piece is not None:
                 self._played(piece)
                 return piece
@@ -112,7 +118,7 @@ class Playback:
         self._wake.set()
 
     def resume(self) -> None:
-        self._steps = 0
+        self._steps, self.paused_before = 0, None
         self.pacer.resume(self._clock.now())
         self.change_state("resume")
         self._wake.set()
@@ -120,6 +126,14 @@ class Playback:
     def step(self) -> None:
         self._steps += 1
         self.pause()
+
+    def set_breakpoints(self, numbers: list[int]) -> None:
+        self.breakpoints.mark(numbers)
+        self._wake.set()
+
+    def play_to(self, number: int) -> None:
+        self.breakpoints.mark_once(number)
+        self.resume()
 
     def change_pace(self, pace: Pace) -> None:
         self.pacer.change(pace, self._clock.now())
@@ -129,7 +143,7 @@ class Playback:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
         self.run_id, self._passed, self._next_pass = new_run_id(), 0, None
         self._is_seeking = True
-        self.pacer.restart()
+        self._jump()
         self._read_ahead.switch_to(
             self._passes(Cursor(run_id=self.run_id, pass_index=self.pass_index), target)
         )
@@ -156,6 +170,23 @@ class Playback:
     def close(self) -> None:
         self._read_ahead.close(then=self._plan.close)
 
+    def _take(self, now: int, most_rows: int) -> Batch | None:
+        """What is due, up to the next breakpoint."""
+        if not self.pacer.is_paused and (waiting := self.pacer.waiting):
+            batch, row = waiting
+            if not (rows := self.breakpoints.next_row(batch, row) - row):
+                self.breakpoints.paused_before(batch.number(row))
+                self.paused_before = batch.number(row) + 1
+                self.pause()
+                self._tell(Note(f"Paused before record {self.paused_before:,}."))
+            most_rows = min(most_rows, rows)
+        return self.pacer.take(now, most_rows)
+
+    def _jump(self, not_before: int = 0) -> None:
+        self.pacer.restart(not_before)
+        self.breakpoints.jumped()
+        self.first_record = self.paused_before = None
+
     def _load(self, now: int) -> bool:
         """Give the pacer its next batch. False if there is none for now."""
         item = self._next_pass or self._read_ahead.take()
@@ -181,7 +212,7 @@ class Playback:
             self.stop()
         else:
             self.pass_index, self._passed = following.index, 0
-            self.pacer.restart(not_before=now + self._loop_pause)
+            self._jump(not_before=now + self._loop_pause)
 
     def _played(self, piece: Batch) -> None:
         self.next_due = None
@@ -191,6 +222,8 @@ class Playback:
         if piece:
             self._steps = max(self._steps - 1, 0)
             self.record, self.time = piece.number(len(piece) - 1) + 1, piece.time(-1)
+            self.first_record, self.paused_before = self.first_record or piece.number(0) + 1, None
+            self.breakpoints.reached(self.record - 1)
 
     def _passes(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextPass]:
         """Runs on the thread that reads ahead."""

@@ -64,6 +64,8 @@ class ProgressMeter:
             pass_number=playback.pass_index + 1,
             record=playback.record,
             time=playback.time,
+            first_record=playback.first_record,
+            paused_before=playback.paused_before,
             waiting=max((playback.next_due or 0) - now.moment, 0) / SECOND if state == "playing" else 0.0,
             lateness=playback.pacer.lateness / SECOND,
             rate=float(pace.rate) if pace.rate else None,
@@ -80,9 +82,7 @@ class ProgressMeter:
 def _flow(samples: list[_Sample], now: _Sample) -> DataFlow:
     old_enough = (sample for sample in reversed(samples) if now.moment - sample.moment >= _FLOW_SPAN)
     then = next(old_enough, samples[0] if samples else now)
-    seconds = (now.moment - then.moment) / SECOND
-    if seconds <= 0:
-        return DataFlow()
+    seconds = max(now.moment - then.moment, _FLOW_SPAN) / SECOND  # a run's first moments are not scaled up
     success, failed = now.success - then.success, now.failed - then.failed
     return DataFlow(success / seconds, (now.bytes - then.bytes) / seconds, failed / (success + failed or 1))
 

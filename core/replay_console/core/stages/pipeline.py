@@ -10,6 +10,7 @@ from replay_console.core.system.workers import Workers
 
 # The module and class of each stage, and the options that turn it on. It is imported only then.
 _STAGES = (
+    ("pause_when", "PauseWhen", ("pause_when",)),
     ("where_and_map", "WhereAndMap", ("where", "map")),
     ("window", "Window", ("window",)),
     ("wrap", "Wrap", ("wrap",)),

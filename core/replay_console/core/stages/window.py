@@ -66,7 +66,7 @@ class _Windows:
         for batch, values in map(json_values, batches):
             cursor_after = batch.cursor_after or cursor_after
             if batch or self._held:
-                yield from self._take(replace(batch, payloads=values, plain=None))
+                yield from self._take(replace(batch, payloads=values, plain=None, fields=None))
             else:
                 yield batch
         if self._held:
@@ -137,6 +137,8 @@ def _arrays(rows: Batch, stops: list[int]) -> Batch:
         b"%bw%d.%d" % (parts[stop - 1], rows.origins[start].file, rows.ordinals[start])
         for start, stop in spans
     ]
+    if rows.pauses is not None:
+        arrays.pauses = [any(rows.pauses[start:stop]) for start, stop in spans]
     arrays.resumes = [_next_start(rows, stop) for stop in stops]
     return arrays
 
