@@ -21,7 +21,6 @@ from replay_console.core.replay import play as play
 
 # isort: split
 # For the window. These may change with any release.
-from replay_console.core.archive.paths import find_files as find_files
 from replay_console.core.comparison.diff import diff as diff
 from replay_console.core.comparison.report import Comparison as Comparison
 from replay_console.core.comparison.report import Difference as Difference
@@ -59,6 +58,7 @@ from replay_console.core.job.model import DEFAULT_INTERVAL as DEFAULT_INTERVAL
 from replay_console.core.job.model import DEFAULT_SUBJECT as DEFAULT_SUBJECT
 from replay_console.core.job.model import Group as Group
 from replay_console.core.job.model import Option as Option
+from replay_console.core.job.model import Traits as Traits
 from replay_console.core.job.model import connection_defaults as connection_defaults
 from replay_console.core.job.model import options as options
 from replay_console.core.job.model import options_affecting as options_affecting
@@ -85,6 +85,8 @@ from replay_console.core.run.checks import check as check
 from replay_console.core.run.states import is_sending as is_sending
 from replay_console.core.run.states import state_after as state_after
 from replay_console.core.run.states import state_allows as state_allows
+from replay_console.core.sources.choice import open_source as open_source
+from replay_console.core.sources.choice import traits_of as traits_of
 from replay_console.core.system import units as units
 from replay_console.core.system.plugins import plugin_names as plugin_names
 from replay_console.core.system.storing import write_atomically as write_atomically

@@ -1,6 +1,7 @@
 """The dialog that edits a job's several outputs."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from typing import Any
@@ -9,25 +10,24 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDialog, QListWidget, QWidget
 
-from replay_console.core import DEFAULT_SUBJECT, OutputSpec, plugin_names
+from replay_console.core import DEFAULT_SUBJECT, OutputSpec, Traits, plugin_names
 from replay_console.gui.form.fields import Field
 from replay_console.gui.model.draft import Draft, lines_of
 from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button, column, row
 from replay_console.gui.widgets.editors import Choice, Line, Lines
 
-_NATS, _WRITTEN = ("nats", "jetstream"), ("file", "console")
-# Each text of an output: its placeholder, and the types that take it, if not all do.
-_TEXTS = {
-    "name": ("output", None),
-    "description": ("", None),
-    "subject": (DEFAULT_SUBJECT, _NATS),
-    "header": ("name=template", _NATS),
-    "create_stream": ("name", ("jetstream",)),
-    "path": ("file", ("file",)),
-    "format": ("by extension", _WRITTEN),
-    "where": ("jq expression", None),
-    "map": ("jq expression", None),
-    "options": ("a JSON object, for a plug-in's output", None),
+# Each text of an output: its placeholder, and whether an output with given traits takes it.
+_TEXTS: dict[str, tuple[str, Callable[[Traits], bool]]] = {
+    "name": ("output", lambda _: True),
+    "description": ("", lambda _: True),
+    "subject": (DEFAULT_SUBJECT, lambda traits: traits.is_nats),
+    "header": ("name=template", lambda traits: traits.is_nats),
+    "create_stream": ("name", lambda traits: traits.is_nats and traits.acknowledges),
+    "path": ("file", lambda traits: not (traits.is_nats or traits.prints)),
+    "format": ("by extension", lambda traits: not traits.is_nats),
+    "where": ("jq expression", lambda _: True),
+    "map": ("jq expression", lambda _: True),
+    "options": ("a JSON object, for a plug-in's output", lambda traits: not traits.is_nats),
 }
 
 
@@ -127,6 +127,5 @@ class OutputsDialog(QDialog):
 
 
 def _takes(type: str, name: str) -> bool:
-    if type not in _NATS + _WRITTEN:
-        return True  # a plug-in's output may use any of them
-    return name != "options" and type in (_TEXTS[name][1] or (type,))
+    traits = OutputSpec(type=type).traits
+    return traits == Traits() or _TEXTS[name][1](traits)  # a plug-in with no traits may use any of them

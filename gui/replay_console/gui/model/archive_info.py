@@ -16,6 +16,7 @@ from replay_console.core import (
     options_affecting,
     output_specs,
     overview,
+    traits_of,
 )
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.latest_task import LatestTask
@@ -68,7 +69,7 @@ class ArchiveInfo:
     @property
     def why_no_scale(self) -> str:
         job = self._played_job
-        if job.follow or "-" in job.paths:
+        if traits_of(job).is_live:
             return "Live input has no timeline"
         if self._indexing.is_busy:
             return "Indexing…"
@@ -158,7 +159,7 @@ class ArchiveInfo:
         self.changed.emit()
         if (
             self.files
-            and "-" not in job.paths
+            and not traits_of(job).is_read_once
             and (read := _part(job, options_affecting("records"))) != self._inspected
         ):
             with suppress(ReplayError):  # the preview has said what is wrong
@@ -199,7 +200,7 @@ class ArchiveInfo:
             self._indexing.cancel()
         if self._is_flat_out:  # indexing would slow the replay
             self._indexing.cancel()
-        elif not (self.overview or self._indexing.is_busy or job.follow) and set(job.paths) - {"-"}:
+        elif not (self.overview or self._indexing.is_busy or traits_of(job).is_live) and job.paths:
             self._indexing.start(self._index(wanted))
 
     async def _index(self, job: Job) -> None:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from replay_console.core import Job, JobError, Pace, exactly, pace_of
+from replay_console.core import Job, JobError, Pace, exactly, is_sending, pace_of, state_allows
 from replay_console.gui.model import paces
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.draft import PACES, Draft
@@ -37,7 +37,7 @@ class Playback:
     @property
     def pace(self) -> Pace:
         now = self._player.snapshot
-        if now.state in ("playing", "paused"):
+        if is_sending(now.state):
             return Pace(exactly(now.rate) if now.rate else None, exactly(now.speed) if now.speed else None)
         with suppress(JobError, ValueError):
             return self._pace_in_form()
@@ -62,7 +62,7 @@ class Playback:
 
     def play_or_pause(self) -> None:
         if self._player.is_active:
-            self._player.command("resume" if self._player.state == "paused" else "pause")
+            self._player.command("resume" if state_allows(self._player.state, "resume") else "pause")
         elif self._draft.job.paths:
             self.start()
 

@@ -22,6 +22,8 @@ from replay_console.core import (
     Secrets,
     Snapshot,
     State,
+    state_after,
+    state_allows,
 )
 from replay_console.gui.model import wording
 from replay_console.gui.model.history import History, Point
@@ -84,7 +86,7 @@ class Player:
 
     @property
     def is_active(self) -> bool:
-        return self.state not in ("idle", "done")
+        return state_allows(self.state, "end")
 
     @property
     def has_played(self) -> bool:
@@ -93,7 +95,7 @@ class Player:
     def start(self, job: Job, secrets: Secrets, first: Sequence[Command], *, is_resumed: bool) -> None:
         """With `first`, the run begins paused and runs those commands first."""
         self._clear_progress()
-        self.job, self.snapshot = job, Snapshot(state="starting")
+        self.job, self.snapshot = job, Snapshot(state=state_after("idle", "start"))
         self._running.start(self._play(secrets, first, is_resumed))
         self.began.emit()
         self.changed.emit()

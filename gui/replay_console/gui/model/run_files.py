@@ -18,21 +18,18 @@ from replay_console.core import (
     Job,
     JobError,
     Summary,
+    changes_that_prevent_resuming,
     load_job,
-    options_affecting,
     output_specs,
     save_job,
+    traits_of,
     unfinished,
     without_secrets,
 )
 
 MOST_KEPT = 10
 _NAME_LENGTH = 16
-# A run resumes only with the same messages, the same kinds of output, and the same checkpoint.
-_FIXED_OPTIONS = (
-    "path", *options_affecting("records", "times", "messages"),
-    "ports", "jetstream", "create_stream", "out", "local", "loop", "dry_run", "checkpoint",
-)  # fmt: skip
+_DECIDE_THE_CHECKPOINT = ("path", "checkpoint", "local", "loop", "dry_run")  # see `added_to`
 MOST_FILES = 500  # a checkpoint fingerprints each before the run begins
 
 
@@ -70,7 +67,7 @@ class RunFiles:
             job.local
             or job.loop
             or job.dry_run
-            or "-" in job.paths
+            or traits_of(job).is_read_once
             or (file_count > MOST_FILES and not self.interrupted())
         )
         return replace(
@@ -83,7 +80,8 @@ class RunFiles:
         """The options of `job` that differ from the run's, so that it cannot resume."""
         with suppress(JobError):
             old, new = (replace(one, path=list(map(os.path.abspath, one.paths))) for one in (self.job(), job))
-            return [name for name in _FIXED_OPTIONS if getattr(old, name) != getattr(new, name)]
+            own = [name for name in _DECIDE_THE_CHECKPOINT if getattr(old, name) != getattr(new, name)]
+            return list(dict.fromkeys([*changes_that_prevent_resuming(old, new), *own]))
         return []
 
     def forget_earlier_runs(self) -> None:

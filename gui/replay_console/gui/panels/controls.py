@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame
 
-from replay_console.core import output_specs
+from replay_console.core import is_sending, output_specs
 from replay_console.gui.model import paces, wording
 from replay_console.gui.model.draft import PACES
 from replay_console.gui.model.models import Models
@@ -85,8 +85,7 @@ class Controls(QFrame):
 
     def _show_controls(self) -> None:
         state, colors = self._models.player.state, self._theme.colors
-        is_between = state in ("starting", "draining")
-        can_play = not is_between and bool(self._models.playback.job.paths)
+        can_play = is_sending(state) if self._models.player.is_active else bool(self._models.draft.job.paths)
         self.play.setText({"playing": " Pause", "paused": " Resume"}.get(state, " Start"))
         self.play.setEnabled(can_play)
         self.step.setEnabled(can_play)

@@ -12,7 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from replay_console.core import Event, Failure, Job, JobError, Note, Secrets, Snapshot, connection_defaults
+from replay_console.core import (
+    Event,
+    Failure,
+    Job,
+    JobError,
+    Note,
+    Secrets,
+    Snapshot,
+    connection_defaults,
+    traits_of,
+)
 
 if TYPE_CHECKING:
     from replay_console.core import Replay
@@ -40,7 +50,7 @@ def play(pipe: Connection) -> None:
 
     request: RunRequest = pipe.recv()
     job = for_private_server(request.local_url, request.job)
-    if "-" in job.paths:
+    if traits_of(job).uses_standard_input:
         sys.stdin = open(0, closefd=False)  # noqa: SIM115  # multiprocessing put /dev/null in its place
     events: deque[Event] = deque()
     replay = Replay(job, secrets=request.secrets, on_event=events.append)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from replay_console.core import Job, Preview, find_files, preview
+from replay_console.core import Job, Preview, open_source, preview
 from replay_console.gui.processes.engine import SHOWN_BYTES
 
 PREVIEWED, INSPECTED = 100, 2000  # records
@@ -10,7 +10,8 @@ HINTED = ("select", "timestamp", "timestamp_pattern", "record_start")
 
 
 def matched_files(job: Job) -> list[tuple[str, int]]:
-    return [(file.name, file.size) for file in find_files(job)]
+    with open_source(job) as source:
+        return [(part.name, part.size) for part in source.parts()]
 
 
 def first_messages(job: Job) -> Preview:

@@ -1,6 +1,6 @@
 """The matched files, and how far each has come."""
 
-from replay_console.core import FileReport, units
+from replay_console.core import FileReport, traits_of, units
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets.table import Column, Table
@@ -38,7 +38,7 @@ class FilesTab(Tab):
         if self._matched is not self._archive.files:
             self._matched, self._rows = self._archive.files, list(self._archive.files)
             self._names = {name for name, _ in self._rows}
-        if self._player.job.follow:  # it plays files that appear later, too
+        if traits_of(self._player.job).is_endless:  # it plays files that appear later, too
             late = [name for name in self._player.files if name not in self._names]
             self._rows += [(name, None) for name in late]
             self._names.update(late)
