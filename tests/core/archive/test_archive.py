@@ -22,6 +22,7 @@ from tests.support.archives import records, write_lines
 from tests.support.reading import blocks_of, read, rows
 
 zstd = import_module(ZSTD_MODULE)
+zstd = import_module(ZSTD_MODULE)
 PACKERS = [gzip.compress, lambda data: bz2.compress(data, 1), lzma.compress, zstd.compress]
 
 

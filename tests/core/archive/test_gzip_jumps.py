@@ -1,4 +1,5 @@
 import gzip
+import os
 import random
 from contextlib import closing
 
@@ -26,8 +27,10 @@ def test_a_jump_lands_on_the_right_byte_without_reading_what_lies_before(tmp_pat
     jumps.thread.join()
     for offset in (0, 1, 300_001, 700_000, 1_199_999):
         assert content_from(jumps.files[0], offset) == content[offset:]
+    listed = path.stat()
     path.write_bytes(packed[:350_000] + bytes(100_000) + packed[450_000:])
+    os.utime(path, ns=(listed.st_atime_ns, listed.st_mtime_ns))
     assert content_from(jumps.files[0], 1_100_000) == content[1_100_000:]
     path.write_bytes(packed[:-20])
     with pytest.raises(ArchiveError, match="cut short"):
-        content_from(jumps.files[0], 1_100_000)
+        content_from(gzip_jumps.GzipJumps(find_files(Job(path=str(path)))).files[0], 1_100_000)

@@ -19,9 +19,12 @@ SIGNATURES = {
     b"\x50\x2a\x4d\x18": "zstd",  # the skippable frame that pzstd starts with
     **{b"BZh%d%b" % (level, block): "bzip2" for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P")},
 }
+UNDECIDED = {start[:size] for start in SIGNATURES for size in range(len(start))}  # heads too short to tell
 _ANY_SIGNATURE = tuple(SIGNATURES)
 _THREAD_BLOCK = 1024 * 1024  # large, since the thread waits for the interpreter lock after each
 _THREAD_WORTHY_READ = 256 * 1024  # smaller reads mean that many files are open
+_LAST_BYTES = 32
+_LENGTH_TOLERANCE = 64 * 1024
 _SKIPPING_STEP, _SALVAGING_STEP = 4096, 16
 
 
@@ -46,19 +49,43 @@ def _decompressor(compression: str) -> tuple[Any, Any]:
 
         return lzma.LZMADecompressor(), lzma.LZMAError
     zstd = import_module(ZSTD_MODULE)
-    return zstd.ZstdDecompressor(), zstd.ZstdError
+    options = {
+        zstd.DecompressionParameter.window_log_max: 31
+    }  # for `zstd --long`; only what is used is allocated
+    return zstd.ZstdDecompressor(options=options), zstd.ZstdError
 
 
-class _Damaged(ArchiveError):
-    pass
+class CutShort(ArchiveError):
+    """The data ends too soon. All that came before is as it was written."""
+
+
+class DamagedData(ArchiveError):
+    """Only the first `sound_bytes` of the content passed a checksum. The rest may be garbled."""
+
+    def __init__(self, message: str, sound_bytes: int = 0) -> None:
+        super().__init__(message)
+        self.sound_bytes = sound_bytes
+
+    def with_advice(self) -> "DamagedData":
+        """For a file whose unchecked records are held back."""
+        advice = "--salvage plays what can be read, though some of it may be garbled"
+        return DamagedData(f"{self}; {advice}", self.sound_bytes)
 
 
 class Inflater:
     """Reads any number of members as one. Past the first megabyte, a thread works one block ahead."""
 
     def __init__(
-        self, read: Read, head: bytes, compression: str, seek: Callable[[int, int], int] | None = None
+        self,
+        read: Read,
+        head: bytes,
+        compression: str,
+        seek: Callable[[int, int], int] | None = None,
+        known_damage: DamagedData | None = None,
     ) -> None:
+        self.sound_bytes = self.sound_input = 0  # up to the end of the last member that passed its checksum
+        self._known_damage = known_damage
+        self._last_input = head[-_LAST_BYTES:]
         self._read = read
         self._seek = seek
         self._consumed = len(head)
@@ -66,7 +93,7 @@ class Inflater:
         self._input = head
         self._compression = compression
         self._member: Any = None
-        self._damage: type[Exception] = OSError
+        self._error_type: type[Exception] = OSError
         self._inflated = 0
         self._thread: ThreadPoolExecutor | None = None
         self._next: Future[bytes | None] | None = None
@@ -93,7 +120,7 @@ class Inflater:
         if self._failure is None:
             try:
                 return self._next_block(size)
-            except _Damaged as failure:
+            except DamagedData as failure:
                 self._failure = failure
             if salvaged := self._salvage(size):
                 return salvaged
@@ -101,7 +128,7 @@ class Inflater:
 
     def _salvage(self, size: int) -> bytes:
         """A call that fails loses all its output, so start again, and take tiny steps near the damage."""
-        if self._seek is None:
+        if self._seek is None or self._known_damage is not None:
             return b""
         self._seek(-self._consumed, SEEK_CUR)
         again, salvaged = Inflater(self._read, b"", self._compression), bytearray()
@@ -116,9 +143,11 @@ class Inflater:
 
     def _next_block(self, size: int) -> bytes | None:
         while True:
+            if self._known_damage is not None and self.sound_bytes >= self._known_damage.sound_bytes:
+                raise self._known_damage
             if self._member is None and (start := self._input.lstrip(b"\0")):  # NULs pad between members
                 self._input = start
-                self._member, self._damage = _decompressor(self._compression)
+                self._member, self._error_type = _decompressor(self._compression)
             if self._member is not None:
                 if block := self._decompress(size):
                     return block
@@ -126,19 +155,34 @@ class Inflater:
                     continue
             more = self._read(size // 2 + 1)
             if more == b"" and self._member is not None:
-                raise ArchiveError(f"the {self._compression} data is cut short")
+                raise self._early_end()
             if not more:
                 return more
-            self._input = more
+            self._input, self._last_input = more, (self._last_input + more[-_LAST_BYTES:])[-_LAST_BYTES:]
             self._consumed += len(more)
 
     def _decompress(self, size: int) -> bytes:
         data, self._input = self._input, b""
         try:
             block: bytes = self._member.decompress(data, size)
-        except self._damage as error:
-            raise _Damaged(f"the {self._compression} data is damaged ({error})") from error
+        except self._error_type as error:
+            raise self._damaged(str(error)) from error
+        self._inflated += len(block)
         if self._member.eof:
             self._input, self._member = self._member.unused_data, None
-        self._inflated += len(block)
+            self.sound_bytes, self.sound_input = self._inflated, self._consumed - len(self._input)
         return block
+
+    def _damaged(self, cause: str) -> DamagedData:
+        return DamagedData(f"the {self._compression} data is damaged ({cause})", self.sound_bytes)
+
+    def _early_end(self) -> ArchiveError:
+        """Damaged gzip data can look cut short, since almost any bytes decode as more of it."""
+        if self._compression == "gzip":
+            stated = int.from_bytes(self._last_input[-4:], "little")  # the length, if the file is whole
+            found = (self._inflated - self.sound_bytes) % 2**32
+            if abs(stated - found) < min(stated, found, _LENGTH_TOLERANCE):
+                return self._damaged("it does not end where it should")
+            if self._last_input in (bytes(_LAST_BYTES), b"\xff" * _LAST_BYTES):
+                return self._damaged("its end is blanked out")
+        return CutShort(f"the {self._compression} data is cut short")

@@ -6,14 +6,13 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import partial
 from operator import attrgetter
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from replay_console.core.archive.compression import compression_of
 from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.archive.stored import DiskFile, StoredFile
 from replay_console.core.errors import ArchiveError
 
 _MOST_POINTS = 400  # each holds about 40 KB
@@ -36,7 +35,7 @@ class GzipJumps:
         self._spacing = max(sum(file.size for file in files) // _MOST_POINTS, _LEAST_SPACING)
         self._points = {file: [_Point(0, 0, None)] for file in files if self._is_large_gzip(file)}
         self.files = [
-            replace(file, open_raw=partial(_Content, file.path, points))
+            file._replace(open_raw=partial(_Content, file.stored, points))
             if (points := self._points.get(file))
             else file
             for file in files
@@ -49,14 +48,14 @@ class GzipJumps:
         self._is_closed = True
 
     def _is_large_gzip(self, file: ArchiveFile) -> bool:
-        if file.open_raw is None and file.size > 2 * self._spacing:
-            with suppress(OSError), file.path.open("rb") as raw:
-                return compression_of(raw.read(16)) == "gzip"
+        if file.member is None and isinstance(file.stored, DiskFile) and file.size > 2 * self._spacing:
+            with suppress(OSError, ArchiveError), file.stored.open() as raw:
+                return compression_of(raw.read(16) or b"") == "gzip"
         return False
 
     def _find_points(self) -> None:
         for file, points in self._points.items():
-            with suppress(ArchiveError, OSError), closing(_Content(file.path, points)) as content:
+            with suppress(ArchiveError, OSError), closing(_Content(file.stored, points)) as content:
                 while not self._is_closed and content.read(_SKIP_BYTES):
                     if content.tell() - points[-1].disk_offset >= self._spacing:
                         points.append(content.point())
@@ -65,8 +64,8 @@ class GzipJumps:
 class _Content:
     """The decompressed bytes, as a raw file. It uses zlib, whose state can be copied, unlike isal's."""
 
-    def __init__(self, path: Path, points: list[_Point]) -> None:
-        self._file = io.FileIO(path)
+    def __init__(self, stored: StoredFile, points: list[_Point]) -> None:
+        self._file = stored.open()
         self._points = points
         self._go_to(points[0])
 
@@ -82,7 +81,7 @@ class _Content:
 
     def read(self, size: int) -> bytes:
         while True:
-            data = self._input or self._file.read(_READ_BYTES)
+            data = self._input or self._file.read(_READ_BYTES) or b""
             if self._state is None:
                 if not data:
                     return b""

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from replay_console.core.archive.compression import CutShort
 from replay_console.core.archive.raw import RawFile, Read
-from replay_console.core.errors import ArchiveError
 
 
 class Content(NamedTuple):
@@ -40,7 +40,7 @@ class MemberFile(RawFile):
             return b""
         block = self._content.read(min(size, self._length - self._taken))
         if block == b"":
-            raise ArchiveError("the archive is cut short inside this file")
+            raise CutShort("the archive is cut short inside this file")
         self._taken += len(block or b"")
         return block
 

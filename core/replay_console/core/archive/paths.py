@@ -1,27 +1,28 @@
 """Turns a job's paths into its files."""
 
 import glob
+import heapq
 import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePath
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from replay_console.core.archive.encoding import needs_transcoding
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.members import Listing, MemberFile
+from replay_console.core.archive.names import HIDDEN, natural_order
 from replay_console.core.archive.pipe import Pipe
-from replay_console.core.archive.suffixes import TAR
-from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.archive.rotation import oldest_first
+from replay_console.core.archive.stored import DiskFile
+from replay_console.core.archive.unpacking import unpacked
+from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 
 _WILDCARD = re.compile(r"[*?[]")
-_DIGITS = re.compile(r"([0-9]+)")
-_HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX(/|$)|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
+_MOST_GROWING = 256  # the files written most recently, which may be appended to during a run
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -45,10 +46,18 @@ class _Match(NamedTuple):
         )
 
 
-def find_files(job: Job) -> list[ArchiveFile]:
-    """Every file of the job, once, in playing order. Raises JobError for a path that matches nothing."""
+def find_files(job: Job, *, as_in_0_1: bool = False) -> list[ArchiveFile]:
+    """Every file of the job, once, in playing order. Raises JobError for a path that matches nothing.
+
+    The checkpoints of release 0.1 need its listing, which had rotated logs in natural order.
+    """
     needs_transcoding(job.encoding or "utf-8")  # an unknown name is the job's fault, and no file's
-    return [file for match in _all_matches(job, required=not job.follow) for file in _files(match, job)]
+    matches = _all_matches(job, required=not job.follow, rotated_first=not as_in_0_1)
+    files = list(map(_whole_file, matches))
+    on_disk = [file.stored for file in files if isinstance(file.stored, DiskFile) and file.size]
+    for stored in heapq.nlargest(_MOST_GROWING, on_disk, key=lambda stored: stored.modified or 0):
+        stored.allow_growth()
+    return [member for file in files for member in unpacked(file, job, as_in_0_1=as_in_0_1)]
 
 
 def names_a_pipe(pattern: str) -> bool:
@@ -79,7 +88,7 @@ def would_read(job: Job, path: Path) -> bool:
 def _covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     """Whether a glob matches this path, or a folder that holds it."""
     if not pattern:
-        return not _HIDDEN.search("/".join(parts))
+        return not HIDDEN.search("/".join(parts))
     if pattern[0] == "**" and _covers(pattern[1:], parts):
         return True
     if not parts or (parts[0].startswith(".") and not pattern[0].startswith(".")):
@@ -89,31 +98,30 @@ def _covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     )
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
-    pieces = _DIGITS.split(name.casefold().replace(os.sep, "\0"))
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], name
-
-
-def _all_matches(job: Job, *, required: bool) -> Iterator[_Match]:
+def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> Iterator[_Match]:
     written = (job.checkpoint, job.summary, job.dead_letters)
     own = {_match(name, "").identity for name in written if name and name != "-"}
     seen = set()
-    for pattern in _in_playing_order(job.paths):
-        matches = _matches(pattern, own)
-        if required and not matches:
-            raise JobError(f"no file matches {pattern!r}", "path")
-        for match in matches:
+    for patterns in _groups(job.paths):
+        group: list[_Match] = []
+        for pattern in patterns:
+            if not (matches := _matches(pattern, own)) and required:
+                raise JobError(f"no file matches {pattern!r}", "path")
+            group += matches
+        if rotated_first:
+            group = oldest_first(group, lambda one: (one.name, one.status and one.status.st_mtime_ns))
+        for match in group:
             if (identity := match.identity) not in seen:
                 seen.add(identity)
                 yield match
 
 
-def _in_playing_order(paths: list[str]) -> list[str]:
+def _groups(paths: list[str]) -> list[list[str]]:
     """Paths play as given, unless they look like a glob that a shell has expanded and sorted its own way."""
-    if len(paths) < 2:
-        return paths
     is_sorted = paths in (sorted(paths), sorted(paths, key=lambda path: re.sub(r"\W|_", "", path.lower())))
-    return sorted(paths, key=_natural) if is_sorted and all(map(os.path.isfile, paths)) else paths
+    if is_sorted and all(map(os.path.isfile, paths)):
+        return [sorted(paths, key=natural_order)]
+    return [[path] for path in paths]
 
 
 def _split(pattern: str) -> tuple[str, Sequence[str]]:
@@ -137,9 +145,9 @@ def _matches(pattern: str, own: set[object]) -> list[_Match]:
         names = [base]
     else:
         return [_match(base, os.path.basename(base))] if os.path.lexists(base) else []
-    found = _descend(sorted(names, key=_natural), len(os.path.join(base, "")), set())
+    found = _descend(sorted(names, key=natural_order), len(os.path.join(base, "")), set())
     matches = [match for match in found if not match.is_pipe and match.identity not in own]
-    return sorted(matches, key=lambda match: _natural(match.key))
+    return sorted(matches, key=lambda match: natural_order(match.key))
 
 
 def _descend(names: list[str], key_start: int, walked: set[object]) -> Iterator[_Match]:
@@ -151,7 +159,7 @@ def _descend(names: list[str], key_start: int, walked: set[object]) -> Iterator[
         elif (folder := match.identity) not in walked:
             walked.add(folder)
             try:
-                inside = [os.path.join(name, entry) for entry in os.listdir(name) if not _HIDDEN.match(entry)]
+                inside = [os.path.join(name, entry) for entry in os.listdir(name) if not HIDDEN.match(entry)]
             except OSError:
                 yield match  # opening it fails too, which tells the user
             else:
@@ -165,57 +173,13 @@ def _match(name: str, key: str) -> _Match:
         return _Match(name, key, None)
 
 
-def _files(match: _Match, job: Job) -> list[ArchiveFile]:
+def _whole_file(match: _Match) -> ArchiveFile:
     name, key, status = match
+    stored = DiskFile(name, status)
     if name == "-":
-        return [
-            ArchiveFile(
-                "standard input", key, Path(name), is_pipe=True, open_raw=partial(Pipe, partial(os.dup, 0))
-            )
-        ]
-    path, size = Path(name), status.st_size if status else 0
+        return ArchiveFile("standard input", key, stored, 0, partial(Pipe, partial(os.dup, 0)), is_pipe=True)
     if match.is_pipe:
-        return [
-            ArchiveFile(
-                name, key, path, is_pipe=True, open_raw=partial(Pipe, partial(os.open, name, _READ_ONLY))
-            )
-        ]
-    whole = ArchiveFile(name, key, path, size, size, status.st_mtime_ns if status else None)
-    try:
-        if name.lower().endswith(".zip") or (job.addax is not None and job.addax.compress == "zip"):
-            from replay_console.core.archive.zip import list_zip
-
-            return _members(whole, list_zip(path))
-        if re.search(f"{TAR}$", name):
-            from replay_console.core.archive.tar import list_tar
-
-            return _members(whole, list_tar(path))
-    except OSError as error:
-        return _members(whole, Listing([], error.strerror or str(error)))
-    return [whole]
-
-
-def _members(whole: ArchiveFile, listing: Listing) -> list[ArchiveFile]:
-    """A file for each member, and one that fails by the archive's own name if that is damaged."""
-    members = [member for member in listing.members if not _HIDDEN.search(member.name)]
-    total = sum(member.weight for member in members) or 1
-    files, weight, shared = [], 0, 0
-    for member in sorted(members, key=lambda member: _natural(member.name)):
-        weight += member.weight
-        share = whole.size * weight // total - shared
-        shared += share
-        inner = member.name.removeprefix("./").lstrip("/")
-        name, key, open_raw = (
-            f"{whole.name}/{inner}",
-            f"{whole.key}/{inner}",
-            partial(MemberFile, member, share),
+        return ArchiveFile(
+            name, key, stored, 0, partial(Pipe, partial(os.open, name, _READ_ONLY)), is_pipe=True
         )
-        files.append(replace(whole, name=name, key=key, size=share, member=inner, open_raw=open_raw))
-    if listing.damage or not files:
-        failing = partial(_fail, listing.damage or "it holds no files")
-        files.append(replace(whole, size=whole.size - shared, member="", open_raw=failing))
-    return files
-
-
-def _fail(cause: str) -> NoReturn:
-    raise ArchiveError(cause)
+    return ArchiveFile(name, key, stored, stored.size, stored.open)

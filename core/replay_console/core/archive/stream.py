@@ -3,16 +3,18 @@
 import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import IO
 
-from replay_console.core.archive.compression import SIGNATURES, Inflater, compression_of
+from replay_console.core.archive.compression import UNDECIDED, CutShort, DamagedData, Inflater, compression_of
 from replay_console.core.archive.encoding import Transcoder, needs_transcoding
 from replay_console.core.archive.raw import RawFile, Read
+from replay_console.core.archive.rotation import is_compressed_name
 from replay_console.core.errors import ArchiveError
 
 BLOCK_SIZE = 256 * 1024
 
-_UNDECIDED = {start[:size] for start in (*SIGNATURES, BOM_UTF8) for size in range(len(start))}
+_UNDECIDED = UNDECIDED | {BOM_UTF8[:1], BOM_UTF8[:2]}
 
 
 class Stream:
@@ -21,15 +23,19 @@ class Stream:
     With no `encoding` the bytes pass unchecked; readers check them with `encoding.not_utf8`.
     """
 
-    def __init__(self, raw: RawFile, name: str, *, encoding: str | None = None) -> None:
+    def __init__(
+        self, raw: RawFile, name: str, *, encoding: str | None = None, damage: DamagedData | None = None
+    ) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
         self.skips_parsing: Callable[[bytes], bool] | None = None  # see sources.base.Reading
         self.offset = 0  # of the next byte that `read` returns
         self._raw = raw
+        self._is_growing = getattr(raw, "is_growing", False)  # a followed file, which is already decompressed
         self._read: Read = raw.read
         self._inflater: Inflater | None = None
         self._encoding = encoding
+        self._damage = damage
         self._ahead = b""
         self._had_mark = False  # a UTF-8 byte-order mark overrides --encoding
         self._is_decoded = False
@@ -42,6 +48,13 @@ class Stream:
     def disk_offset(self) -> int:
         """How much of the file on disk has been read."""
         return self._raw.tell()
+
+    def starts_compressed(self) -> bool:
+        """Looks at the first bytes. If they cannot be read, the next `read` raises that error."""
+        with suppress(ArchiveError):
+            if self._start_inflating in self._opening:
+                self._open(steps_left=len(self._opening) - 1)
+        return self._inflater is not None
 
     def read(self) -> bytes | None:
         """The next block: b"" at the end, None for nothing yet. Raises ArchiveError."""
@@ -112,7 +125,7 @@ class Stream:
 
         Content that is compressed, piped or inside a zip or tar file is copied to the temporary folder.
         """
-        if getattr(self._raw, "is_growing", False):
+        if self._is_growing:
             raise ArchiveError("this format cannot be followed; play it without --follow")
         while self._opening and not self._open():
             yield None
@@ -152,9 +165,9 @@ class Stream:
         seek(gap, io.SEEK_CUR)
         return True
 
-    def _open(self) -> bool:
+    def _open(self, steps_left: int = 0) -> bool:
         """Take each opening step once enough has arrived to tell whether it applies."""
-        while self._opening:
+        while len(self._opening) > steps_left:
             while len(self._ahead) < 16 and self._ahead in _UNDECIDED and (more := self._read_on()) != b"":
                 if more is None:
                     return False
@@ -164,8 +177,12 @@ class Stream:
 
     def _start_inflating(self) -> None:
         if compression := compression_of(self._ahead):
-            self._inflater = Inflater(self._read, self._ahead, compression, getattr(self._raw, "seek", None))
+            self._inflater = Inflater(
+                self._read, self._ahead, compression, getattr(self._raw, "seek", None), self._damage
+            )
             self._read, self._ahead = self._inflater.read, b""
+        elif self._ahead in UNDECIDED and is_compressed_name(self.name) and not self._is_growing:
+            self._error, self._ahead = CutShort("the compressed file is empty or cut short"), b""
 
     def _start_decoding(self) -> None:
         if self._encoding and needs_transcoding(self._encoding) and not self._ahead.startswith(BOM_UTF8):

@@ -5,35 +5,68 @@ import tempfile
 import weakref
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
+from posixpath import normpath
 from threading import Lock
 from typing import IO, Any
 
-from replay_console.core.archive.compression import compression_of
+from replay_console.core.archive.compression import CutShort, DamagedData, compression_of
 from replay_console.core.archive.members import Content, Listing, Member
+from replay_console.core.archive.stored import StoredFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 
 _WASTED_PASSES = 4  # of inflating only to skip, before a compressed tar is unpacked to a temporary file
 
 
-def list_tar(path: Path) -> Listing:
-    archive = _Tar(path)
-    members, damage = [], None
+def list_tar(stored: StoredFile, *, salvage: bool, as_in_0_1: bool) -> Listing:
+    """Release 0.1 left out hard links, and did not look for the end of the archive."""
+    archive = _Tar(stored)
+    entries: list[tarfile.TarInfo] = []
+    damage = None
     with closing(archive.stream()) as stream:
         headers: Any = _ForwardFile(stream)
         try:
             # Reading past zero blocks finds the members of tar files that were joined together.
             with tarfile.TarFile(fileobj=headers, ignore_zeros=True, tarinfo=_Header) as tar:
                 for entry in tar:
-                    if entry.isreg():
-                        members.append(
-                            Member(entry.name, entry.size, entry.size, partial(archive.open, entry))
-                        )
+                    entries.append(entry)
+            if entries and stream.offset < _end_of(entries[-1]) + tarfile.BLOCKSIZE and not as_in_0_1:
+                damage = "the tar file is cut short: it lacks the blocks that mark its end"
         except (tarfile.TarError, ArchiveError) as error:
             damage = f"the tar file is cut short or damaged: {error}"
         archive.length = stream.offset
+        if (
+            damage
+            and stream.starts_compressed()
+            and not (salvage or as_in_0_1)
+            and (garbled := _damage_in(stream))
+        ):
+            entries = [entry for entry in entries if _end_of(entry) <= garbled.sound_bytes]
+            damage = str(garbled.with_advice())
+    contents: dict[str, tarfile.TarInfo | None] = {}
+    members = []
+    for entry in entries:
+        if entry.isreg() or (entry.islnk() and not as_in_0_1):
+            content = entry if entry.isreg() else contents.get(normpath(entry.linkname))
+            contents[normpath(entry.name)], size = content, content.size if content else 0
+            members.append(Member(entry.name, size, size, partial(archive.open, content)))
     return Listing(members, damage)
+
+
+def _end_of(entry: tarfile.TarInfo) -> int:
+    size = entry.size if entry.isreg() and not entry.issparse() else 0
+    return entry.offset_data + size + -size % tarfile.BLOCKSIZE
+
+
+def _damage_in(stream: Stream) -> DamagedData | None:
+    """Reads on to the checksum, since damage may first show as a bad header."""
+    with suppress(CutShort):
+        try:
+            for _ in stream.blocks():
+                pass
+        except DamagedData as damage:
+            return damage
+    return None
 
 
 class _Header(tarfile.TarInfo):
@@ -70,11 +103,11 @@ class _ForwardFile:
 class _Tar:
     """Opens members. One that follows the last goes on inflating where that one ended."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, stored: StoredFile) -> None:
         self.length = 0  # unpacked
-        self._path = path
-        with path.open("rb") as file:
-            self._is_compressed = compression_of(file.read(16)) is not None
+        self._stored = stored
+        with stored.open() as file:
+            self._is_compressed = compression_of(file.read(16) or b"") is not None
         self._idle: list[Stream] = []  # at most one
         self._wasted = 0
         self._unpacked: IO[bytes] | None = None
@@ -82,14 +115,16 @@ class _Tar:
         weakref.finalize(self, _close_all, self._idle)
 
     def stream(self) -> Stream:
-        return Stream(self._path.open("rb", buffering=0), str(self._path))
+        return Stream(self._stored.open(), self._stored.name)
 
-    def open(self, entry: tarfile.TarInfo) -> Content:
+    def open(self, entry: tarfile.TarInfo | None) -> Content:
+        if entry is None:
+            raise ArchiveError("it is a link to a file that the tar file does not hold")
         if entry.issparse():
             raise ArchiveError("it is a sparse file; unpack it first")
         start = entry.offset_data
         if not self._is_compressed:
-            file = self._path.open("rb", buffering=0)
+            file = self._stored.open()
             file.seek(start)
             return Content(file.read, file.close)
         with self._lock:

@@ -138,6 +138,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Leave out the first N records.", least=0, affects="messages")] = 0
     limit: Annotated[Count, About("source", "N",
         "Play at most N records.", least=0, affects="messages")] = None
+    salvage: Annotated[bool, About("source", "",
+        "Play compressed files without checking them first; a damaged one may give garbled records.",
+        affects="messages")] = False
     follow: Annotated[bool, About("source", "",
         "Keep reading as files grow and appear.",
         affects="messages", excludes=("loop", "repeat", "sort"), needs_files=True)] = False

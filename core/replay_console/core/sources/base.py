@@ -25,6 +25,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     is_endless: bool = False  # it is read with `follow`, until the user stops it
     is_read_once: bool = False  # reading uses the records up, as in a pipe
     uses_standard_input: bool = False
+    uses_job_connection: bool = False  # it reads from the job's own server, so it needs the job's secrets
     is_timed: bool = False  # its records are known to have times before any is read
     has_own_subjects: bool = False  # the same for subjects
     skips_by_time: bool = False  # it leaves out the records outside `Reading.times` without reading them
@@ -44,6 +45,8 @@ class Reading(NamedTuple):
     is_sample: bool = False  # the records are only looked at, and an unfit option is an error of the job
     # For a search: whether these lines may stay unchecked, and all take the time of the last one.
     skips_parsing: Callable[[bytes], bool] | None = None
+    awaits_checksum: bool = True  # False for records that will not be sent
+    next_part: Part | None = None  # what will be read next, so that the source can prepare it
 
 
 PLAIN_READING = Reading()
@@ -92,6 +95,10 @@ class Source(ABC):
     @abstractmethod
     def fingerprint(self, part: Part) -> Fingerprint:
         """What the part holds now. Checkpoints store it, and a cached index is found by it."""
+
+    def fingerprints(self) -> list[Fingerprint]:
+        """For a checkpoint, by part. A source may go on replacing items of the list with better ones."""
+        return list(map(self.fingerprint, self.parts()))
 
     def resume_with(self, known: Sequence[Fingerprint]) -> None:  # noqa: B027 - optional
         """Before a resume: take over the order or the end that the parts had in the earlier run."""

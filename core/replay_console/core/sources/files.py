@@ -1,11 +1,20 @@
 """The source for files, folders, globs and pipes."""
 
-from collections.abc import Callable, Generator, Sequence
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import closing, suppress
-from functools import cache
+from itertools import accumulate
 
+from msgspec.structs import replace
+
+from replay_console.core.archive.checksums import CheckedPipe, ChecksumChecks
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.paths import find_files, names_a_pipe
+from replay_console.core.archive.rotation import is_compressed_name
+from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.stream import Stream
+from replay_console.core.archive.unpacking import is_zip
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import ArchiveError, JobError
@@ -14,11 +23,14 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
 from replay_console.core.sources.batching import Block, Part
-from replay_console.core.sources.fingerprint import Fingerprint, sampled_digest
+from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.plugins import load_plugin, plugin_names
 from replay_console.core.system.storing import encodable
 from replay_console.core.system.workers import Workers
+
+_WAIT_SECONDS = 0.05
+_CHECKSUMMED_AT_ONCE = 64 * 1024 * 1024  # bytes; the rest are read on a thread, beside the run
 
 
 class FileSource(Source):
@@ -27,13 +39,16 @@ class FileSource(Source):
         self._workers = workers
         self._stop_jumps: Callable[[], None] = lambda: None
         self._formats = Formats(job)
-        self._digest = cache(sampled_digest)  # members share a file, and a resume asks twice
+        self._awaits_checksums = not job.salvage
+        self._checks = ChecksumChecks()
+        self._checksums: dict[StoredFile, tuple[int, int]] = {}  # as in Fingerprint.checksum
+        self._is_closed = False
         self._use(find_files(job))
 
     def _use(self, files: list[ArchiveFile]) -> None:
         self._files = files
         self._parts = [
-            Part(id, file.name, file.key, file.size, file.modified) for id, file in enumerate(files)
+            Part(id, file.name, file.key, file.size, file.stored.modified) for id, file in enumerate(files)
         ]
 
     @classmethod
@@ -55,7 +70,10 @@ class FileSource(Source):
         file = self._files[part.id]
         if reading.is_sample and file.is_pipe:
             return
-        stream = file.open(self.job)
+        if not (self._awaits_checksums and reading.awaits_checksum):
+            stream = file.open(self.job)
+        else:
+            stream = yield from self._open_checked(file, reading.next_part)
         stream.block_size, stream.skips_parsing = reading.block_size, reading.skips_parsing
         workers = self._workers if reading.uses_workers else Workers(1)
         yield from read_blocks(stream, part, position, self._formats, workers)
@@ -65,17 +83,67 @@ class FileSource(Source):
 
         return follow(self.job, cursor, self._workers, self._files)
 
+    def _open_checked(self, file: ArchiveFile, next_part: Part | None) -> Generator[Block, None, Stream]:
+        """Waits until the file's checksums are checked, and starts checking the next file."""
+        if file.is_pipe:
+            return file._replace(open_raw=lambda: CheckedPipe(file.open_raw())).open(self.job)
+        stream = None if self._has_checksum(file) else file.open(self.job)
+        if stream is None or stream.starts_compressed():
+            if stream is not None:
+                stream.close()
+            check = self._checks.start(file)
+            while not (check.done() or wait([check], _WAIT_SECONDS).done):
+                yield Block()
+            stream = file.open(self.job, check.result())
+        if next_part is not None and self._has_checksum(following := self._files[next_part.id]):
+            self._checks.start(following)
+        return stream
+
+    def _has_checksum(self, file: ArchiveFile) -> bool:
+        """As far as its name tells. A compressed tar file was checked when it was listed."""
+        return not file.is_pipe and (is_compressed_name(file.name) or is_zip(file.stored.name, self.job))
+
     def fingerprint(self, part: Part) -> Fingerprint:
         file = self._files[part.id]
-        digest = self._digest(file.path, file.disk_size)
-        return Fingerprint(encodable(file.name), file.member, file.disk_size, digest, file.modified)
+        stored = file.stored
+        return Fingerprint(
+            encodable(file.name), file.member, stored.size, stored.digest(stored.size), stored.modified
+        )
+
+    def fingerprints(self) -> list[Fingerprint]:
+        fingerprints = super().fingerprints()
+        work = self._add_checksums(fingerprints)
+        if any(total >= _CHECKSUMMED_AT_ONCE for total in accumulate(work)):
+            threading.Thread(target=sum, args=(work,), name="fingerprint", daemon=True).start()
+        return fingerprints
+
+    def _add_checksums(self, fingerprints: list[Fingerprint]) -> Iterator[int]:
+        """Yields how many bytes each step has read."""
+        ids: dict[StoredFile, int] = {}  # the first member of a zip or tar file stands for all of them
+        for id, file in enumerate(self._files):
+            if ids.setdefault(file.stored, id) == id and file.stored in self._checksums:
+                fingerprints[id] = replace(fingerprints[id], checksum=self._checksums[file.stored])
+        for stored, id in ids.items():
+            for checksum in stored.checksums(*fingerprints[id].checksum, stored.size):
+                step = checksum[0] - fingerprints[id].checksum[0]
+                fingerprints[id] = replace(fingerprints[id], checksum=checksum)
+                yield step
+                if self._is_closed:
+                    return
+
+    def resume_with(self, known: Sequence[Fingerprint]) -> None:
+        """A run that release 0.1 began keeps that release's list and order of files."""
+        if not _are_as_known(self._files, known) and _are_as_known(
+            old := find_files(self.job, as_in_0_1=True), known
+        ):
+            self._use(old)
 
     def change_since(self, part: Part, known: Fingerprint, *, is_finished: bool) -> str | None:
         """A file may be renamed or moved, and one that is not finished may grow."""
         file = self._files[part.id]
-        if (self._digest(file.path, known.size), file.member) != (known.digest, known.member):
+        if not (_are_as_known([file], [known]) and self._has_same_checksum(file.stored, known)):
             return f"{file.name} has changed since it was made"
-        if file.disk_size > known.size and is_finished:
+        if file.stored.size > known.size and is_finished:
             return f"{file.name} has grown since it was played; --follow reads files that grow"
         return None
 
@@ -84,12 +152,31 @@ class FileSource(Source):
 
         jumps = GzipJumps(self._files)
         self._files, self._stop_jumps = jumps.files, jumps.close
+        self._awaits_checksums = False
 
-    def close(self) -> None:
-        self._stop_jumps()
+    def _has_same_checksum(self, stored: StoredFile, known: Fingerprint) -> bool:
+        """Only a file whose modification time has changed is read again."""
+        if not known.checksum[0]:
+            return True
+        self._checksums[stored] = known.checksum
+        return stored.modified == known.modified or known.checksum in stored.checksums(
+            0, 0, known.checksum[0]
+        )
 
     def head(self, part: Part) -> bytes:
         if part.size:
             with suppress(ArchiveError, JobError), closing(self._files[part.id].open(self.job)) as stream:
                 return stream.peek()
         return b""
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._checks.close()
+        self._stop_jumps()
+
+
+def _are_as_known(files: Sequence[ArchiveFile], known: Sequence[Fingerprint]) -> bool:
+    return len(files) == len(known) and all(
+        (file.member, file.stored.digest(was.size)) == (was.member, was.digest)
+        for file, was in zip(files, known, strict=True)
+    )

@@ -4,6 +4,8 @@ import os
 import zlib
 from pathlib import Path
 
+from replay_console.core.system.sharing import replace_shared
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """A crash leaves either the old content or the new."""
@@ -12,7 +14,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    aside.replace(path)
+    replace_shared(aside, path)
 
 
 def crc_of(path: Path, length: int) -> int | None:

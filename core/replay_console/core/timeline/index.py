@@ -45,6 +45,7 @@ class Index(Struct):
     files: list[FileIndex] = []
     samples: list[int] = []  # the time of every `stride`th record
     stride: int = 1
+    salvage: bool = False  # as in the job; it matters only if a file failed
 
     @property
     def records(self) -> int:
@@ -140,12 +141,15 @@ class IndexCache:
 
         settings = [getattr(source.job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
         key = repr([_VERSION, settings, starts, list(map(source.fingerprint, source.parts()))])
+        self._salvage = source.job.salvage
         self._folder = user_cache_path("replay-console") / "indexes"
         self._path = self._folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
     def load(self) -> Index | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._path.read_bytes(), type=Index)
+            index = msgspec.json.decode(self._path.read_bytes(), type=Index)
+            if index.salvage == self._salvage or not any(file.failed for file in index.files):
+                return index
         return None
 
     def save(self, index: Index) -> None:

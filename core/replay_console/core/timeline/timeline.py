@@ -53,7 +53,7 @@ class Timeline:
 
     def fingerprints(self) -> list[Fingerprint]:
         """For a checkpoint, by part. An endless source keeps its own in the cursor."""
-        return [] if self.traits.is_endless else list(map(self.source.fingerprint, self.parts))
+        return [] if self.traits.is_endless else self.source.fingerprints()
 
     def prepare_resume(
         self, known: Sequence[Fingerprint], cursor: Cursor, *, is_finished: bool
@@ -122,6 +122,8 @@ class Timeline:
         if skipped := sum(self.parts[file_id].size for file_id in finished):
             yield numbering.numbered(Batch(disk_bytes=skipped))
 
+        next_part = {one: self.parts[following] for one, following in pairwise(self._order)}
+
         def read(file_id: int) -> Generator[Batch]:
             position = cursor.positions.get(file_id)
             if position is None:
@@ -129,6 +131,7 @@ class Timeline:
             sharing = numbering.open_files if merging else 1
             block_size = min(self.block_size, max(_SMALLEST_BLOCK, _MERGE_BYTES // sharing))
             reading = self._reading(block_size, uses_workers=not inline and sharing <= _MOST_PARALLEL_FILES)
+            reading = reading._replace(awaits_checksum=not inline, next_part=next_part.get(file_id))
             yield from self.source.read(self.parts[file_id], position, reading)
 
         merging = self.is_timed and len(self.parts) > 1
@@ -175,7 +178,7 @@ class Timeline:
     def build_index(self, cancel: threading.Event | None = None) -> Index | None:
         """Reads the whole archive, unless its index is cached. Any thread may call it."""
         if self.cached_index() is None and not self.traits.is_live:
-            cache, index = IndexCache(self.source, self._starts), Index()
+            cache, index = IndexCache(self.source, self._starts), Index(salvage=self.job.salvage)
             files = self._each_part(Reading(BLOCK_SIZE))
             for _ in index.build(zip(self._starts, files, strict=True), self.size):
                 if cancel is not None and cancel.is_set():

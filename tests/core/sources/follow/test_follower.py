@@ -66,6 +66,10 @@ class Player:
         assert self.take(len(wanted)) == wanted
 
     @property
+    def failures(self):
+        return {one.file: one.error for one in self.reports if isinstance(one, FileReport) and one.error}
+
+    @property
     def warnings(self):
         return " ".join(note.text for note in self.reports if isinstance(note, Note) and note.warning)
 
@@ -158,7 +162,7 @@ def test_several_rotations_between_two_scans_lose_and_repeat_nothing(follow, how
         rotate(how)
     append("app.log", lines(6))
     player.expect(lines(3, 7))
-    assert ("truncated" in player.warnings) == how.startswith("copy")
+    assert ("truncated" in player.warnings) == how.startswith("copy") and not player.failures
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -177,6 +181,7 @@ def test_any_mix_of_writes_rotations_scans_and_resumes_gives_each_line_once_in_o
         if chance.random() < 0.15:
             player.resume()
     player.expect(lines(0, written))
+    assert not player.failures
 
 
 def test_a_renamed_file_is_not_sent_again_while_it_is_gzipped_or_after(follow):
@@ -282,7 +287,7 @@ def test_no_line_is_lost_while_a_writer_rotates_in_another_thread(follow, path):
     writer.start()
     while writer.is_alive():
         player.pull()
-    assert sorted(player.take(6000)) == sorted(lines(0, 6000).splitlines())
+    assert sorted(player.take(6000)) == sorted(lines(0, 6000).splitlines()) and not player.failures
 
 
 def test_a_file_truncated_and_refilled_plays_from_its_start_with_a_warning(follow):
@@ -340,14 +345,70 @@ def test_a_compressed_file_may_arrive_slowly_and_one_that_stays_cut_fails(follow
     packed = gzip.compress(content := lines(0, 50_000))
     append("a.jsonl.gz", packed[:30_000])
     player = follow("*.gz")
-    early = player.take(1)
+    player.expect()
     append("a.jsonl.gz", packed[30_000:])
-    assert early + player.take(50_000 - len(early)) == content.splitlines()
+    player.expect(content)
     monkeypatch.setattr(tail, "QUIET_SECONDS", 0.3)
     append("b.jsonl.gz", gzip.compress(lines(5, 9000))[:5000])
     wait_until(lambda: [report for report in player.pull().reports if isinstance(report, FileReport)])
     states = [(report.file, report.state) for report in player.reports if isinstance(report, FileReport)]
     assert states == [("a.jsonl.gz", "done"), ("b.jsonl.gz", "failed")]
+    assert (cut := player.take()) and cut == lines(5, 9000).splitlines()[: len(cut)]
+
+
+def test_a_damaged_compressed_file_gives_no_record(follow, monkeypatch):
+    monkeypatch.setattr(tail, "QUIET_SECONDS", 0.1)
+    packed = bytearray(gzip.compress(lines(0, 200_000)))
+    packed[-6] ^= 1
+    append("a.jsonl.gz", packed)
+    player = follow("*.gz")
+    wait_until(lambda: player.pull().reports)
+    assert "--salvage" in player.failures["a.jsonl.gz"] and not player.payloads
+
+
+@pytest.mark.parametrize("is_resumed", [False, True], ids=["live", "resumed"])
+def test_a_file_that_is_deleted_before_it_is_read_fails(follow, is_resumed):
+    for name in ("a", "b", "c"):
+        append(f"{name}.jsonl", lines(ord(name)))
+    player = follow("*.jsonl")
+    wait_until(player.pull)
+    if is_resumed:
+        player.pull()
+        player.resume()
+    os.remove("a.jsonl")
+    os.remove("b.jsonl")
+    player.expect(lines(ord("a")), lines(ord("c")))
+    assert player.failures == {"b.jsonl": tail.LOST}
+
+
+@pytest.mark.parametrize("is_resumed", [False, True], ids=["live", "resumed"])
+def test_a_file_that_is_truncated_before_its_end_is_read_fails_with_no_cut_line(follow, is_resumed):
+    append("a.jsonl", content := lines(0, 100_000))
+    player = follow("a.jsonl")
+    wait_until(player.pull)
+    if is_resumed:
+        player.resume()
+    os.truncate("a.jsonl", 0)
+    taken = player.take()
+    assert taken == content.splitlines()[: len(taken)] and player.failures == {"a.jsonl": tail.LOST}
+
+
+def test_a_copy_is_named_and_plays_once_it_differs(follow):
+    append("app.log", start := lines(0, 100_000))
+    player = follow("app.log*")
+    player.expect(start)
+    append("app.log.new", start)
+    player.expect()
+    assert ["app.log.new is not played: it is a copy" in str(note) for note in player.reports] == [True]
+    append("app.log.new", lines(7))
+    player.expect(start, lines(7))
+
+
+def test_rotated_logs_play_oldest_first_whatever_their_times(follow):
+    for age, name in enumerate(["app.log", "app.log.1", "app.log.2"]):
+        append(name, lines(2 - age))
+        os.utime(name, (1e9 + age, 1e9 + age))
+    follow("app.log*").expect(lines(0, 3))
 
 
 def test_tables_that_start_alike_each_keep_their_position_and_header(follow):

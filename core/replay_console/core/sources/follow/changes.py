@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from replay_console.core.archive.rotation import is_compressed_name
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow.listing import Entry, is_of_interest, list_entries
 from replay_console.core.sources.follow.log import Log
-from replay_console.core.sources.follow.names import is_compressed_name
 from replay_console.core.sources.follow.watch import Watch, folders_of
 
 _TRIES, _QUICK_SECONDS = 5, 0.05

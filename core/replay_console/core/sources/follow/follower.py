@@ -19,7 +19,7 @@ from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
 from replay_console.core.sources.follow.log_file import open_log_file, signature_of
 from replay_console.core.sources.follow.rotation import Findings, Logs
-from replay_console.core.sources.follow.tail import GrowingFile, LogReader, Tail
+from replay_console.core.sources.follow.tail import LOST, GrowingFile, LogReader, Tail
 from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.units import MILLISECOND
 from replay_console.core.system.workers import Workers
@@ -56,7 +56,7 @@ class _Follower:
         elif at_start is None:
             old_sizes = {entry.path: entry.signature[0] for entry in entries}
         else:
-            old_sizes = {os.path.abspath(file.path): file.size for file in at_start}
+            old_sizes = {os.path.abspath(file.stored.name): file.size for file in at_start}
         batch = self._scan_result(self._logs.begin(entries, old_sizes))
         batch.checkpoint_first = True  # even with no file, so that a resume does not begin again
         return batch
@@ -103,7 +103,7 @@ class _Follower:
         self._ready.discard(log)
         if log.tail is not None:
             yield from self._read(log, log.tail)
-        elif log.known.inode is None and log.known.final is None:
+        elif log.known.inode is None and (log.known.final is None or log.known.has_unread):
             yield self._ended(log, Batch(reports=self._last_report(log)))
 
     def _make_room(self) -> bool:
@@ -127,6 +127,8 @@ class _Follower:
                     for position in positions_to_end(log, self._reader):  # noqa: B007
                         yield self._without_records(Batch())
             content = open_log_file(log.path, log.known.inode)
+            for _ in () if self._job.salvage else content.check():
+                yield self._without_records(Batch())
         except OSError as error:  # the next scan finds out why
             log.signature = None
             self._changes.must_list |= isinstance(error, FileNotFoundError)
@@ -147,23 +149,29 @@ class _Follower:
         is_abandoned = log.has_moved and tail.has_partial_record and not tail.is_active
         file.is_complete = log.known.inode is None or is_abandoned
         for batch in tail.catch_up():
-            if file.seen is not log.known.seen:
-                log.known = replace(log.known, seen=file.seen)
+            if file.seen is not log.known.seen or (batch and not log.known.has_unread):
+                log.known = replace(log.known, seen=file.seen, has_unread=True)
             if any(isinstance(report, FileReport) for report in batch.reports):
                 yield self._ended(log, batch)
                 return
             self._open[log] = self._open.pop(log)
             yield self._numbered(log, batch)
+        if log.known.has_unread and not file.has_unread:
+            log.known = replace(log.known, has_unread=False)
+            yield self._numbered(log, Batch())
         self._changes.must_list |= file.is_overwritten
 
     def _ended(self, log: Log, batch: Batch) -> Batch:
         """Save where the log ended. If its file grows later, it goes on from there, unless it failed."""
         has_failed = any(isinstance(report, FileReport) and report.error for report in batch.reports)
-        is_final = has_failed and not (log.tail and log.tail.file.content.damage)
+        is_final = (
+            has_failed and log.known.inode is not None and not (log.tail and log.tail.file.content.damage)
+        )
         log.known = replace(
             log.known,
-            final=self._numbering.cursor.positions.get(log.id, Position()),
+            final=self._numbering.cursor.positions.get(log.id, log.known.final or Position()),
             settled=log.signature,
+            has_unread=False,
             is_passed_over=log.known.is_passed_over or is_final,
         )
         log.close()
@@ -171,9 +179,13 @@ class _Follower:
         return self._numbered(log, batch)
 
     def _last_report(self, log: Log) -> list[FileReport | Note]:
-        if (position := self._numbering.cursor.positions.get(log.id)) is None:
-            return []
-        return [FileReport(file=log.name, file_id=log.id, state="done", records=position.record)]
+        position = self._numbering.cursor.positions.get(log.id)
+        report = FileReport(
+            file=log.name, file_id=log.id, state="done", records=position.record if position else 0
+        )
+        if log.known.has_unread and not log.known.is_passed_over:
+            return [replace(report, state="failed", error=LOST)]
+        return [report] if position else []
 
     def _numbered(self, log: Log, batch: Batch) -> Batch:
         followed = self._numbering.cursor.followed

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from replay_console.core.archive.paths import matching_names, would_read
+from replay_console.core.archive.rotation import generation, live_path, logrotate_number
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow.log_file import Inode, Signature, inode_of, signature_of
-from replay_console.core.sources.follow.names import generation, live_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +75,16 @@ def oldest_first(entries: Iterable[Entry], live_paths: set[str]) -> list[Entry]:
     for entry in entries:
         live = live_path(entry.path)
         generations[live if live in live_paths or not entry.is_matched else entry.path].append(entry)
-    return [
-        entry
-        for live, members in generations.items()
-        for entry in sorted(
-            members, key=lambda one: (one.path == live, one.changed_at, -generation(one.path))
+
+    def age(entry: Entry, live: str) -> tuple[bool, int, int, int]:
+        """Numbers outrank times where they are sure, since copying a folder gives its files new times."""
+        return (
+            entry.path == live,
+            -(logrotate_number(entry.path) or 0),
+            entry.changed_at,
+            -generation(entry.path),
         )
+
+    return [
+        entry for live, files in generations.items() for entry in sorted(files, key=partial(age, live=live))
     ]

@@ -4,19 +4,22 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, Self
 
 from msgspec import Struct
 
-from replay_console.core.archive.compression import Inflater, compression_of
+from replay_console.core.archive.compression import CutShort, DamagedData, Inflater, compression_of
+from replay_console.core.archive.rotation import is_compressed_name
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.errors import ArchiveError
-from replay_console.core.sources.follow.names import is_compressed_name
+from replay_console.core.system.sharing import open_shared
 
 COMPARED_BYTES = 4096  # at each end of a prefix
 _MAGIC_BYTES = 10  # enough to tell how a file is compressed
 _INFLATED_BLOCK = BLOCK_SIZE // 2  # small enough for the inflater to need no thread
+_CHECKED_AT_ONCE = 4 * 1024 * 1024
 _FEWEST_NULS = 4  # fewer NULs may be the start of UTF-16 or UTF-32
 
 Inode = tuple[int, int]  # device and inode number
@@ -77,6 +80,14 @@ class LogFile:
         """Its size, if that is below `limit`."""
         return max(min(self._extent(self._start + limit) - self._start, limit), 0)
 
+    def check(self) -> Iterator[None]:
+        """Read a compressed file through to its checksums, so that `readable` can hold back the rest."""
+        return iter(())
+
+    def readable(self, *, is_final: bool) -> int:
+        """How much may be played. `is_final` says that a file that is cut short will stay so."""
+        return sys.maxsize
+
     def prefix(self, limit: int) -> Prefix:
         size = self.extent(limit)
         width = min(size, COMPARED_BYTES)
@@ -117,6 +128,7 @@ class CompressedLogFile(LogFile):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+        self._sound_bytes = sys.maxsize
         self._rewind()
         self._head: bytes | None = None
         super().__init__(file)
@@ -126,6 +138,16 @@ class CompressedLogFile(LogFile):
         if self._head is not None and offset + size <= len(self._head):
             return self._head[offset : offset + size]
         return super().read(offset, size)
+
+    def check(self) -> Iterator[None]:
+        while self.extent(limit := self._end + _CHECKED_AT_ONCE) == limit:
+            yield
+        if self.damage is not None and self._inflater is not None:
+            self._sound_bytes = self._inflater.sound_bytes - self._start
+            self.damage = self.damage.with_advice() if isinstance(self.damage, DamagedData) else self.damage
+
+    def readable(self, *, is_final: bool) -> int:
+        return sys.maxsize if is_final and isinstance(self.damage, CutShort) else self._sound_bytes
 
     def _rewind(self) -> None:
         self._file.seek(0)
@@ -151,12 +173,12 @@ class CompressedLogFile(LogFile):
                 self._kept = self._kept[-COMPARED_BYTES - max(self._end - start, 0) :] + block
                 self._end += len(block)
         except ArchiveError as error:
-            self.damage = error
+            self.damage = self.damage or error
 
 
 def open_log_file(path: str, inode: Inode) -> LogFile:
     """Raises OSError; FileNotFoundError also if the name now belongs to another file."""
-    file = open(path, "rb", buffering=0)  # noqa: SIM115
+    file = open_shared(path)
     try:
         if inode_of(os.fstat(file.fileno())) != inode:
             raise FileNotFoundError(path)

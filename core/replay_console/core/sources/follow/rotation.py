@@ -13,15 +13,15 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from replay_console.core.archive.rotation import is_compressed_name, live_path, possible_originals
 from replay_console.core.events import FileReport, Note
 from replay_console.core.sources.follow.listing import Entry, entry_at, oldest_first
 from replay_console.core.sources.follow.log import Followed, Log, SavedLog
-from replay_console.core.sources.follow.log_file import COMPARED_BYTES, Prefix
-from replay_console.core.sources.follow.names import is_compressed_name, live_path, possible_originals
+from replay_console.core.sources.follow.log_file import COMPARED_BYTES, Inode, Prefix
 from replay_console.core.sources.follow.scan import Scan
 from replay_console.core.sources.follow.successors import Successors
 
-_COPY_BYTES = 1024 * 1024  # how much of a file is compared to tell that it is a copy
+_COPY_BYTES = 1024 * 1024  # how much is compared of a file that is not played, or is a compressed copy
 _MOST_GONE = 200  # logs that are remembered, in case a successor appears later
 _NO_FILE = -1
 
@@ -43,6 +43,7 @@ class Logs:
         self._next_id = followed.next_id
         self._is_resuming = bool(followed.logs)
         self._unreadable: set[str] = set()
+        self._copies: set[Inode] = set()  # those that the user was told of
         self._found = Findings()
 
     @property
@@ -62,6 +63,7 @@ class Logs:
     def update(self, entries: list[Entry]) -> Findings:
         self._found = Findings()
         free = {entry.inode: entry for entry in entries}
+        self._copies &= free.keys()
         gone = [log for log in self.by_id.values() if log.known.inode is None]
         staying = {log: log.known.inode for log in self.present if self._stays(log, free)}
         lost = [log for log in self.present if log not in staying]
@@ -98,6 +100,8 @@ class Logs:
                 return is_intact is None
             if is_overwritten or (file and file.content.is_compressed):
                 log.close()
+            if entry.signature[0] > log.known.seen.size and not is_compressed_name(entry.path):
+                log.known = replace(log.known, has_unread=True)
             self._found.changed.append(log)
         log.move_to(entry)
         return True
@@ -136,7 +140,7 @@ class Logs:
         if os.path.exists(log.path):
             doubt = "" if log.tail else f"; {lacking}"
             return Note(f"{log.path} was replaced, so it plays from its start{doubt}", warning=True)
-        if log.tail is None and log.known.final is None:
+        if log.tail is None and log.known.final is None and not log.known.has_unread:  # else it fails
             return Note(f"{log.path} has gone; {lacking}", warning=True)
         return None
 
@@ -171,12 +175,18 @@ class Logs:
         suspects = [log for log in relatives if log.path in paths or is_compressed_name(entry.path)]
         paths = {log.path for log in suspects} | ({live_path(entry.path)} & paths & matched)
         originals = list(filter(None, map(entry_at, paths)))
-        start = scan.ask(entry, lambda content: content.prefix(_COPY_BYTES)) if originals else None
-        if start is not None and any(scan.starts_with(original, start) for original in originals):
-            return True
+        limit = _COPY_BYTES if is_compressed_name(entry.path) else entry.signature[0]
+        start = scan.ask(entry, lambda content: content.prefix(limit)) if originals else None
+        for original in originals:
+            if start is not None and scan.starts_with(original, start):
+                if entry.is_matched and entry.inode not in self._copies:
+                    self._copies.add(entry.inode)
+                    text = f"{entry.path} is not played: it is a copy of the start of {original.path}"
+                    self._found.reports.append(Note(text))
+                return True
         for log in suspects:
-            original = entry_at(log.path)
-            is_intact = original is not None and scan.starts_with(original, log.known.seen)
+            current = entry_at(log.path)
+            is_intact = current is not None and scan.starts_with(current, log.known.seen)
             # The log was rotated into this file during the scan.
             if not is_intact and scan.starts_with(entry, log.known.seen):
                 scan.is_stale = True
@@ -190,6 +200,7 @@ class Logs:
             seen = self._found.scan.ask(entry, lambda content: content.prefix(limit))
         if seen is None:
             return None
+        has_unread = not is_passed_over and old_size != entry.signature[0]
         return SavedLog(
             name=os.fsencode(entry.name),
             key=os.fsencode(entry.key),
@@ -198,5 +209,6 @@ class Logs:
             seen=seen,
             is_passed_over=is_passed_over,
             skip=min(old_size, seen.size),
-            settled=entry.signature if is_passed_over or old_size == entry.signature[0] else None,
+            settled=None if has_unread else entry.signature,
+            has_unread=has_unread,
         )

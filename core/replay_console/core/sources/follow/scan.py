@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeVar
 
+from replay_console.core.archive.rotation import possible_originals
 from replay_console.core.sources.follow.listing import Entry, entry_at, paths_in
 from replay_console.core.sources.follow.log_file import COMPARED_BYTES, Inode, LogFile, Prefix, open_log_file
-from replay_console.core.sources.follow.names import possible_originals
 
 T = TypeVar("T")
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from replay_console.core.archive.rotation import live_path, possible_originals
 from replay_console.core.sources.follow.listing import Entry
 from replay_console.core.sources.follow.log import Log
 from replay_console.core.sources.follow.log_file import Inode, Prefix
-from replay_console.core.sources.follow.names import live_path, possible_originals
 from replay_console.core.sources.follow.scan import Scan
 
 _DISTINCTIVE_BYTES = 1024  # bytes; fewer may be the same in two files by chance, as a header is

@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Position
+from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.batching import Batcher, Part
@@ -16,6 +17,7 @@ from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.workers import Workers
 
 QUIET_SECONDS = 5.0  # after which an unfinished line or compressed file is taken to be final
+LOST = "the file was deleted or truncated before all of it was read"
 
 
 class GrowingFile:
@@ -32,16 +34,27 @@ class GrowingFile:
         self.read_at = time.monotonic()
         self._limit = limit
         self._offset = 0
+        self._size = 0  # of the file, when it was last read
+
+    @property
+    def has_unread(self) -> bool:
+        return self._offset < self._size
 
     def read(self, size: int) -> bytes | None:
-        data = b"" if self.is_overwritten else self._checked(min(size, self._limit - self._offset))
+        is_final = self.content.damage is not None and (
+            self.is_complete or self.content.quiet_seconds > QUIET_SECONDS
+        )
+        limit = min(self._limit, self.content.readable(is_final=is_final))
+        data = b"" if self.is_overwritten else self._checked(min(size, limit - self._offset))
         if data:
             self._offset += len(data)
             self.empty_reads, self.read_at = 0, time.monotonic()
             return data
         if self.content.damage is not None:
-            if self.is_complete or self.content.quiet_seconds > QUIET_SECONDS:
+            if is_final:
                 raise self.content.damage
+        elif self.is_complete and self.is_overwritten and self.has_unread:
+            raise ArchiveError(LOST)
         elif self.is_complete or self.content.is_compressed:
             return b""
         self.empty_reads += 1
@@ -51,11 +64,12 @@ class GrowingFile:
         data = self.content.read(self._offset, max(size, 0))
         end = self._offset + len(data)
         seen = self.content.prefix(end) if data and end > self.seen.size else self.seen
+        file_size = end if self.content.is_compressed else self.content.extent()
         # Check last, so that an overwrite during either read above is noticed.
         self.is_overwritten = not (self.content.is_compressed or self.content.starts_with(self.seen))
         if self.is_overwritten:
             return b""
-        self.seen = seen
+        self.seen, self._size = seen, file_size
         return data
 
     def tell(self) -> int:
