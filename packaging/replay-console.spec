@@ -1,9 +1,10 @@
 # PyInstaller's description of the app. `python packaging/build.py` runs it.
 
 import sys
-from importlib.metadata import version
+from importlib.metadata import files, requires, version
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
 from replay_console.core.archive.compression import ZSTD_MODULE
@@ -44,6 +45,13 @@ analysis = Analysis(
     hiddenimports=[*our_modules, ZSTD_MODULE],
     excludes=UNUSED_MODULES,
 )
+
+# A library that is imported by name would be left out silently, and fail only when a user needs it.
+bundled = {Path(source).resolve() for _, source, _ in [*analysis.pure, *analysis.binaries] if source}
+for library in map(Requirement, requires("replay-console")):
+    is_wanted = library.marker is None or library.marker.evaluate({"extra": "all"})
+    if is_wanted and bundled.isdisjoint(Path(file.locate()).resolve() for file in files(library.name)):
+        raise SystemExit(f"the app would lack {library.name}: add its modules to hiddenimports")
 
 
 def needed(entries):
