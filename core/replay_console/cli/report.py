@@ -53,6 +53,7 @@ def _summary_line(summary: Summary) -> str:
         (summary.filtered, "filtered"),
         (summary.resent, "resent"),
         (summary.out_of_order, "out of order"),
+        (summary.evicted, "evicted"),
         (summary.unstamped, "with no stamp"),
     ):
         line += f", {count:,} {what}" if count else ""

@@ -14,6 +14,8 @@ class OutputCounts(Struct, kw_only=True):
     filtered: int = 0
     unconfirmed: int = 0
     resent: int = 0
+    out_of_order: int = 0  # stored after a message that follows it
+    evicted: int = 0
     bytes: int = 0
     error: str | None = None  # why the output was lost
 
@@ -29,6 +31,7 @@ class Summary(Struct, kw_only=True):
     unconfirmed: int = 0
     resent: int = 0
     out_of_order: int = 0
+    evicted: int = 0
     unstamped: int = 0
     bytes: int = 0
     files: int = 0

@@ -68,6 +68,7 @@ class Output(ABC):
     most_rows = sys.maxsize  # in one delivery; a slow output lowers it, so that controls act at once
     resent = 0
     late = 0  # messages that were stored out of order
+    evicted = 0  # messages that were confirmed, and then removed by the destination's limits
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         """Check the spec and raise JobError. Changes nothing and connects nowhere."""
@@ -102,6 +103,13 @@ class Output(ABC):
 
     async def sync(self) -> None:  # noqa: B027
         """Make the finished deliveries survive a power cut. It is called before each checkpoint."""
+
+    async def after_last_message(self) -> None:  # noqa: B027
+        """Everything is answered: check that the destination still has it. Raises DestinationError."""
+
+    def state_at_end(self, state: Any) -> Any:
+        """Nothing more will be sent. Return what the last checkpoint should hold in place of `state`."""
+        return state
 
     async def close(self) -> None:  # noqa: B027
         """Release everything, promptly. It is also called after a failure, even one in `open`."""

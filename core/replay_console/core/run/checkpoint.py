@@ -73,7 +73,9 @@ class CheckpointFile:
 
     def _check_selection(self, saved: Checkpoint) -> None:
         for key in saved.selection | self._selection:
-            if (was := saved.selection.get(key)) != (now := self._selection.get(key)):
+            was, now = saved.selection.get(key), self._selection.get(key)
+            # Release 0.1.0 let unmatched subjects through without this rule, so its runs may add it.
+            if was != now and not (key == "remap" and was and now == [*was, ">=>"]):
                 raise self._refusal(f"it was made with {key} = {was!r}, and this job has {now!r}")
 
     def _refusal(self, reason: str) -> JobError:

@@ -111,6 +111,10 @@ class Confirmations:
             self._count(*self._pending.popleft())
         self._summary.files += len(self._playing)
         self._playing.clear()
+        if self.confirmed is not None:
+            saved = self.confirmed.states
+            states = {one.name: one.output.state_at_end(saved[one.name]) for one in self._destinations}
+            self.confirmed = self.confirmed._replace(states=states)
 
     def confirm_position(self, cursor_after: Callable[[], Cursor]) -> None:
         states = {destination.name: destination.state for destination in self._destinations}
@@ -122,9 +126,11 @@ class Confirmations:
         summary.total = summary.success + summary.failed
         summary.outputs = {destination.name: copy(destination.counts) for destination in self._destinations}
         for destination in self._destinations:
-            summary.outputs[destination.name].resent += destination.output.resent
-            summary.resent += destination.output.resent
-            summary.out_of_order += destination.output.late
+            output, counts = destination.output, summary.outputs[destination.name]
+            for total in (summary, counts):
+                total.resent += output.resent
+                total.out_of_order += output.late
+                total.evicted += output.evicted
         return summary
 
     def _counts_for_run(self, destination: Destination) -> bool:

@@ -166,6 +166,12 @@ class Engine:
     async def _after_last_message(self) -> None:
         """The outputs are still open. It also runs after a stop or an error."""
         await self._dispatcher.drain()
+        for destination in self.destinations:
+            try:
+                if self.error is None and destination.counts.error is None:
+                    await destination.output.after_last_message()
+            except DestinationError as error:
+                self._lose(destination, error)
 
     async def _sync(self) -> None:
         for destination in self.destinations:
