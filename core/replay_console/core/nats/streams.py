@@ -40,11 +40,12 @@ class StreamConfig(Struct, frozen=True):
     duplicate_window: int = 0
     no_ack: bool = False
     allow_batched: bool = False
+    subject_transform: dict[str, str] | None = None
     consumer_limits: ConsumerLimits = ConsumerLimits()
 
     @property
     def can_fill_up(self) -> bool:
-        return self.discard == "new" and max(self.max_msgs, self.max_bytes, self.max_msgs_per_subject) > 0
+        return self.discard == "new" and max(self.max_msgs, self.max_bytes) > 0
 
 
 class StreamState(Struct, frozen=True):
@@ -53,6 +54,7 @@ class StreamState(Struct, frozen=True):
     first_seq: int = 0
     last_seq: int = 0
     num_deleted: int = 0  # between the first message and the last
+    consumer_count: int = 0
     first_ts: str = ""
     last_ts: str = ""
 
@@ -103,7 +105,7 @@ class StreamApi:
             reply = await self.connection.request(subject, msgspec.json.encode(body), _TIMEOUT)
             answer = msgspec.json.decode(reply.payload, type=dict[str, Any])
         except NoResponders:
-            raise Unavailable(f"JetStream is not enabled on {server} for this account") from None
+            raise NoResponders(f"JetStream is not enabled on {server} for this account") from None
         except Forbidden:
             raise Forbidden(f"{server} refused us: no permission to ask JetStream for {action}") from None
         except (NoAnswer, msgspec.DecodeError):
@@ -167,12 +169,13 @@ class StreamApi:
             if not page["streams"] or len(names) >= page["total"]:
                 return names
 
-    async def create(self, name: str, subjects: list[str]) -> None:
+    async def create(self, name: str, subjects: list[str], action: str = "CREATE") -> None:
+        """The action UPDATE gives new subjects to a stream that was made here."""
         config: dict[str, Any] = {"name": name, "subjects": subjects, "storage": "file", "discard": "new"}
         if self.version >= _FAST_INGEST:
             config["allow_batched"] = True
         try:
-            await self.request(f"STREAM.CREATE.{name}", **config)
+            await self.request(f"STREAM.{action}.{name}", **config)
         except ApiError as error:
             raise ApiError(f"cannot create the stream {name} on {error}", error.code) from None
 
@@ -193,8 +196,12 @@ async def describe_server(settings: ConnectionSettings) -> ServerReport:
         return ServerReport(connection.info["version"], streams)
 
 
+def is_stream_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\s.*>/\\]{1,255}", name)) and name.isprintable()
+
+
 def check_stream_name(name: str | None, field: str) -> None:
-    if name is not None and not (re.fullmatch(r"[^\s.*>/\\]{1,255}", name) and name.isprintable()):
+    if name is not None and not is_stream_name(name):
         raise JobError(f"{name!r} is no stream name: leave out spaces and . * > / \\", field)
 
 

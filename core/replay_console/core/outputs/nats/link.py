@@ -72,6 +72,10 @@ class LinkedOutput(Output):
     def unconfirmed(self) -> Iterable[Delivery]:
         """The deliveries that are not finished, oldest first."""
 
+    def on_silence(self) -> None:
+        """Nothing has been confirmed for too long."""
+        self.interrupt(Unavailable(self.silence))
+
     # The output.
 
     def describe(self) -> str:
@@ -83,7 +87,7 @@ class LinkedOutput(Output):
 
     async def open(self) -> Any:
         self._running = asyncio.create_task(self._run())
-        await self._wait_until(lambda: self._link is not None)
+        await self.wait_until(lambda: self._link is not None)
 
     def screen(self, batch: Batch) -> Mapping[int, str]:
         errors = oversized(batch, batch.headers, self.max_payload, "the server's max_payload")
@@ -97,7 +101,7 @@ class LinkedOutput(Output):
     async def send(self, delivery: Delivery) -> None:
         self.take(delivery)
         self.pump()
-        await self._wait_until(lambda: not self.is_backed_up())
+        await self.wait_until(lambda: not self.is_backed_up())
 
     async def close(self) -> None:
         if self._running is not None:
@@ -125,14 +129,14 @@ class LinkedOutput(Output):
         """Stop sending. If the first cause is Unavailable we recover; any other ends the run."""
         self.trouble = self.trouble or cause
 
-    # The connection.
-
-    async def _wait_until(self, condition: Callable[[], bool]) -> None:
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
         while self._failure is None and not condition():
             self._changed.clear()
             await self._changed.wait()
         if self._failure is not None:
             raise self._failure
+
+    # The connection.
 
     async def _run(self) -> None:
         try:
@@ -159,7 +163,7 @@ class LinkedOutput(Output):
             await asyncio.sleep(_TICK)
             self._silent_for = self._silent_for + _TICK if self._is_waiting() else 0.0
             if self._silent_for > patience:
-                self.interrupt(Unavailable(self.silence))
+                self.on_silence()
         while self._has_read:
             self._has_read = False
             await asyncio.sleep(_TICK)

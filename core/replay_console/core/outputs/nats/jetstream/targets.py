@@ -7,7 +7,7 @@ from functools import cached_property
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.errors import Forbidden
 from replay_console.core.nats.streams import Stream, StreamApi
-from replay_console.core.nats.subjects import matcher
+from replay_console.core.nats.subjects import matcher_of_any
 from replay_console.core.system.units import SECOND
 
 _DEFAULT_WINDOW = 120.0
@@ -48,7 +48,7 @@ class Targets:
     def coverage(self) -> re.Pattern[bytes]:
         """Fully matches the subjects that some stream takes."""
         subjects = [subject for one in self.streams for subject in one.config.subjects] or [">"]
-        return re.compile("|".join(matcher(subject).pattern for subject in subjects).encode())
+        return matcher_of_any(subjects)
 
 
 async def find_targets(api: StreamApi, subjects: list[str], create: str | None) -> Targets:
