@@ -18,15 +18,15 @@ _CONNECTION = [name for name in connection_defaults() if name != "local"]
 _EPILOG = """\b
 Exit codes:
   0         nothing was dropped
-  1         the capture has a gap
+  1         the capture has a gap, or --expect was not met
   2         an option is wrong
   3         the server or the file was unreachable, refused us, or was lost
-  130, 143  stopped by SIGINT or SIGTERM before --limit, --duration or --to-end
+  130, 143  stopped by SIGINT or SIGTERM before the end that an option set
 """
 
 
 @click.command("record", cls=GroupedCommand, epilog=_EPILOG)
-@click.argument("subject", required=False)
+@click.argument("subject", nargs=-1)
 @click.option(
     "--out",
     required=True,
@@ -38,6 +38,13 @@ Exit codes:
 @click.option("--limit", type=int, metavar="N", help="End after N messages.")
 @click.option("--duration", metavar="D", help="End after this long, such as 90s or 5m.")
 @click.option("--to-end", is_flag=True, help="End at the stream's last message, instead of waiting for more.")
+@click.option("--until-idle", metavar="D", help="End once no message has arrived for this long.")
+@click.option("--from", "from_", metavar="TIME", help="Record the messages from this time on.")
+@click.option("--to", metavar="TIME", help="Record the messages before this time, and then end.")
+@click.option("--timezone", metavar="ZONE", default="UTC", help="The zone of those times. Default: UTC.")
+@click.option("--drop-header", metavar="NAME", multiple=True, help="Leave this header out. Repeatable.")
+@click.option("--expect", type=int, metavar="N", help="Exit 1 unless exactly N messages were recorded.")
+@click.option("--summary", metavar="FILE", help="Write the outcome as JSON; - for standard output.")
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @job_options(*_CONNECTION)
 def command(**values: Any) -> None:
@@ -46,6 +53,7 @@ def command(**values: Any) -> None:
     \b
     Examples:
       replay-console record 'orders.>' --out orders.jsonl.gz --duration 5m
+      replay-console record orders.priced 'alerts.*' --out got.jsonl --until-idle 2s --expect 200
       replay-console record --stream ORDERS --to-end --out orders.jsonl
       replay-console play orders.jsonl --server nats://staging:4222
     """

@@ -1,6 +1,7 @@
 import json
 import socket
 import threading
+import time
 from base64 import b64decode
 from datetime import datetime
 
@@ -92,6 +93,76 @@ def test_a_duration_ends_it(server, out):
     assert len(lines(out)) == 1
 
 
+def test_several_subjects_are_recorded_in_order_and_each_message_once(server, out):
+    subjects = ["events.a", "other.a", "events.b", "unwanted.b"] * 20
+    with recorder(out, server, ["events.*", "*.a"]):
+        client = server.subscribe("unused")
+        for subject in subjects:
+            client.publish(subject)
+        client.flush()
+    assert [line["subject"] for line in lines(out)[1:]] == [one for one in subjects if one != "unwanted.b"]
+
+
+@pytest.mark.parametrize(("expect", "exit_code"), [(3, 0), (4, 1)])
+def test_quiet_ends_it_and_the_summary_says_whether_the_count_is_right(server, out, expect, exit_code):
+    fill_stream(server, 3)
+    summary = out.with_name("summary.json")
+    with recorder(out, server, stream="EVENTS", until_idle="50ms", expect=expect, summary=summary) as running:
+        assert running.wait(30).exit_code == exit_code
+    written = json.loads(summary.read_text())
+    assert (written["status"], written["recorded"], written["exit_code"]) == ("finished", 3, exit_code)
+    assert written["error"] == (None, "expected 4 messages, but the count is 3")[exit_code]
+
+
+def test_an_outage_is_not_quiet(server, out):
+    def kill_once(note):
+        if note.text.startswith("Listening on"):
+            server.kill()
+
+    job = Job(server=server.url, retry_for="1s")
+    with Recorder(out, "a", until_idle="300ms", connection=job, on_note=kill_once) as running:
+        assert running.wait(30).exit_code == 3
+
+
+def test_a_failure_replaces_an_old_summary(out):
+    summary = out.with_name("summary.json")
+    summary.write_text('{"status": "finished"}')
+    with pytest.raises(DestinationError):
+        Recorder(out, ">", summary=summary, connection=Job(server=f"127.0.0.1:{free_port()}")).start()
+    assert json.loads(summary.read_text())["status"] == "failed"
+
+
+def test_live_traffic_before_the_start_time_is_left_out_and_the_end_time_ends_it(server, out):
+    with recorder(out, server, "events.>", from_="2200-01-01") as running:
+        publish(server, ["early"])
+    assert texts(out) == []
+    with recorder(out, server, "events.>", to=time.time() + 0.5, overwrite=True) as running:
+        assert (running.wait(30).status, running.wait().exit_code) == ("finished", 0)
+
+
+@pytest.mark.parametrize("retention", ["limits", "workqueue"])
+def test_a_time_slice_of_a_stream_ends_by_itself(server, out, retention):
+    fill_stream(server, 20, retention=retention)
+    start, end = (api(server, "STREAM.MSG.GET.EVENTS", seq=seq)["message"]["time"] for seq in (6, 12))
+    api(server, "STREAM.MSG.DELETE.EVENTS", seq=6)
+    with recorder(out, server, stream="EVENTS", from_=start, to=end) as running:
+        assert running.wait(30).exit_code == 0
+    assert texts(out) == list(map(str, range(6, 11)))
+
+
+def test_dropped_headers_never_reach_the_file(server, out):
+    with (
+        recorder(out, server, "a", limit=2, drop_header=["authorization"]) as running,
+        socket.create_connection(("127.0.0.1", server.port)) as sender,
+    ):
+        sender.sendall(b'CONNECT {"headers":true,"verbose":false}\r\n')
+        for lines_of_block in (b"Authorization: x\r\nB: 1\r\n", b"AUTHORIZATION: y\r\n"):
+            block = b"NATS/1.0\r\n%b\r\n" % lines_of_block
+            sender.sendall(b"HPUB a %d %d\r\n%b\r\n" % (len(block), len(block), block))
+        running.wait(30)
+    assert [line.get("headers") for line in lines(out)[1:]] == [["B: 1"], None]
+
+
 def test_an_outage_is_a_gap_and_recording_goes_on(server, out):
     notes = []
     with recorder(out, server, "events.>", on_note=notes.append) as running:
@@ -165,6 +236,14 @@ def test_an_existing_file_is_refused(out):
         {"subject": "a", "duration": 5},
         {"subject": "a", "limit": "5"},
         {"subject": 5},
+        {"subject": ["a", "b c"]},
+        {"subject": "a", "until_idle": "soon"},
+        {"subject": "a", "expect": -1},
+        {"subject": "a", "to": "2020-01-01"},
+        {"stream": "A", "from_": "2021-01-01", "to": "2020-01-01"},
+        {"subject": "a", "drop_header": ["a b"]},
+        {"subject": "a", "summary": "no/such/folder"},
+        {"subject": "a", "colour": "red"},
         {"subject": "a", "to_end": True},
     ],
 )

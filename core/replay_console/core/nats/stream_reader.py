@@ -6,16 +6,18 @@ from bisect import bisect_left, bisect_right
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 
+from replay_console.core.cursor import NO_TIME
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.consumer import PAGE_SECONDS, Consumer, StoredMessages
 from replay_console.core.nats.errors import StreamReplaced
 from replay_console.core.nats.streams import Stream, StreamApi
 from replay_console.core.nats.subjects import any_of
-from replay_console.core.system.units import counted
+from replay_console.core.system.units import SECOND, counted
 
 LOOKUPS = 32  # requests for single messages that are in flight together
 
 _POLL = 0.1  # seconds
+_NEVER = 2**63
 
 
 class StreamReader:
@@ -23,7 +25,8 @@ class StreamReader:
 
     It starts at the sequence `first`, or else at the oldest message. It ends at the sequence `last`, or else
     at what is the newest message when it starts; with `follow` it waits for more. `created` is the stream's
-    creation time, if the sequences come from an earlier look at it.
+    creation time, if the sequences come from an earlier look at it. `times` narrows it to the messages
+    stored from the first time up to the second, and the server finds those without a scan.
     """
 
     def __init__(
@@ -35,13 +38,15 @@ class StreamReader:
         last: int | None = None,
         follow: bool = False,
         created: str | None = None,
+        times: tuple[int, int] = (NO_TIME, _NEVER),
         headers_only: bool = False,
     ) -> None:
         self.name = name
         self._next = first
         self._last = last
-        self.follows = follow
+        self._follow = follow
         self._created = created
+        self._start, self._end = times
         self._headers_only = headers_only
         # Before 2.10 a consumer takes one filter, so several subjects are filtered here.
         self._filter = subjects[0] if len(subjects) == 1 else ">"
@@ -85,15 +90,24 @@ class StreamReader:
         stream = await (api.require(self.name) if self._has_begun else api.open(self.name))
         if self._created is not None and stream.replaces(self._created):
             raise StreamReplaced(f"the stream {self.name} was deleted and created again")
-        self._created, state = stream.created, stream.state
+        self._created = stream.created
         if not self._has_begun:
-            self._has_begun = True
-            self._next = self._next or max(state.first_seq, 1)
-            if self._last is None and not self.follows:
-                self._last = state.last_seq
-            if self._filter == ">":
-                self._unbroken_from = state.last_seq + 1 if state.num_deleted else self._next
+            await self._begin(api, stream)
         return stream
+
+    async def _begin(self, api: StreamApi, stream: Stream) -> None:
+        state = stream.state
+        if self._start != NO_TIME and not self._next:
+            first = await api.sequence_at(stream, self._start)
+            self._next, self._has_place = first, first > state.first_seq
+        if self._last is None and not self._follow:
+            self._last = state.last_seq
+        if self._end < _NEVER and (stop := await api.sequence_at(stream, self._end)) <= state.last_seq:
+            self._last = stop - 1 if self._last is None else min(self._last, stop - 1)
+        self._next = self._next or max(state.first_seq, 1)
+        if self._filter == ">":
+            self._unbroken_from = state.last_seq + 1 if state.num_deleted else self._next
+        self._has_begun = True
 
     def _skip_removed(self, stream: Stream) -> StoredMessages:
         """Pass over what has left the front of the stream, which our consumer would do without a word."""
@@ -109,6 +123,10 @@ class StreamReader:
         """Move our place past these messages, drop the unwanted ones, and note any that were skipped."""
         sequences = stored.sequences
         reached = max(sequences[-1] if sequences else 0, stream.state.last_seq if stored.is_latest else 0)
+        if sequences and stored.times[-1] >= self._end:
+            self._last = min(self._last or _NEVER, sequences[bisect_left(stored.times, self._end)] - 1)
+        elif self._last is None and stored.is_latest and time.time_ns() > self._end + SECOND:
+            self._last = max(reached, self._next - 1)
         if self._last is not None and reached > self._last:
             stored, reached = stored.pick(range(bisect_right(sequences, self._last))), self._last
             sequences = stored.sequences
@@ -120,6 +138,8 @@ class StreamReader:
                 stored.gap = _missed(missed, is_exact=self._wanted is None)
                 stored.gap_at = sequences[0] - 1 if sequences else reached
         self._next = max(self._next, reached + 1)
+        if sequences and stored.times[0] < self._start:
+            stored = stored.pick(range(bisect_left(stored.times, self._start), len(sequences)))
         if self._wanted is not None:
             subjects = stored.messages.subjects
             wanted = set(filter(self._wanted.fullmatch, set(subjects)))

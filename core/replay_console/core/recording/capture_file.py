@@ -11,6 +11,7 @@ from replay_console.core.nats.capture_format import encode_gap, encode_messages
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
 from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.routing.headers import HeaderFilter
 
 _WRITE_EVERY = 0.1  # seconds, so a killed recorder loses at most this much
 _WRITE_BYTES = 1024 * 1024
@@ -20,8 +21,11 @@ _MOST_BYTES = 32 * 1024 * 1024
 class CaptureFile:
     """Gathers lines on the event loop, and writes them on a thread. After each write the file is complete."""
 
-    def __init__(self, path: Path | None, limit: int | None, on_full: Callable[[], None]) -> None:
+    def __init__(
+        self, path: Path | None, limit: int | None, left_out: HeaderFilter, on_full: Callable[[], None]
+    ) -> None:
         """No path means standard output. Raises JobError; touches nothing."""
+        self.taken = 0  # messages, written or not
         self.recorded = 0  # messages in the file
         self.bytes = 0  # of their payloads
         self.gaps = 0
@@ -31,7 +35,7 @@ class CaptureFile:
         self._codec = None if path is None else codec_of(path)
         self._limit = limit
         self._on_full = on_full
-        self._taken = 0
+        self._left_out = left_out
         self._taken_bytes = 0
         self._lines = bytearray()
         self._is_due = asyncio.Event()
@@ -43,19 +47,20 @@ class CaptureFile:
 
     @property
     def is_full(self) -> bool:
-        return self._taken == self._limit
+        return self.taken == self._limit
 
     @property
     def unwritten(self) -> int:
-        return self._taken - self.recorded
+        return self.taken - self.recorded
 
     def add(self, messages: Messages, times: Sequence[int]) -> None:
-        if self._limit is not None and self._taken + len(messages) >= self._limit:
-            messages = messages.pick(range(self._limit - self._taken))
-        self._taken += len(messages)
+        if self._limit is not None and self.taken + len(messages) >= self._limit:
+            messages = messages.pick(range(self._limit - self.taken))
+        self.taken += len(messages)
         if self.is_full:
             self._on_full()
         self._taken_bytes += sum(map(len, messages.payloads))
+        messages.headers = list(self._left_out.apply(messages.headers))
         self._lines += encode_messages(messages, times)
         if len(self._lines) > _WRITE_BYTES:
             self._is_due.set()
@@ -100,7 +105,7 @@ class CaptureFile:
         timer.cancel()
         if not self._is_finished:
             self._is_due.clear()
-        lines, counts = bytes(self._lines), (self._taken, self._taken_bytes)
+        lines, counts = bytes(self._lines), (self.taken, self._taken_bytes)
         self._lines.clear()
         self.has_room.set()
         if lines:

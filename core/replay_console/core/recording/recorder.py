@@ -4,12 +4,13 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from replay_console.core.errors import DestinationError, JobError, OutputClosed
 from replay_console.core.events import Note
@@ -20,21 +21,23 @@ from replay_console.core.nats.client import Client
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.stream_reader import StreamReader
-from replay_console.core.nats.streams import check_stream_name
-from replay_console.core.nats.subjects import check_pattern
+from replay_console.core.outputs.blocking import explaining
 from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.recording.capture_file import CaptureFile
-from replay_console.core.recording.traffic import LiveTraffic, StoredTraffic, Traffic
+from replay_console.core.recording.options import RecordOptions
+from replay_console.core.recording.traffic import LiveTraffic, StoredTraffic
+from replay_console.core.routing.headers import HeaderFilter
+from replay_console.core.system.json_values import dump_json
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.system.units import SECOND, counted, parse_duration
 
-_DRAIN_SECONDS, _WRITE_SECONDS = 3.0, 1.5
+_DRAIN_SECONDS, _WRITE_SECONDS, _TICK = 3.0, 1.5, 0.02
 
 
 class Recording(Struct, frozen=True, kw_only=True):
     """What a recorder has done so far, and how it ended."""
 
+    status: Literal["recording", "finished", "stopped", "failed"] = "recording"
     recorded: int = 0  # messages in the file
     bytes: int = 0  # of their payloads
     gaps: int = 0  # times that messages were dropped, or may have been
@@ -44,64 +47,49 @@ class Recording(Struct, frozen=True, kw_only=True):
 
 
 class Recorder:
-    """Captures `subject`, or what `stream` holds of it, in the file `out`; "-" is standard output.
+    """Captures one or more subjects, or what `stream` holds of them, in the file `out`; "-" prints it.
 
-    It ends when it is stopped, after `limit` messages, after `duration`, or with `to_end` at what was the
-    stream's last message. Of `connection`, only the connection options count. Raises JobError.
+    `options` are those of RecordOptions. Of `connection`, only the connection options count. Raises JobError.
     """
 
     def __init__(
         self,
         out: str | os.PathLike[str],
-        subject: str | None = None,
+        subject: str | Sequence[str] | None = None,
         *,
-        stream: str | None = None,
-        limit: int | None = None,
-        duration: str | None = None,
-        to_end: bool = False,
-        overwrite: bool = False,
         connection: Job | None = None,
         secrets: Secrets | None = None,
         on_note: Callable[[Note], object] | None = None,
+        **options: Any,
     ) -> None:
-        _check_types(
-            subject=(subject, str), stream=(stream, str), limit=(limit, int), duration=(duration, str)
-        )
-        _check(subject, stream, limit, to_end)
+        self._options = wanted = RecordOptions.checked(out=out, subject=subject, **options)
         job = connection or Job()
-        self._settings = ConnectionSettings.of(job, secrets or Secrets())
-        if not self._settings.servers:
+        settings = ConnectionSettings.of(job, secrets or Secrets())
+        if not settings.servers:
             raise JobError("a private server has no traffic to record; name one with --server", "local")
-        self._client = Client(self._settings, job.retry_for, self._report_outage)
-        self._duration = None if duration is None else parse_duration(duration, "duration") / SECOND
-        self._has_end = to_end or limit is not None or duration is not None
-        path = None if out == "-" else file_path(os.fspath(out))
-        if path is not None and not overwrite:
+        path = None if wanted.out == "-" else file_path(wanted.out)
+        if path is not None and not wanted.overwrite:
             refuse_existing(path)
+        if wanted.summary not in (None, "-") and not file_path(wanted.summary).parent.is_dir():
+            raise JobError(f"--summary {wanted.summary}: not a file in a folder that exists", "summary")
 
-        self._on_note = on_note
+        self._note = on_note or (lambda _: None)
+        self._client = Client(settings, job.retry_for, self._report_outage)
         self._ended = asyncio.Event()
-        self._file = CaptureFile(path, limit, self._end_if_full)
-        self._header = encode_header(subject, stream)
-        self._what = subject if stream is None else f"{subject or 'all'} of the stream {stream}"
-        self._traffic: Traffic = (
-            LiveTraffic(self._file, self._note, [subject or ">"])
-            if stream is None
-            else StoredTraffic(
-                self._file, self._note, partial(StreamReader, stream, [subject or ">"], follow=not to_end)
-            )
-        )
+        self._file = CaptureFile(path, wanted.limit, HeaderFilter(wanted.drop_header), self._end_if_full)
+        self._traffic = (StoredTraffic if wanted.stream else LiveTraffic)(wanted, self._file, self._note)
         self._thread = LoopThread("recorder")
         self._writing: asyncio.Task[None] | None = None
         self._began: float | None = None
-        self._finished: float | None = None
+        self._is_connected = False
         self._signal: int | None = None  # that stopped it before its end
         self._is_told_to_stop = False
         self._error: BaseException | None = None
+        self._outcome: Recording | None = None
 
     def start(self) -> None:
         """Returns once it is listening. Raises DestinationError or JobError."""
-        self._thread.start(self._record)
+        self._thread.start(self._run)
         if not self._thread.wait_until_ready() and self._thread.error is not None:
             raise self._thread.error
 
@@ -124,16 +112,13 @@ class Recorder:
         return self.snapshot() if self._thread.wait(timeout) else None
 
     def snapshot(self) -> Recording:
-        file = self._file
-        error = None if isinstance(self._thread.error, OutputClosed) else self._thread.error
-        by_signal = 128 + self._signal if self._signal and self._has_end and not file.is_full else 0
-        return Recording(
+        file, seconds = self._file, 0.0 if self._began is None else time.monotonic() - self._began
+        return self._outcome or Recording(
             recorded=file.recorded,
             bytes=file.bytes,
             gaps=file.gaps,
-            seconds=0.0 if self._began is None else (self._finished or time.monotonic()) - self._began,
-            error=None if error is None else str(error),
-            exit_code=getattr(error, "exit_code", 1) if error else 1 if file.gaps else by_signal,
+            seconds=seconds,
+            exit_code=min(file.gaps, 1),
         )
 
     def __enter__(self) -> Self:
@@ -142,6 +127,22 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    async def _run(self) -> None:
+        try:
+            self._write_summary(None)
+            await self._record()
+        except Exception as error:
+            self._error = self._error or error
+        self._outcome = self._conclude(self.snapshot())
+        try:
+            self._write_summary(self._outcome)
+        except DestinationError as error:
+            self._outcome = replace(
+                self._outcome, error=self._outcome.error or str(error), exit_code=self._outcome.exit_code or 1
+            )
+        if self._error is not None:
+            raise self._error
 
     async def _record(self) -> None:
         listening = asyncio.create_task(self._client.run(self._listen))
@@ -154,13 +155,8 @@ class Recorder:
         listening.cancel()
         await asyncio.wait([listening])
         self._file.finish()
-        try:
-            if self._writing is not None:
-                await self._finish_writing(self._writing)
-        finally:
-            self._finished = time.monotonic()
-            if self._error is not None:
-                raise self._error
+        if self._writing is not None:
+            await self._finish_writing(self._writing)
 
     async def _finish_writing(self, writing: asyncio.Task[None]) -> None:
         """A slow file or pipe is waited for, but not for long once we are told to stop."""
@@ -170,29 +166,76 @@ class Recorder:
         if count := not writing.done() and self._file.unwritten:
             raise DestinationError(f"{self._file.name} did not take the last {counted(count, 'message')}")
 
+    def _conclude(self, counts: Recording) -> Recording:
+        error, expected = self._error, self._options.expect
+        if error is not None and not isinstance(error, OutputClosed):
+            return replace(
+                counts, status="failed", error=str(error), exit_code=getattr(error, "exit_code", 1)
+            )
+        if self._signal and self._options.has_end and not self._file.is_full:
+            return replace(counts, status="stopped", exit_code=counts.exit_code or 128 + self._signal)
+        if expected is not None and expected != counts.recorded:
+            shortfall = f"expected {counted(expected, 'message')}, but the count is {counts.recorded:,}"
+            counts = replace(counts, error=shortfall, exit_code=1)
+        return replace(counts, status="stopped" if self._signal or error else "finished")
+
+    def _write_summary(self, outcome: Recording | None) -> None:
+        """With no outcome yet, it empties the summary of an earlier recording."""
+        if (name := self._options.summary) is not None:
+            with explaining(name):
+                if name != "-":
+                    Path(name).expanduser().write_bytes(
+                        b"" if outcome is None else dump_json(outcome) + b"\n"
+                    )
+                elif outcome is not None:
+                    print(dump_json(outcome).decode(), flush=True)
+
     async def _listen(self, connection: Connection) -> None:
         await self._traffic.record(connection, self._on_listening)
 
     def _on_listening(self) -> None:
         """Only now is the file made, so a refusal leaves none."""
+        self._is_connected = True
         self._client.mark_working()
         if self._writing is None:
-            self._writing = asyncio.create_task(self._file.run(self._header, self._on_open))
+            header = encode_header(" ".join(self._options.subjects) or None, self._options.stream)
+            self._writing = asyncio.create_task(self._file.run(header, self._on_open))
             self._writing.add_done_callback(self._end_with)
 
     def _report_outage(self, cause: Unavailable | None) -> None:
-        text = f"Reconnecting to {self._settings.describe()}: {cause}." if cause else "Listening again."
+        self._is_connected = cause is None
+        text = (
+            f"Reconnecting to {self._client.settings.describe()}: {cause}." if cause else "Listening again."
+        )
         self._note(Note(text, warning=cause is not None))
 
     def _on_open(self) -> None:
-        self._began = time.monotonic()
-        if self._duration is not None:
-            asyncio.get_running_loop().call_later(self._duration, self._ended.set)
+        options, self._began = self._options, time.monotonic()
+        if options.duration is not None:
+            asyncio.get_running_loop().call_later(parse_duration(options.duration) / SECOND, self._ended.set)
+        if options.until_idle is not None:
+            self._idling = asyncio.create_task(
+                self._wait_for_quiet(parse_duration(options.until_idle) / SECOND)
+            )
+            self._idling.add_done_callback(self._end_with)
         self._end_if_full()
+        what = ", ".join(options.subjects) or "all"
+        what += "" if options.stream is None else f" of the stream {options.stream}"
         self._note(
-            Note(f"Listening on {self._settings.describe()}: recording {self._what} to {self._file.name}.")
+            Note(f"Listening on {self._client.settings.describe()}: recording {what} to {self._file.name}.")
         )
         self._thread.mark_ready()
+
+    async def _wait_for_quiet(self, seconds: float) -> None:
+        """It is not quiet while we cannot hear: in an outage, or while the file holds us up."""
+        taken, since = 0, time.monotonic()
+        while True:
+            await asyncio.sleep(_TICK)
+            can_hear = self._is_connected and self._file.has_room.is_set() and self._traffic.is_up_to_date
+            if self._file.taken != taken or not can_hear:
+                taken, since = self._file.taken, time.monotonic()
+            elif time.monotonic() - since >= seconds:
+                return
 
     def _end_if_full(self) -> None:
         if self._file.is_full and self._began is not None:
@@ -202,26 +245,3 @@ class Recorder:
         if not task.cancelled():
             self._error = self._error or task.exception()
         self._ended.set()
-
-    def _note(self, note: Note) -> None:
-        if self._on_note is not None:
-            self._on_note(note)
-
-
-def _check_types(**values: tuple[object, type]) -> None:
-    for name, (value, kind) in values.items():
-        if value is not None and not isinstance(value, kind):
-            wanted = 'text such as "5s"' if name == "duration" else kind.__name__
-            raise JobError(f"{name} must be {wanted}, not {value!r}", name)
-
-
-def _check(subject: str | None, stream: str | None, limit: int | None, to_end: bool) -> None:
-    if subject is None and stream is None:
-        raise JobError("name a subject to record, or a stream with --stream", "subject")
-    if subject is not None:
-        check_pattern(subject, "subject")
-    check_stream_name(stream, "stream")
-    if limit is not None and limit < 0:
-        raise JobError(f"--limit must be at least 0, not {limit}", "limit")
-    if to_end and stream is None:
-        raise JobError("--to-end needs --stream", "to_end")
