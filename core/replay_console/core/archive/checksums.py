@@ -8,6 +8,7 @@ from contextlib import closing
 from replay_console.core.archive.compression import UNDECIDED, CutShort, DamagedData, Inflater, compression_of
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.raw import RawFile
+from replay_console.core.archive.stored import DiskFile
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 
@@ -27,7 +28,7 @@ class ChecksumChecks:
         """The file's damage, if it has any. A file that is only cut short has none."""
         new: Future[DamagedData | None] = Future()
         if (check := self._checks.setdefault(file, new)) is new:
-            if file.size <= _SMALL_FILE:
+            if file.size <= _SMALL_FILE and isinstance(file.stored, DiskFile):
                 self._check(file, check)
             else:
                 threading.Thread(target=self._check, args=(file, check), name="checksum", daemon=True).start()

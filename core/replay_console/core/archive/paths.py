@@ -6,22 +6,22 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from replay_console.core.archive.encoding import needs_transcoding
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.names import HIDDEN, natural_order
+from replay_console.core.archive.names import HIDDEN, WILDCARD, glob_covers, is_url, natural_order
 from replay_console.core.archive.pipe import Pipe
 from replay_console.core.archive.rotation import oldest_first
-from replay_console.core.archive.stored import DiskFile
+from replay_console.core.archive.stored import DiskFile, StoredFile
 from replay_console.core.archive.unpacking import unpacked
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.system.extras import require_extra
+from replay_console.core.system.units import SECOND, parse_duration
 
-_WILDCARD = re.compile(r"[*?[]")
 _MOST_GROWING = 256  # the files written most recently, which may be appended to during a run
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -30,10 +30,17 @@ class _Match(NamedTuple):
     name: str
     key: str
     status: os.stat_result | None  # None if it cannot be looked at, and will fail when opened
+    remote: StoredFile | None = None
+
+    @property
+    def modified(self) -> int | None:
+        return self.remote.modified if self.remote else self.status and self.status.st_mtime_ns
 
     @property
     def identity(self) -> object:
         """The same for every way to spell one file. Hard links are files of their own."""
+        if self.remote is not None:
+            return self.name
         if self.status is None or self.status.st_nlink > 1 or not self.status.st_ino:
             return os.path.realpath(self.name)
         return self.status.st_dev, self.status.st_ino
@@ -80,22 +87,9 @@ def would_read(job: Job, path: Path) -> bool:
         for resolve in (os.path.abspath, os.path.realpath):
             target, folder = PurePath(resolve(path)), resolve(base)
             is_inside = pattern != "-" and target.is_relative_to(folder)
-            if is_inside and _covers(wild_parts, target.relative_to(folder).parts):
+            if is_inside and glob_covers(wild_parts, target.relative_to(folder).parts):
                 return True
     return False
-
-
-def _covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:
-    """Whether a glob matches this path, or a folder that holds it."""
-    if not pattern:
-        return not HIDDEN.search("/".join(parts))
-    if pattern[0] == "**" and _covers(pattern[1:], parts):
-        return True
-    if not parts or (parts[0].startswith(".") and not pattern[0].startswith(".")):
-        return False
-    return fnmatch(parts[0], pattern[0]) and _covers(
-        pattern if pattern[0] == "**" else pattern[1:], parts[1:]
-    )
 
 
 def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> Iterator[_Match]:
@@ -105,11 +99,17 @@ def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> It
     for patterns in _groups(job.paths):
         group: list[_Match] = []
         for pattern in patterns:
-            if not (matches := _matches(pattern, own)) and required:
-                raise JobError(f"no file matches {pattern!r}", "path")
+            matches = (
+                _remote_matches(pattern, job) if required and is_url(pattern) else _matches(pattern, own)
+            )
+            if required and not matches:
+                shown = (
+                    pattern.partition("?")[0] if pattern.startswith("http") and is_url(pattern) else pattern
+                )
+                raise JobError(f"no file matches {shown!r}", "path")
             group += matches
         if rotated_first:
-            group = oldest_first(group, lambda one: (one.name, one.status and one.status.st_mtime_ns))
+            group = oldest_first(group, lambda one: (one.name, one.modified))
         for match in group:
             if (identity := match.identity) not in seen:
                 seen.add(identity)
@@ -130,7 +130,7 @@ def _split(pattern: str) -> tuple[str, Sequence[str]]:
         return pattern, ()
     parts = PurePath(os.path.expanduser(pattern)).parts
     for at, part in enumerate(parts):
-        if _WILDCARD.search(part) and not os.path.lexists(PurePath(*parts[: at + 1])):
+        if WILDCARD.search(part) and not os.path.lexists(PurePath(*parts[: at + 1])):
             return os.path.join("", *parts[:at]), parts[at:]
     return os.path.expanduser(pattern), ()
 
@@ -147,6 +147,15 @@ def _matches(pattern: str, own: set[object]) -> list[_Match]:
         return [_match(base, os.path.basename(base))] if os.path.lexists(base) else []
     found = _descend(sorted(names, key=natural_order), len(os.path.join(base, "")), set())
     matches = [match for match in found if not match.is_pipe and match.identity not in own]
+    return sorted(matches, key=lambda match: natural_order(match.key))
+
+
+def _remote_matches(url: str, job: Job) -> list[_Match]:
+    require_extra("buckets", "obstore", "a bucket or URL", "path")
+    from replay_console.core.archive.remote.listing import find_objects
+
+    objects = find_objects(url, parse_duration(job.retry_for) / SECOND)
+    matches = [_Match(remote.name, key, None, remote) for key, remote in objects]
     return sorted(matches, key=lambda match: natural_order(match.key))
 
 
@@ -174,8 +183,8 @@ def _match(name: str, key: str) -> _Match:
 
 
 def _whole_file(match: _Match) -> ArchiveFile:
-    name, key, status = match
-    stored = DiskFile(name, status)
+    name, key, status, remote = match
+    stored = remote or DiskFile(name, status)
     if name == "-":
         return ArchiveFile("standard input", key, stored, 0, partial(Pipe, partial(os.dup, 0)), is_pipe=True)
     if match.is_pipe:

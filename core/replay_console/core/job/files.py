@@ -102,7 +102,7 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
     """Apply `change(name, is_pattern)` to every path of the job."""
 
     def changed(name: Any, is_pattern: bool = False) -> Any:
-        return name if name in (None, "", "-") else change(name, is_pattern)
+        return name if name in (None, "", "-") or "://" in str(name) else change(name, is_pattern)
 
     names = [name for name, option in options().items() if option.about.kind == "file"]
     outputs = [replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]

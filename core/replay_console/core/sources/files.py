@@ -1,4 +1,4 @@
-"""The source for files, folders, globs and pipes."""
+"""The source for files, folders, globs, pipes, buckets and URLs."""
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from replay_console.core.archive.checksums import CheckedPipe, ChecksumChecks
 from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.archive.names import is_url
 from replay_console.core.archive.paths import find_files, names_a_pipe
 from replay_console.core.archive.rotation import is_compressed_name
 from replay_console.core.archive.stored import StoredFile
@@ -43,6 +44,8 @@ class FileSource(Source):
         self._checks = ChecksumChecks()
         self._checksums: dict[StoredFile, tuple[int, int]] = {}  # as in Fingerprint.checksum
         self._is_closed = False
+        if job.follow and any(map(is_url, job.paths)):
+            raise JobError("a bucket or URL cannot be followed; play it without --follow", "follow")
         self._use(find_files(job))
 
     def _use(self, files: list[ArchiveFile]) -> None:

@@ -1,0 +1,1 @@
+"""Reads objects in buckets, and files at URLs."""
