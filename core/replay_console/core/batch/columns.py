@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.views import buffers, without_rows
-from replay_console.core.cursor import NO_TIME, Cursor, Position
+from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
 UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.stamp_flags
@@ -31,10 +31,14 @@ class Origin(Struct, frozen=True, kw_only=True):
     end: Position | None = None  # after the last of them
     prologue: bytes = b""
     decoder: Decoder | None = None  # what filled `Batch.fields`
+    sequences: Sequence[int] | None = None  # of the records in their stream, which are also their lines
 
     def position_after(self, ordinal: int) -> Position:
         if self.end is not None and self.end.record == ordinal + 1:
             return self.end
+        if self.sequences is not None:  # a stream may lose earlier messages, so counting them is not safe
+            mark = Mark(self.sequences[ordinal - self.position.record] + 1)
+            return structs.replace(self.position, mark=mark, before_mark=ordinal + 1, record=ordinal + 1)
         return structs.replace(self.position, record=ordinal + 1)
 
 
@@ -97,6 +101,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.payloads)
+
+    @property
+    def lasting_numbers(self) -> Sequence[int]:
+        """For ids and shards: each record's number in its file or stream, the same in every run."""
+        return self.lines if self.origins and self.origins[0].sequences is not None else self.ordinals
 
     @property
     def documents(self) -> Sequence[bytes]:

@@ -34,8 +34,8 @@ class Delivery:
         first = batch.origins[0]
         if batch.parts is None and isinstance(batch.ordinals, range):  # so all from one file
             pattern = b"%b.%x.%%x" % (self.id_prefix, first.file)
-            return [pattern % ordinal for ordinal in batch.ordinals]
-        rows = zip(batch.origins, batch.ordinals, batch.parts or [b""] * len(batch), strict=True)
+            return [pattern % ordinal for ordinal in batch.lasting_numbers]
+        rows = zip(batch.origins, batch.lasting_numbers, batch.parts or [b""] * len(batch), strict=True)
         return [
             b"%b.%x.%x%b" % (self.id_prefix, origin.file, ordinal, part) for origin, ordinal, part in rows
         ]

@@ -111,6 +111,14 @@ class Source(ABC):
     def expect_jumps(self) -> None:  # noqa: B027 - optional
         """The parts will be read from many positions, and nothing will be sent."""
 
+    def subject_patterns(self) -> list[str] | None:
+        """Patterns that cover the records' own subjects, if they are known without reading the records."""
+        return None
+
+    def is_fed_by(self, subjects: Sequence[str]) -> bool:
+        """Whether a message to one of these patterns, on the job's server, comes back as a record."""
+        return False
+
     def head(self, part: Part) -> bytes:
         """The first bytes of a part that is a document, for suggesting how to read it."""
         return b""

@@ -95,10 +95,10 @@ class Slice:
             return batch
         share, shares = self._shard
         turn: Callable[[str], int] = lambda key: zlib.crc32(key.encode(errors="surrogateescape")) - share  # noqa: E731
-        if isinstance(batch.ordinals, range):
+        if isinstance(batch.lasting_numbers, range):
             return batch[-(turn(batch.origins[0].key) + batch.ordinals[0]) % shares :: shares]
         turns = {key: turn(key) for key in {origin.key for origin in batch.origins}}
-        rows = enumerate(zip(batch.origins, batch.ordinals, strict=True))
+        rows = enumerate(zip(batch.origins, batch.lasting_numbers, strict=True))
         return batch.pick([index for index, (origin, at) in rows if not (turns[origin.key] + at) % shares])
 
 
