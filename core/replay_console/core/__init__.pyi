@@ -68,9 +68,9 @@ from replay_console.core.job.secrets import split_login as split_login
 from replay_console.core.nats.client import Client as Client
 from replay_console.core.nats.connection import Connection as Connection
 from replay_console.core.nats.connection import Subscription as Subscription
+from replay_console.core.nats.contexts import context_names as context_names
 from replay_console.core.nats.protocol import Messages as Messages
 from replay_console.core.nats.settings import ConnectionSettings as ConnectionSettings
-from replay_console.core.nats.settings import context_names as context_names
 from replay_console.core.nats.streams import describe_server as describe_server
 from replay_console.core.outcome import DataFlow as DataFlow
 from replay_console.core.outcome import Snapshot as Snapshot

@@ -72,6 +72,33 @@ def test_a_context_that_would_run_a_program_is_refused():
         settings(context="staging")
 
 
+def test_a_context_may_refer_to_its_secrets(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_PASSWORD", "hers")
+    (tmp_path / "token").write_text("sesame\r\n")
+    save_context(user="ann", password="env://MY_PASSWORD", token=f"file://{tmp_path}/token", creds="/unused")
+    named = settings(context="staging")
+    assert (named.secrets, named.creds) == (Secrets(password="hers", token="sesame"), None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [
+        ({"socks_proxy": "socks5://ann:czNjcmV0@proxy"}, "socks_proxy is not supported"),
+        ({"windows_cert_store": "machine"}, "windows_cert_store is not supported"),
+        ({"token": "env://NOT_THERE"}, "variable NOT_THERE"),
+        ({"token": "data:,czNjcmV0"}, "token is not of the form"),
+        ({"key": "data:;base64,czNjcmV0"}, "key must name a file"),
+        ({"user_seed": "czNjcmV0"}, "needs a user_jwt"),
+        ({"user_jwt": "OP://vault/czNjcmV0"}, "running a program"),
+    ],
+)
+def test_what_a_context_cannot_do_is_refused_by_name_and_shows_no_secret(fields, problem):
+    save_context(**fields)
+    with pytest.raises(JobError, match=problem) as refusal:
+        settings(context="staging")
+    assert "czNjcmV0" not in str(refusal.value)
+
+
 def test_an_unknown_context_lists_the_known_ones():
     save_context()
     with pytest.raises(JobError, match="choose from staging"):

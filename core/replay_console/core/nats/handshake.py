@@ -18,6 +18,7 @@ from nats import errors
 from nats.aio.client import Client, RawCredentials
 
 from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.nats.contexts import KeyText
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
 
@@ -33,6 +34,11 @@ class Socket(NamedTuple):
 
 class _Handshake(Client):
     infos = b""
+
+    @property
+    def ssl_context(self) -> ssl.SSLContext:
+        """Also asked for when only the server wants TLS."""
+        return self.options.get("tls") or _tls_context(None)
 
     async def _process_connect_init(self) -> None:
         """Keep each INFO line, since nats-py ignores parts of them."""
@@ -111,7 +117,7 @@ def _explain(url: str, error: Exception, options: dict[str, Any]) -> Destination
     if isinstance(error, ssl.SSLError):
         return DestinationError(f"{url} refused our TLS handshake ({error.reason}); check --tls-cert")
     if re.search("authorization|authentication (expired|revoked)", text, re.IGNORECASE):
-        logins = ("user", "token", "user_credentials", "nkeys_seed_str")
+        logins = ("user", "token", "user_credentials", "nkeys_seed_str", "user_jwt_cb")
         advice = "check the credentials" if any(map(options.get, logins)) else "it needs credentials"
         return DestinationError(f"{url} refused us: {text.lower()}; {advice}")
     if isinstance(error, TimeoutError):
@@ -129,42 +135,39 @@ def _explain(url: str, error: Exception, options: dict[str, Any]) -> Destination
 
 def _login(settings: ConnectionSettings) -> dict[str, Any]:
     """Key files are read here, since nats-py hangs on a malformed one and rejects CRLF."""
+    token: dict[str, Any] = {"token": settings.secrets.token}  # an auth callout may want it beside a key
     if settings.creds is not None:
         jwt = _find(r"\beyJ[\w-]+\.[\w-]+\.[\w-]+", "user JWT", settings.creds, "creds")
-        seed = _seed(settings.creds, "creds")
-        clean = f"BEGIN NATS USER JWT\n{jwt}\nBEGIN USER NKEY SEED\n{seed}\n"
-        return {"user_credentials": RawCredentials(clean)}
+        if isinstance(settings.creds, KeyText) and settings.creds.is_bearer:
+            return token | {"user_jwt_cb": jwt.encode, "signature_cb": lambda nonce: b""}
+        clean = f"BEGIN NATS USER JWT\n{jwt}\nBEGIN USER NKEY SEED\n{_seed(settings.creds, 'creds')}\n"
+        return token | {"user_credentials": RawCredentials(clean)}
     if settings.nkey is not None:
-        return {"nkeys_seed_str": _seed(settings.nkey, "nkey")}
+        return token | {"nkeys_seed_str": _seed(settings.nkey, "nkey")}
     if settings.user is not None:
         return {"user": settings.user, "password": settings.secrets.password or ""}
-    return {"token": settings.secrets.token}
+    return token
 
 
-def _seed(path: Path, field: str) -> str:
-    return _find(r"\bSU[A-Z2-7]{56}\b", "user nkey seed", path, field)
+def _seed(keys: Path | KeyText, field: str) -> str:
+    return _find(r"\bSU[A-Z2-7]{56}\b", "user nkey seed", keys, field)
 
 
-def _find(pattern: str, what: str, path: Path, field: str) -> str:
+def _find(pattern: str, what: str, keys: Path | KeyText, field: str) -> str:
     try:
-        found = re.search(pattern, path.read_text(encoding="utf-8", errors="replace"))
+        text = keys.text if isinstance(keys, KeyText) else keys.read_text(encoding="utf-8", errors="replace")
     except OSError as error:
-        raise JobError(f"cannot read {path}: {error.strerror}", field) from None
-    if found is None:
-        raise JobError(f"{path} holds no {what}", field)
+        raise JobError(f"cannot read {keys}: {error.strerror}", field) from None
+    if (found := re.search(pattern, text)) is None:
+        raise JobError(f"{keys} holds no {what}", field)
     return found[0]
 
 
 def _tls(settings: ConnectionSettings) -> ssl.SSLContext | None:
-    """None leaves it to the URL and the server, with the system's authorities."""
+    """None leaves it to the URL and the server."""
     if settings.tls_ca is None and settings.tls_cert is None:
         return None
-    try:
-        context = ssl.create_default_context(cafile=settings.tls_ca)
-    except OSError:
-        raise JobError(f"cannot read a PEM certificate from {settings.tls_ca}", "tls_ca") from None
-    # Python 3.13 turns this on, and then rejects private authorities that every other NATS client accepts.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context = _tls_context(settings.tls_ca)
     if settings.tls_cert is not None:
         try:
             context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
@@ -173,4 +176,18 @@ def _tls(settings: ConnectionSettings) -> ssl.SSLContext | None:
                 f"{settings.tls_cert} must be a PEM certificate, and --tls-key its unencrypted key",
                 "tls_cert",
             ) from None
+    return context
+
+
+def _tls_context(authority: Path | None) -> ssl.SSLContext:
+    if authority is None:
+        import truststore  # the operating system's authorities, which a packaged Python does not find itself
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        context = ssl.create_default_context(cafile=authority)
+    except OSError:
+        raise JobError(f"cannot read a PEM certificate from {authority}", "tls_ca") from None
+    # Python 3.13 turns this on, and then rejects private authorities that every other NATS client accepts.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context

@@ -9,47 +9,20 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import DEFAULT_SERVER, Job
-from replay_console.core.job.secrets import Secrets, split_login
-
-
-class _Source(Struct, frozen=True, kw_only=True):
-    """One place that settings come from, with the field names of a natscli context."""
-
-    url: str | None = None
-    user: str | None = None
-    password: str | None = None
-    token: str | None = None
-    creds: str | None = None
-    nkey: str | None = None
-    ca: str | None = None
-    cert: str | None = None
-    key: str | None = None
-    tls_first: bool = False
-    inbox_prefix: str | None = None
-    jetstream_domain: str | None = None
-    jetstream_api_prefix: str | None = None
-
-    def with_url_login(self) -> _Source:
-        url, user, typed = split_login(self.url or "")
-        return structs.replace(
-            self,
-            url=url,
-            user=self.user or user,
-            password=typed.password or self.password,
-            token=typed.token or self.token,
-        )
+from replay_console.core.job.secrets import Secrets
+from replay_console.core.nats.contexts import Given, KeyText, load_context
 
 
 class ConnectionSettings(Struct, frozen=True, kw_only=True):
     servers: tuple[str, ...]
     user: str | None = None
     secrets: Secrets = Secrets()
-    creds: Path | None = None
-    nkey: Path | None = None
+    creds: Path | KeyText | None = None
+    nkey: Path | KeyText | None = None
     tls_ca: Path | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
@@ -63,9 +36,12 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
         """Raises JobError."""
         if job.local:  # every credential in reach is meant for some other server
             return cls(servers=_servers(job.server) if job.server else (), local=True)
-        options = _from_options(job, secrets)
-        context = _Source() if job.context is None else _from_context(job.context)
-        environment = _from_environment()
+        return cls._combine(_from_options(job, secrets), job.context, "NATS_")
+
+    @classmethod
+    def _combine(cls, options: Given, context_name: str | None, prefix: str) -> ConnectionSettings:
+        context = Given() if context_name is None else load_context(context_name)
+        environment = _from_environment(prefix)
         if not (options.url or context.url):  # the login inside NATS_URL goes to that server alone
             environment = environment.with_url_login()
         sources = (options, context, environment)
@@ -84,8 +60,8 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
             servers=_servers(first("url") or DEFAULT_SERVER),
             user=login.user or None,
             secrets=Secrets(password=password, token=login.token or None),
-            creds=_file(login.creds, "creds"),
-            nkey=_file(login.nkey, "nkey"),
+            creds=_keys(login.creds, "creds"),
+            nkey=_keys(login.nkey, "nkey"),
             tls_ca=_file(first("ca"), "tls_ca"),
             tls_cert=_file(first("cert"), "tls_cert"),
             tls_key=_file(first("key"), "tls_key"),
@@ -99,8 +75,8 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
         return ", ".join(self.servers) or "a private local server"
 
 
-def _from_options(job: Job, secrets: Secrets) -> _Source:
-    return _Source(
+def _from_options(job: Job, secrets: Secrets) -> Given:
+    return Given(
         url=job.server,
         user=job.user,
         password=secrets.password,
@@ -114,39 +90,13 @@ def _from_options(job: Job, secrets: Secrets) -> _Source:
     ).with_url_login()
 
 
-def _from_environment() -> _Source:
+def _from_environment(prefix: str) -> Given:
     names = ("url", "user", "password", "token", "creds", "nkey", "ca", "cert", "key")
-    return msgspec.convert({name: os.environ.get(f"NATS_{name.upper()}") for name in names}, _Source)
+    return msgspec.convert({name: os.environ.get(prefix + name.upper()) for name in names}, Given)
 
 
-def context_names() -> list[str]:
-    return sorted(path.stem for path in _context_folder().glob("*.json"))
-
-
-def _context_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "nats" / "context"
-
-
-def _from_context(name: str) -> _Source:
-    if name not in (known := context_names()):
-        choice = f"choose from {', '.join(known)}" if known else f"{_context_folder()} holds none"
-        raise JobError(f"there is no natscli context named {name!r}; {choice}", "context")
-    path = _context_folder() / f"{name}.json"
-    try:
-        fields = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
-        context = msgspec.convert(fields, _Source)
-    except (OSError, ValueError, msgspec.MsgspecError) as error:
-        raise JobError(f"cannot read the context {path}: {error}", "context") from None
-    for key, value in fields.items():
-        if isinstance(value, str) and (value.startswith(("op://", "nsc://")) or (key == "nsc" and value)):
-            raise JobError(
-                f"context {name!r} gets its {key} by running a program, which is not supported; "
-                "give the credential by option or environment, without the context",
-                "context",
-            )
-    paths = ("creds", "nkey", "ca", "cert", "key")
-    expanded = {key: os.path.expandvars(getattr(context, key) or "") for key in paths}
-    return structs.replace(context, **expanded).with_url_login()
+def _keys(given: str | KeyText | None, field: str) -> Path | KeyText | None:
+    return given if isinstance(given, KeyText) else _file(given, field)
 
 
 def _file(name: str | None, field: str) -> Path | None:
@@ -154,7 +104,7 @@ def _file(name: str | None, field: str) -> Path | None:
         return None
     path = os.path.expanduser(name)
     if not os.path.isfile(path):
-        pasted = re.search(r"\bS[A-Z2-7]{57}\b|-----BEGIN", name)
+        pasted = re.search(r"\bS[A-Z2-7]{57}\b|-----BEGIN|^data:|^eyJ", name)
         problem = "takes the name of a file, not the key itself" if pasted else f"{name}: no such file"
         raise JobError(f"--{field.replace('_', '-')} {problem}", field)
     return Path(path)

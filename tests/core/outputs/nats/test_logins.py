@@ -8,9 +8,9 @@ from pathlib import Path
 import nkeys
 import pytest
 
-from replay_console.core import Job, Replay, play
+from replay_console.core import Job, Recorder, Replay, play
 from replay_console.core.errors import DestinationError, JobError
-from tests.support.nats import free_port
+from tests.support.nats import SERVER, free_port, wait_until
 
 
 @pytest.fixture
@@ -58,12 +58,21 @@ def test_token(start_server, delivers, refusal, monkeypatch):
     assert delivers(server=server.url)
 
 
+def save_context(**fields):
+    folder = Path(os.environ["XDG_CONFIG_HOME"]) / "nats" / "context"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "staging.json").write_text(json.dumps(fields))
+    return "staging"
+
+
+def embedded(data):
+    return f"data:;base64,{base64.b64encode(data).decode()}"
+
+
 def test_a_context_by_name(start_server, delivers):
     server = start_server("authorization { token: sesame }")
-    folder = Path(os.environ["XDG_CONFIG_HOME"]) / "nats" / "context"
-    folder.mkdir(parents=True)
-    (folder / "staging.json").write_text(json.dumps({"url": server.url, "token": "sesame"}))
-    assert delivers(context="staging")
+    assert delivers(context=save_context(url=server.url, token="sesame"))
+    assert delivers(context=save_context(url=server.url, token=embedded(b"sesame")))
 
 
 @pytest.mark.parametrize("password", ["s3cret", "wr0ng"])
@@ -85,6 +94,7 @@ def test_nkey(start_server, delivers, refusal, tmp_path):
     file = tmp_path / "user.nk"
     file.write_bytes(key.seed + b"\r\n")
     assert delivers(server=server.url, nkey=str(file))
+    assert delivers(context=save_context(url=server.url, nkey=embedded(key.seed)))
     file.write_bytes(new_key(nkeys.PREFIX_BYTE_USER).seed)
     assert "authorization violation" in refusal(server=server.url, nkey=str(file))
     file.write_bytes(key.public_key)
@@ -125,6 +135,14 @@ def test_creds(start_server, delivers, refusal, tmp_path):
 
     write(account)
     assert delivers(server=server.url, creds=str(file))
+    signed, bearer = (jwt(account, user, "user", bearer_token=flag, **unlimited) for flag in (False, True))
+    for login in (
+        {"creds": f"file://{file}"},
+        {"creds": embedded(file.read_bytes())},
+        {"user_jwt": signed, "user_seed": embedded(user.seed)},
+        {"user_jwt": bearer},
+    ):
+        assert delivers(context=save_context(url=server.url, **login))
     write(new_key(nkeys.PREFIX_BYTE_ACCOUNT))
     assert "authorization violation" in refusal(server=server.url, creds=str(file))
     file.write_bytes(user.seed)
@@ -171,3 +189,48 @@ def test_client_certificates(start_server, pki, delivers, refusal):
 def test_asking_for_tls_never_falls_back_to_plain_text(server, refusal):
     assert "does not offer TLS" in refusal(server=server.url.replace("nats:", "tls:"))
     assert "does not offer TLS" in refusal(server=server.url, tls_first=True)
+
+
+def test_without_an_authority_the_systems_are_used(start_server, pki, delivers, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", pki("ca.pem"))
+    assert delivers(server=start_server(tls_config(pki)).url)
+
+
+def test_tls_before_the_greeting(start_server, pki, delivers):
+    if "v2.9." in subprocess.run([SERVER, "--version"], capture_output=True, text=True).stdout:
+        pytest.skip("it needs nats-server 2.10")
+    server = start_server(tls_config(pki, "handshake_first: true"))
+    assert delivers(server=server.url, tls_ca=pki("ca.pem"), tls_first=True, create_stream="EVENTS")
+
+
+def test_a_record_over_its_accounts_max_payload_fails_alone(start_server, tmp_path):
+    server = start_server("accounts { A: { users: [{user: u, password: p}], limits: {max_payload: 100} } }")
+    subscriber = server.subscribe(**{"user": "u", "pass": "p"})
+    (tmp_path / "a.txt").write_text(f"one\n{'x' * 101}\nthree\n")
+    summary = play(Job(path=str(tmp_path / "a.txt"), server=server.url.replace("//", "//u:p@"), interval="0"))
+    assert (summary.failed, summary.exit_code, subscriber.payloads(2)) == (1, 1, [b"one", b"three"])
+
+
+@pytest.mark.parametrize("is_encrypted", [False, True])
+def test_play_and_record_move_to_an_advertised_server(start_server, pki, archive, tmp_path, is_encrypted):
+    route, tls = free_port(), tls_config(pki) if is_encrypted else ""
+    first = start_server(f"{tls}\njetstream: false\ncluster {{ name: c, listen: 127.0.0.1:{route} }}")
+    second = start_server(
+        f"{tls}\njetstream: false\n"
+        f"cluster {{ name: c, listen: 127.0.0.1:{free_port()}, routes: [nats://127.0.0.1:{route}] }}"
+    )
+    wait_until(lambda: "Route connection created" in first.log.read_text())
+    connection = {"server": first.url, "tls_ca": pki("ca.pem") if is_encrypted else None}
+    notes, (path, lines) = [], archive(3)
+    replay = Replay(Job(path=path, interval="0", **connection))
+    with Recorder(
+        tmp_path / "c", "events.>", limit=3, connection=Job(**connection), on_note=notes.append
+    ) as recorder:
+        replay.start(paused=True)
+        first.kill()
+        wait_until(lambda: "Listening again." in map(str, notes))
+        replay.resume()
+        assert (replay.wait(60).exit_code, recorder.wait(60).gaps) == (0, 1)
+    recorded = map(json.loads, (tmp_path / "c").read_text().splitlines())
+    assert [line["text"].encode() for line in recorded if "text" in line] == lines
+    assert second.process.poll() is None
