@@ -23,6 +23,12 @@ class Position(Struct, frozen=True, kw_only=True, omit_defaults=True):
     record: int = 0
     time: int = NO_TIME  # of the last record before the mark
     latest: int = NO_TIME  # of all records before the mark
+    rules: int = 0  # the version of the rules that counted the records; 0.1.0 wrote none
+
+    @property
+    def is_from_first_release(self) -> bool:
+        """That release also counted comments and the like, so the rest of the file is read as it would."""
+        return self.record > 0 and not self.rules
 
 
 class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):

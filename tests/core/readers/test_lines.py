@@ -31,7 +31,7 @@ def test_blank_lines_count_in_line_numbers(data):
 def test_a_bad_json_line_fails_alone():
     deep = b"[" * 500 + b"]" * 500
     lines = [b"1 2", b'{"a":', b"1}", b" ", b'"\xff"', b"[" * 10**6, deep, b'"\\ud83d"', bytes(10**6) + b"7"]
-    assert read(b"\n".join(lines), "jsonl") == [None] * 5 + [deep, b'"\\ud83d"', b"7"]
+    assert read(b"\n".join(lines), "jsonl") == [None] * 5 + [deep, b'"\\ud83d"', None, b"7"]
 
 
 def test_utf_16_needs_its_option():
@@ -43,6 +43,14 @@ def test_utf_16_needs_its_option():
 
 def test_undecodable_bytes_fail_their_own_line():
     assert read(b"\xe9\n\x81\nb", "text", encoding="cp1252") == ["é".encode(), None, b"b"]
+
+
+@pytest.mark.parametrize("size", [1, 3, 1000])
+@pytest.mark.parametrize("options", [{}, {"record_start": "."}])
+def test_nuls_fail_unless_they_start_the_file(size, options):
+    data = b"\0\0a\n\0\0b\nc\0\0\0\0d\ne\0f\n\0"
+    assert read(data, "text", size, **options) == [b"a", None, b"b", None, b"e\0f", None]
+    assert_same_however_cut_or_resumed(data, "text", size, **options)
 
 
 def test_an_option_that_the_format_cannot_honour_is_refused():

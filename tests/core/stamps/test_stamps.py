@@ -63,6 +63,12 @@ def read_text(lines, previous=None, **options):
         '"Tue Nov 14 22:13:20 UTC 2023"',
         '"November 14, 2023 10:13:20 PM"',
         '"14.11.2023 22:13:20"',
+        '"Nov 14, 2023 @ 22:13:20.000"',
+        '"14-Nov-2023 23:13:20 Europe/Berlin"',
+        '"2023-11-14T17:13:20[America/New_York]"',
+        '"2023-11-14T23:13:20+01:00[Etc/GMT-1]"',
+        '{"$date": "2023-11-14T22:13:20.000+00:00"}',
+        '{"$date":{"$numberLong":"1700000000000"}}',
         '"11/14/2023 10:13:20 pm"',
     ],
 )
@@ -159,7 +165,7 @@ def test_a_typed_date_column_is_not_held_to_the_format_twice():
 
 
 def test_a_stamp_without_a_year_rolls_over_and_may_be_a_leap_day():
-    last, first, leap = read_text(["Dec 31 23:59:59", "Jan  1 00:00:01", "Feb 29 10:00:00"])
+    last, first, leap = read_text(["Dec 31 23:59:59", "Jan  1 00:00:01", "Feb 29 10:00:00"], INSTANT)
     assert first - last == 2 * SECOND
     assert leap - first == (59 * 86400 + 36000 - 1) * SECOND
 
@@ -172,6 +178,45 @@ def test_files_without_years_stay_near_one_another():
 
 def test_stamps_without_a_year_take_that_of_from():
     assert read_text(["Nov 14 22:13:20"], from_="2023-11-01") == [INSTANT]
+
+
+@pytest.mark.parametrize(
+    ("line", "modified", "options", "expected"),
+    [
+        ("Nov 14 22:13:20", "2023-11-14T22:13:20", {}, "2023-11-14T22:13:20"),
+        ("Nov 14 22:13:20", "2024-10-01", {}, "2023-11-14T22:13:20"),
+        ("Nov 14 22:13:20", "2023-12-01", {"from_": "2023-01-01"}, "2023-11-14T22:13:20"),
+        ("Nov 14 22:13:20", "2023-12-01", {"from_": "Nov 14 22:00"}, "2023-11-14T22:13:20"),
+        ("Feb 29 10:00:00", "2027-01-01", {}, "2024-02-29T10:00:00"),
+        ("Mar 27 12:00:00", "2023-04-01", {"timezone": "Europe/Berlin"}, "2023-03-27T10:00:00"),
+    ],
+)
+def test_the_year_is_the_latest_that_is_not_after_the_file(line, modified, options, expected):
+    stamps = Stamps(Job(timestamp_pattern="(.*)", **options))
+    assert stamps.read([line.encode()], None, parse_moment(modified, Job())) == [
+        parse_moment(expected, Job())
+    ]
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+@pytest.mark.parametrize(
+    ("value", "format"),
+    [("45244.9259259259", "excel"), ("133444736000000000", "filetime"), ("638355968000000000", "ticks")],
+)
+def test_other_counts_of_time_need_their_format(value, format, copies):
+    assert read([value] * copies, timestamp_format=format) == [INSTANT] * copies
+    assert StampParser(format).respell_all([value.replace("4", "3").encode()], INSTANT) == [value.encode()]
+    with pytest.raises(JobError, match=f"ambiguous; give --timestamp-format {format}"):
+        read([value] * copies)
+
+
+def test_a_counter_may_pass_through_the_range_of_spreadsheet_dates():
+    assert read(["0", "45244"]) == [0, 45244 * SECOND]
+
+
+def test_a_date_and_a_time_may_be_in_two_fields():
+    records = [b'{"d":"14.11.2023","t":"22:13:20"}', b'{"d,t":1700000000}', b'{"d":"14.11.2023"}']
+    assert Stamps(Job(timestamp="d,t")).read(records, None) == [INSTANT, INSTANT, None]
 
 
 def test_a_time_of_day_rolls_over_at_midnight():

@@ -19,18 +19,38 @@ _INDEX = re.compile(r"[0-9]{1,9}")
 
 
 class Field:
-    """A key or a dotted path. A key that really holds dots wins, and a number also indexes an array."""
+    """A key or a dotted path. A key that really holds dots wins, and a number also indexes an array.
+
+    A key also matches in another letter case, as table headers need, if only one key does.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def raw(self, documents: Sequence[bytes]) -> Sequence[bytes]:
         """The field as each record spells it, quotes included; empty where it is missing."""
-        return Views(_find(self.name, documents))
+        return Views(self._values(documents))
 
     def joined(self, documents: Sequence[bytes]) -> bytes:
         """The same with NUL between the values, since JSON never holds one."""
-        return b"\0".join(_find(self.name, documents))
+        return b"\0".join(self._values(documents))
+
+    def _values(self, documents: Sequence[bytes]) -> list[Raw]:
+        values = _find(self.name, documents)
+        missing: Sequence[int] = range(len(values))
+        while not all(values) and (missing := [at for at in missing if not values[at]]):
+            if (name := spelled_in(documents[missing[0]], self.name)) == self.name:
+                break
+            for at, value in zip(missing, _find(name, [documents[at] for at in missing]), strict=True):
+                values[at] = value
+        return values
+
+
+def spelled_in(document: bytes, name: str) -> str:
+    """The record's one key that differs from `name` only in letter case; else `name` itself."""
+    keys = map_or(members_of, [document], {})[0]
+    similar = [key for key in keys if key.casefold() == name.casefold()]
+    return similar[0] if len(similar) == 1 else name
 
 
 def picker(

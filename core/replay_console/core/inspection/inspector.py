@@ -71,6 +71,7 @@ class _Inspector:
         self._counts = FieldCounts()
         self._lines: list[str] = []
         self._stamps: Stamps | None = None  # guessed, if the job names no stamp
+        self._last: int | None = None  # the latest stamp that it read
         self._span: list[int] = []
 
     @property
@@ -92,9 +93,9 @@ class _Inspector:
                         summary.error = report.error
                         _keep(self._report.problems, str(report))
                 if batch:
-                    self._count(batch, summary)
+                    self._count(batch, summary, part)
 
-    def _count(self, batch: Batch, summary: FileSummary) -> None:
+    def _count(self, batch: Batch, summary: FileSummary, part: Part) -> None:
         report = self._report
         summary.format = batch.origins[0].format
         batch = batch.without({at: error for at, error in enumerate(batch.errors or ()) if error})
@@ -103,7 +104,7 @@ class _Inspector:
         self._describe(batch[: max(_DESCRIBED - report.records, 1)])
         if batch and not report.records:
             self._guess_stamps()
-        self._extend_span(batch)
+        self._extend_span(batch, part, is_first=not summary.records)
         for totals in (summary, report):
             totals.records += len(batch)
             totals.bad_records += len(batch.failures)
@@ -113,8 +114,8 @@ class _Inspector:
             shown = payload[:_SHOWN_BYTES].decode(errors="replace") + "…" * (len(payload) > _SHOWN_BYTES)
             if len(self._report.first_records) < _SHOWN_RECORDS:
                 self._report.first_records.append(re.sub(r"\s*\n\s*", " ", shown))
-            if not (batch.plain and batch.plain[index]):
-                self._counts.add(payload)
+            if batch.is_json(index):
+                self._counts.add(batch.documents[index])
             elif len(self._lines) < _DESCRIBED:
                 self._lines.append(shown)
 
@@ -124,12 +125,13 @@ class _Inspector:
         elif pattern := log_patterns(self._lines)[0]:
             self._stamps = Stamps(replace(self._job, timestamp=None, timestamp_pattern=pattern))
 
-    def _extend_span(self, batch: Batch) -> None:
+    def _extend_span(self, batch: Batch, part: Part, *, is_first: bool) -> None:
         times = batch.times
         if times is None and self._stamps is not None and batch:
             try:
-                stamps = self._stamps.read(batch.payloads, self._span[-1] if self._span else None)
+                stamps = self._stamps.read(batch.documents, None if is_first else self._last, part.modified)
                 times = [time for time in stamps if time is not None]
+                self._last = times[-1] if times else None
             except JobError as error:
                 self._stamps, self._span = None, []
                 _keep(self._report.notes, str(error))

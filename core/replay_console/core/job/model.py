@@ -132,6 +132,12 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "The cell text that stands for null.")] = None
     types: Annotated[Text, About("source", "COLUMN=TYPE,...",
         "Type columns as long, double, bool, date or string.")] = None
+    escape: Annotated[Text, About("source", "TEXT",
+        "The character that a table writes before a quote in a cell, such as \\.")] = None
+    no_quotes: Annotated[bool, About("source", "",
+        "A quote in a table is ordinary text, even at the start of a cell.")] = False
+    all_rows: Annotated[bool, About("source", "",
+        "Send a table's comments, repeated headers and footer as rows too.")] = False
     record_start: Annotated[Text, About("source", "REGEX",
         "In text, lines that do not match join the record before them.")] = None
     skip: Annotated[int, About("source", "N",
@@ -171,7 +177,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Play the original timing X times as fast. Default: 1.", least=1e-9,
         excludes=("interval", "rate"), replaces=("interval", "rate"))] = None
     timestamp_format: Annotated[Text, About("pace", "FORMAT",
-        "A strptime format, or s, ms, us or ns.", affects="times")] = None
+        "A strptime format, or s, ms, us, ns, excel, filetime or ticks.", affects="times")] = None
     timezone: Annotated[str, About("pace", "ZONE",
         "The zone of stamps that name none.", affects="times")] = "UTC"
     sort: Annotated[bool, About("pace", "",

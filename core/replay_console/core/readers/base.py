@@ -14,7 +14,9 @@ from replay_console.core.job.model import Job, options
 from replay_console.core.system.units import format_size, parse_size
 
 BEGINNING = 1024  # bytes that are kept of a record too large to hold
-TABLE_OPTIONS = ("delimiter", "no_header", "null", "types")
+TABLE_OPTIONS = ("delimiter", "no_header", "null", "types", "escape", "no_quotes", "all_rows")
+NUL_RUN = bytes(4)  # a single NUL may be data
+LOST_DATA = "NUL bytes stand in place of data here, as a crash or a full disk leaves them"
 
 
 class Records(Struct, kw_only=True):
@@ -49,6 +51,7 @@ class Reader(ABC):
     extensions: ClassVar[tuple[str, ...]] = ()
     timed: ClassVar[bool] = False  # its records bring their own times
     binary: ClassVar[bool] = False  # its stream is decompressed, but not decoded as text
+    as_first_release = False  # count records as 0.1.0 did, to finish a file that it began
 
     def __init__(self, job: Job) -> None:
         """Raises JobError for options that this format cannot honour."""
@@ -101,5 +104,7 @@ def match_end(pattern: re.Pattern[bytes], data: bytes, start: int, stop: int) ->
 
 def too_long(beginning: bytes, limit: int) -> str:
     """The cause for a record past the limit."""
+    if beginning == NUL_RUN:
+        return LOST_DATA
     quoted = beginning[: min(limit, 60)].decode(errors="replace")
     return f"the record is over {format_size(limit)} (--max-record-size); it begins {quoted!r}"

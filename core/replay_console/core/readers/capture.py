@@ -13,7 +13,7 @@ from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
-from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
+from replay_console.core.readers.base import LOST_DATA, TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import is_dump, telling_head
 from replay_console.core.readers.json.syntax import is_not_json
 from replay_console.core.readers.lines import LineBlock, line_blocks
@@ -50,7 +50,7 @@ class CaptureReader(Reader):
             yield from self._read_dump(stream)
             return
         has_header = start.offset > 0
-        for block in line_blocks(stream, start, self._longest_line):
+        for block in line_blocks(stream, start, self._longest_line, reports_nuls=not self.as_first_release):
             if not has_header and (first := next(filter(bytes.strip, block.lines), None)):
                 if not _is_header(first):
                     raise ArchiveError("not a capture: its first line is no capture header", block.first_line)
@@ -113,7 +113,7 @@ def _records(block: LineBlock, limit: int) -> Records:
         except (ValueError, RecursionError) as error:
             is_overlong = number - block.first_line in block.overlong
             if is_overlong or (text.strip() and not _is_header(text)):
-                records.errors[len(rows)] = _too_large(limit) if is_overlong else f"bad message: {error}"
+                records.errors[len(rows)] = _unread(block, limit) if is_overlong else f"bad message: {error}"
                 rows.append((number, rows[-1][1] if rows else NO_TIME, None, b"", text))
     if rows:
         records.lines, records.times, records.subjects, headers, records.payloads = map(
@@ -132,6 +132,10 @@ def _message(line: Line, limit: int) -> tuple[bytes, bytes, bytes]:
     if len(payload) > limit:
         raise ValueError(_too_large(limit))
     return subject, line.wire_headers(), payload
+
+
+def _unread(block: LineBlock, limit: int) -> str:
+    return LOST_DATA if block.end is None else _too_large(limit)
 
 
 def _too_large(limit: int) -> str:

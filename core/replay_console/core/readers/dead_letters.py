@@ -60,7 +60,7 @@ class DeadLetterReader(Reader):
             for index, (letter, line) in enumerate(zip(letters.payloads, letters.lines, strict=True)):
                 found, error = [], letters.errors.get(index)
                 try:
-                    found = [] if error else self._reread(letter, stream.name)
+                    found = [] if error else self._reread(letter)
                 except (ArchiveError, JobError, msgspec.DecodeError, RecursionError) as caught:
                     error = str(caught)
                 # What fails again keeps its whole letter, which can then be repaired once more.
@@ -68,14 +68,15 @@ class DeadLetterReader(Reader):
                     yield replace(records, lines=[line] * len(records.payloads), end=None, notes=[])
             yield Records(end=block.end)
 
-    def _reread(self, line: bytes, name: str) -> list[Records]:
+    def _reread(self, line: bytes) -> list[Records]:
         letter = msgspec.json.decode(line, type=_Letter)
         data = letter.base64 if letter.text is None else letter.text.encode()
         if letter.format == "message":
             return [letter.as_message(data)]
         if not data:
             raise ArchiveError(f"the letter holds no text: {letter.error}")
-        stream = Stream(BytesIO(letter.prologue.encode() + data), name)
+        end = b"\n" * (letter.format in ("csv", "tsv"))  # without it, a short row counts as cut off
+        stream = Stream(BytesIO(letter.prologue.encode() + data + end), "letter")
         items = self._reader(letter.format).read(stream, Mark())
         found = [records for item in items if (records := item() if callable(item) else item).payloads]
         if not found:

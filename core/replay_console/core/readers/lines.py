@@ -9,7 +9,7 @@ from msgspec import Struct
 from replay_console.core.archive.encoding import not_utf8, refuse_wide_text
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.readers.base import BEGINNING, Records, too_long
+from replay_console.core.readers.base import BEGINNING, LOST_DATA, NUL_RUN, Records, too_long
 
 QuickCut = Callable[[bytes], Sequence[bytes] | None]
 """A format's faster way to split a block that has no blank line. None if it does not apply."""
@@ -26,11 +26,11 @@ class LineBlock(Struct):
     end: Mark | None = None
     overlong: dict[int, bytes] = {}  # by index: the start of a too long line, which is empty in `lines`
 
-    def records(self, limit: int) -> Records:
-        """A record for each line that is not empty. Overlong lines and undecodable ones are errors."""
+    def records(self, limit: int, fault: Callable[[bytes], str | None] = not_utf8) -> Records:
+        """A record for each line that is not empty. Overlong lines, and those with a `fault`, are errors."""
         errors = {index: too_long(beginning, limit) for index, beginning in self.overlong.items()}
-        if not_utf8(self.data):
-            errors |= {index: cause for index, cause in enumerate(map(not_utf8, self.lines)) if cause}
+        if fault(self.data):
+            errors |= {index: cause for index, cause in enumerate(map(fault, self.lines)) if cause}
         numbers = range(self.first_line, self.first_line + len(self.lines))
         records = Records(payloads=self.lines, lines=numbers, errors=errors, end=self.end)
         if not isinstance(self.lines, list) or all(self.lines):
@@ -39,6 +39,13 @@ class LineBlock(Struct):
         if not errors and all(self.lines[first::2]) and not any(self.lines[1 - first :: 2]):  # double-spaced
             return Records(payloads=self.lines[first::2], lines=numbers[first::2], end=self.end)
         return without_blanks(records)
+
+
+def text_fault(text: bytes, encoding: str | None) -> str | None:
+    """Text goes out byte for byte, even if it is not UTF-8, unless --encoding has failed to decode it."""
+    if b"\0" in text and NUL_RUN in text:
+        return LOST_DATA
+    return None if encoding is None else not_utf8(text)
 
 
 def without_blanks(records: Records) -> Records:
@@ -56,22 +63,29 @@ def without_blanks(records: Records) -> Records:
 
 
 def line_blocks(
-    stream: Stream, start: Mark, limit: int, quick: QuickCut | None = None
+    stream: Stream, start: Mark, limit: int, quick: QuickCut | None = None, *, reports_nuls: bool = True
 ) -> Iterator[LineBlock]:
-    """NULs before a line are dropped: a writer whose file was truncated leaves a run of them."""
+    """NULs at the start of a file are dropped, since truncation by a log rotator leaves them there.
+
+    Before a later line they replace lost data, so they are reported like a line that is too long.
+    """
     ends_in_cr = yield from _ends_lines_in_cr(stream, may_wait=not start.offset)
     for _ in stream.skip_to(start.offset):
         yield LineBlock()
     line, begun = start.line, bytearray()  # a line whose end has not been read yet
-    is_overlong, is_first = False, not start.offset
+    is_overlong, is_first, in_nuls = False, not start.offset, not start.offset
     for block in stream.blocks():
         if is_first and block:
             refuse_wide_text(block)
             is_first = False
+        unchanged = block
         if ends_in_cr:
             block = block.replace(b"\r", b"\n")
-        if not begun:
+        if not begun and block:
+            if block[0] == 0 and reports_nuls and not in_nuls:
+                yield LineBlock(b"", [b""], line, None, {0: NUL_RUN})
             block = block.lstrip(b"\0")
+            in_nuls = not block
         if is_overlong:
             if cut := block.find(b"\n") + 1:
                 stream.unread(block[cut:])
@@ -79,7 +93,10 @@ def line_blocks(
                 line, begun, is_overlong = line + 1, bytearray(), False
                 continue
         elif cut := block.rfind(b"\n") + 1:
-            data, begun = b"".join((begun, memoryview(block)[:cut])), bytearray(block[cut:].lstrip(b"\0"))
+            if b"\0" in block and (before_nuls := block.find(b"\n\0") + 1):
+                stream.unread(unchanged[len(unchanged) - len(block) + before_nuls :])
+                block, cut = block[:before_nuls], before_nuls
+            data, begun = b"".join((begun, memoryview(block)[:cut])), bytearray(block[cut:])
             end = stream.offset - len(block) + cut
             if quick is not None and len(data) <= limit and (lines := quick(data)):
                 whole = LineBlock(data, lines, line, Mark(end, line + len(lines)))
@@ -115,8 +132,6 @@ def _cut(data: bytes, first_line: int, end_offset: int, limit: int) -> LineBlock
     pieces = map(bytes.removesuffix, BytesIO(data), repeat(b"\n"))
     if b"\r" in data:
         pieces = map(bytes.removesuffix, pieces, repeat(b"\r"))
-    if b"\0" in data:
-        pieces = map(bytes.lstrip, pieces, repeat(b"\0"))
     lines = list(pieces)
     overlong = {}
     if len(data) > limit:

@@ -1,17 +1,17 @@
 """Text: a record for each line. With --record-start, a record may span several lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import compress, pairwise
 from time import monotonic
 
-from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
-from replay_console.core.readers.lines import LineBlock, line_blocks, without_blanks
+from replay_console.core.readers.lines import LineBlock, line_blocks, text_fault, without_blanks
 from replay_console.core.readers.unparsed import unparsed_where_allowed
 
 QUIET_SECONDS = 0.5  # after this long with no new bytes, the last record of a growing file is complete
@@ -30,12 +30,15 @@ class TextReader(Reader):
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         found: Iterator[Records]
+        fault = partial(text_fault, encoding=self.job.encoding)
+        quick = None if self._record_start else unparsed_where_allowed(stream, rb"[\t \v\f\r]*\n")
+        blocks = line_blocks(
+            stream, start, self.max_record_size, quick, reports_nuls=not self.as_first_release
+        )
         if self._record_start is None:
-            quick = unparsed_where_allowed(stream, rb"[\t \v\f\r]*\n")
-            blocks = line_blocks(stream, start, self.max_record_size, quick)
-            found = (block.records(self.max_record_size) for block in blocks)
+            found = (block.records(self.max_record_size, fault) for block in blocks)
         else:
-            found = _Entries(self._record_start, self.max_record_size).read(stream, start)
+            found = _Entries(self._record_start, self.max_record_size, fault).read(stream, start, blocks)
         if self._record_start is not None and not start.offset:
             head = stream.peek().decode(errors="replace").split("\n")[:-1]
             if len(head) > 1 and not any(map(self._record_start.search, head)):
@@ -50,7 +53,10 @@ class TextReader(Reader):
 class _Entries:
     """Joins lines into entries. The last is held back, since more of it may follow."""
 
-    def __init__(self, record_start: re.Pattern[str], limit: int) -> None:
+    def __init__(
+        self, record_start: re.Pattern[str], limit: int, fault: Callable[[bytes], str | None]
+    ) -> None:
+        self._fault = fault
         self._record_start = record_start
         self._limit = limit
         self._held = bytearray()
@@ -58,14 +64,17 @@ class _Entries:
         self._is_overlong = False
         self._blank_lines = 0  # after it; they count only if more of it follows
 
-    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+    def read(self, stream: Stream, start: Mark, blocks: Iterator[LineBlock]) -> Iterator[Records]:
         end, offset, active_at = start, start.offset, monotonic()
         try:
-            for block in line_blocks(stream, start, self._limit):
+            for block in blocks:
                 is_idle = stream.offset == offset
                 if block.end is not None:
                     yield self._join(block, end)
                     end = block.end
+                elif block.overlong:  # NUL bytes, which make a record of their own
+                    yield self._release(None)
+                    yield block.records(self._limit)
                 else:
                     is_quiet = is_idle and monotonic() - active_at > QUIET_SECONDS
                     yield self._release(end) if is_quiet else Records()
@@ -86,7 +95,7 @@ class _Entries:
             return Records()
         records = self._release(_mark_before(block, starts[-1], start))
         payloads, numbers = list(records.payloads), list(records.lines)
-        if block.overlong or len(block.data) > self._limit or not_utf8(block.data):
+        if block.overlong or len(block.data) > self._limit or self._fault(block.data):
             for first, stop in pairwise(starts):
                 self._hold(block, first, stop)
                 entry = self._release(start)
@@ -115,12 +124,12 @@ class _Entries:
                 self._is_overlong = True
                 del self._held[BEGINNING:]
 
-    def _release(self, end: Mark) -> Records:
+    def _release(self, end: Mark | None) -> Records:
         entry, is_overlong = bytes(self._held), self._is_overlong
         self._held, self._is_overlong = bytearray(), False
         if not entry:
             return Records(end=end)
-        cause = too_long(entry, self._limit) if is_overlong else not_utf8(entry)
+        cause = too_long(entry, self._limit) if is_overlong else self._fault(entry)
         errors = {0: cause} if cause else {}
         return Records(payloads=[b"" if is_overlong else entry], lines=[self._line], errors=errors, end=end)
 

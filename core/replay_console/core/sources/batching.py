@@ -19,6 +19,9 @@ from replay_console.core.readers.base import Records
 if TYPE_CHECKING:
     from replay_console.core.stamps.finder import Stamps
 
+_AROUND_2000 = range(915_148_800 * 10**9, 1_009_843_200 * 10**9)  # from 1999 to 2001
+_MOST_NOTES = 100
+
 
 class Part(NamedTuple):
     """A sequence of records with a position of its own: a file, a member of a zip file, or a stream."""
@@ -50,6 +53,10 @@ class Batcher:
 
             self._stamps = Stamps(job)
 
+    @property
+    def unreadable_stamp(self) -> str | None:
+        return None if self._stamps is None else self._stamps.unreadable
+
     def batches(
         self, part: Part, position: Position, blocks: Generator[Block], *, is_sample: bool = False
     ) -> Generator[Batch]:
@@ -62,9 +69,10 @@ class Batcher:
         try:
             with closing(blocks):
                 for block in blocks:
-                    if notes := block.records.notes:
-                        yield Batch(reports=[Note(f"{part.name}: {note}") for note in notes])
-                    yield progress.batch(block)
+                    batch = progress.batch(block)
+                    if notes := progress.new_notes(block.records.notes):
+                        yield Batch(reports=notes)
+                    yield batch
         except (ArchiveError, JobError) as caught:
             if is_sample and isinstance(caught, JobError):
                 raise JobError(f"{part.name}: {caught}", caught.field) from caught
@@ -79,9 +87,13 @@ class _Pass:
         self._job = job
         self._stamps = stamps
         self._part = part
-        self._first_wanted = position.record
-        self._position = replace(position, record=position.before_mark)
+        self._first_wanted, is_old = position.record, position.is_from_first_release
+        self._position = replace(position, record=position.before_mark, rules=int(not is_old))
         self._time, self._latest = position.time, position.latest
+        if is_old and stamps is not None and self._time in _AROUND_2000:
+            self._time = NO_TIME  # 0.1.0 put stamps without a year there, so the year is found anew
+        self._notes: set[str] = set()
+        self._has_quoted_stamp = False
         self._failed = 0
         self._bytes_read = 0
 
@@ -102,7 +114,7 @@ class _Pass:
             self._stamp(batch, records)
         self._position = replace(before, record=before.record + count)
         if records.end is not None:
-            reached = partial(Position, mark=records.end, time=self._time, latest=self._latest)
+            reached = partial(replace, before, mark=records.end, time=self._time, latest=self._latest)
             self._position = reached(before_mark=self._position.record, record=self._position.record)
         origin = Origin(
             file=self._part.id,
@@ -116,6 +128,12 @@ class _Pass:
         batch.origins = [origin] * count
         played = self._first_wanted - before.record
         return batch[played:] if played > 0 else batch
+
+    def new_notes(self, texts: list[str]) -> list[FileReport | Note]:
+        """Readers repeat a note for each block that it applies to."""
+        new = [text for text in texts if text not in self._notes]
+        self._notes.update(new[: _MOST_NOTES - len(self._notes)])
+        return [Note(f"{self._part.name}: {text}") for text in new]
 
     def ending(self, error: Exception | None) -> Batch:
         report = FileReport(
@@ -138,21 +156,38 @@ class _Pass:
             column[index] = error
         return column
 
+    def _quote_unreadable(
+        self, finder: "Stamps", batch: Batch, stamps: list[int | None], records: Records
+    ) -> None:
+        rows = [index for index, stamp in enumerate(stamps) if stamp is None]
+        for index, text in zip(rows, finder.texts([batch.documents[index] for index in rows]), strict=True):
+            if text not in (b"", b"null", b'""') and not self._has_quoted_stamp:
+                self._has_quoted_stamp = True
+                finder.unreadable = shown = text[:60].decode(errors="replace").strip('"')
+                cause = "cannot be read, so it takes the time before it; see --timestamp-format"
+                records.notes.append(f"the stamp {shown!r} in line {batch.lines[index]} {cause}")
+
     def _stamp(self, batch: Batch, records: Records) -> None:
         stamps: list[int | None]
         if self._stamps is not None:
             near = None if self._time == NO_TIME else self._time
             is_unparsed = isinstance(batch.documents, UnparsedLines)
-            if is_unparsed and (last := self._stamps.read([batch.documents[-1]], near)[0]) is not None:
+            if (
+                is_unparsed
+                and (last := self._stamps.read([batch.documents[-1]], near, self._part.modified)[0])
+                is not None
+            ):
                 batch.times, self._time = [last] * len(batch), last
                 return
-            stamps = self._stamps.read(batch.documents, near)
+            stamps = self._stamps.read(batch.documents, near, self._part.modified)
         elif records.times is not None:
             stamps = list(records.times)
         else:
             return
         times: list[int] = stamps  # type: ignore[assignment]
         if not all(stamps) and None in stamps:  # the first test is the quicker
+            if self._stamps is not None and not self._has_quoted_stamp:
+                self._quote_unreadable(self._stamps, batch, stamps, records)
             last = self._time
             times = [last := last if stamp is None else stamp for stamp in stamps]
             batch.stamp_flags = [UNSTAMPED if stamp is None else 0 for stamp in stamps]

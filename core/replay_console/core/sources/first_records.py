@@ -32,8 +32,9 @@ class FirstRecords:
         self.earliest = min(set(self.starts) - {NO_TIME}, default=None)
         if job.has_timestamp and self._has_records and self.earliest is None and not source.traits.is_live:
             field = "timestamp" if job.timestamp is not None else "timestamp_pattern"
+            found = f", where one has {text!r}" if (text := source.batcher.unreadable_stamp) else ""
             raise JobError(
-                f"none of the first records has a readable stamp at {getattr(job, field)!r}; "
+                f"none of the first records has a readable stamp at {getattr(job, field)!r}{found}; "
                 "`replay-console inspect` lists likely fields. Text needs --timestamp-pattern, "
                 "and an unusual spelling --timestamp-format",
                 field,

@@ -18,6 +18,7 @@ def read_blocks(
 ) -> Generator[Block]:
     """Closes `stream`. If the first records all fail, the first error says what the file looks like."""
     format: str | None = None
+    is_old = position.is_from_first_release
     head = b""  # kept until a record has parsed
 
     def with_advice(error: str) -> str:
@@ -26,9 +27,9 @@ def read_blocks(
 
     try:
         with closing(stream):
-            while (format := formats.format_of(stream)) is None:
+            while (format := formats.format_of(stream, as_first_release=is_old)) is None:
                 yield Block()
-            reader = formats.reader(format)
+            reader = formats.reader(format, as_first_release=is_old)
             if reader.binary:
                 stream.keep_bytes()
             elif not position.record:

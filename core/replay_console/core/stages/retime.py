@@ -8,6 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.fields import Field
 from replay_console.core.batch.raw_json import elements_of, members_of
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
@@ -55,15 +56,11 @@ class Retime(Stage):
             return record
         if record.count(old) == 1:
             return record.replace(old, new)
-        return self._document(record, old, new) if self._stamps.pattern is None else self._line(record, new)
-
-    def _document(self, record: bytes, old: bytes, new: bytes) -> bytes:
-        """Number each place where the text stands, and see which number the field then has."""
-        places = [token.span() for token in _SCALAR.finditer(record) if token[0] == old]
-        numbered = iter(range(len(places)))
-        probe = _SCALAR.sub(lambda token: b'"%d"' % next(numbered) if token[0] == old else token[0], record)
-        start, stop = places[int(self._stamps.texts([probe])[0][1:-1])]
-        return record[:start] + new + record[stop:]
+        if self._stamps.pattern is not None:
+            return self._line(record, new)
+        for piece in self._stamps.pieces(record, old, new):
+            record = _with_value(record, *piece)
+        return record
 
     def _line(self, record: bytes, new: bytes) -> bytes:
         assert self._stamps.pattern is not None
@@ -80,6 +77,16 @@ class Retime(Stage):
         line = msgspec.json.decode(record, type=str).encode()
         rewritten = self._records([line], now)[0]
         return record if rewritten == line else msgspec.json.encode(rewritten.decode())
+
+
+def _with_value(record: bytes, field: Field, old: bytes, new: bytes) -> bytes:
+    """Numbers each place where `old` stands, to see which of them is the field."""
+    tokens = re.compile(re.escape(old)) if old.startswith(b"{") else _SCALAR
+    places = [token.span() for token in tokens.finditer(record) if token[0] == old]
+    numbered = iter(range(len(places)))
+    probe = tokens.sub(lambda token: b'"%d"' % next(numbered) if token[0] == old else token[0], record)
+    start, stop = places[int(field.raw([probe])[0][1:-1])]
+    return record[:start] + new + record[stop:]
 
 
 def _bytes(text: str) -> bytes:

@@ -10,11 +10,14 @@ from typing import cast
 from msgspec import json
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.fields import spelled_in
 from replay_console.core.stages.jq.evaluation import Evaluation
 from replay_console.core.stages.jq.library import Result
 from replay_console.core.stages.jq.variables import with_variables
 from replay_console.core.stages.values import json_values
 from replay_console.core.system.workers import Workers
+
+_TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
 class Rewrite:
@@ -44,6 +47,8 @@ class Rewrite:
 
     def _inputs(self, batch: Batch) -> tuple[Batch, Sequence[bytes]]:
         batch, values = json_values(batch)
+        if batch and batch.origins[0].format in _TABLES and self._evaluation.members:
+            values = _keys_as_named(batch, values, self._evaluation.members)
         return batch, with_variables(self._evaluation.variables, batch, values)
 
     def _applied(self, batch: Batch, results: list[Result]) -> Batch:
@@ -54,6 +59,19 @@ class Rewrite:
             batch = batch.keeping(results)
             results = list(filter(None, results))
         return _mapped(batch, cast("list[bytes | list[str]]", results)) if self._maps and results else batch
+
+
+def _keys_as_named(batch: Batch, values: Sequence[bytes], names: tuple[str, ...]) -> Sequence[bytes]:
+    """Lets `.city` read the column `City`. The program reads only `names`, so it cannot show the change."""
+    is_one_table = batch.origins.count(batch.origins[0]) == len(batch)
+    examples = (
+        [values[0]] if is_one_table else dict(zip(map(id, batch.origins), values, strict=True)).values()
+    )
+    for key, name in {(spelled_in(example, name), name) for example in examples for name in names}:
+        if key not in names:
+            old, new = json.encode(key) + b":", json.encode(name) + b":"
+            values = [value if new in value else value.replace(old, new, 1) for value in values]
+    return values
 
 
 def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:

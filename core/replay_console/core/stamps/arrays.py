@@ -112,7 +112,7 @@ def _times(zone: Zone, layout: Layout, digits: _Digits, near: int) -> Numbers:
         raise NeedsOneByOne
     whole = np.atleast_1d(whole) * is_valid
     if layout.is_local:
-        whole = whole - _offsets(zone, whole // HOUR)
+        whole = whole - _offsets(layout.zone or zone, whole // HOUR)
     is_valid = is_valid & (whole >= PLAYABLE.start) & (whole < PLAYABLE.stop)
     return np.where(is_valid, whole * SECOND + nanoseconds, _MISSING)
 

@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from replay_console.core.stamps.zones import EPOCH, HOUR, Zone
 from replay_console.core.system.units import SECOND
@@ -34,7 +34,8 @@ class Reading(NamedTuple):
 
 
 class Layout(ABC):
-    is_local = False  # it names no zone
+    is_local = False  # it has no offset, so a zone's rules apply
+    zone: Zone | None = None  # the one that it names, which outranks the job's
     period = 0  # in seconds: a year if the stamp lacks a year, a day if it lacks a date
 
     @abstractmethod
@@ -91,19 +92,75 @@ class Epoch(Layout):
         return self._unit
 
 
+class Ticks(Layout):
+    """A count of 100 ns: since 1601 as Windows' FILETIME, or since the year 1 as in .NET."""
+
+    SECONDS_BEFORE_1970: ClassVar = {"filetime": 11_644_473_600, "ticks": 62_135_596_800}
+
+    def __init__(self, shape: re.Match[bytes], name: str) -> None:
+        self._name = name
+        self.is_local = name == "ticks"  # .NET counts them on the local clock
+        self._whole = start, stop = shape.span("whole")
+        self._is_count = not shape["minus"] and 7 < stop - start < 20
+
+    def read(self, digits: Digits, near: int = 0, shift: int = 0) -> Reading:
+        if not self._is_count:
+            return Reading(0, 0, False)
+        start, stop = self._whole
+        seconds = digits(slice(start, stop - 7)) - self.SECONDS_BEFORE_1970[self._name]
+        return Reading(seconds, digits(slice(stop - 7, stop)) * 100, abs(seconds) < LAST_SECOND)
+
+    def write(self, text: bytes, time: int, zone: Zone) -> bytes:
+        seconds = self.SECONDS_BEFORE_1970[self._name] + self.is_local * zone.offset_at(time // SECOND)
+        return _spliced(text, [(slice(*self._whole), str((time + seconds * SECOND) // 100))])
+
+    def format(self, text: bytes) -> str:
+        return self._name
+
+
+class Serial(Layout):
+    """A spreadsheet's count of days since 30 December 1899."""
+
+    NAME = "excel"
+    DAYS_BEFORE_1970 = 25_569
+    is_local = True
+
+    def __init__(self, shape: re.Match[bytes]) -> None:
+        self._whole, self._fraction = slice(*shape.span("whole")), slice(*shape.span("fraction"))
+        self._is_count = not shape["minus"] and len(shape["whole"]) <= 6
+
+    def read(self, digits: Digits, near: int = 0, shift: int = 0) -> Reading:
+        if not self._is_count:
+            return Reading(0, 0, False)
+        # Rounded to the millisecond as a spreadsheet does, since the digits beyond that are noise.
+        milliseconds = (_decimals(digits, self._fraction, 12) * 864 + 5 * 10**6) // 10**7
+        days = digits(self._whole) - self.DAYS_BEFORE_1970
+        return Reading(days * DAY + milliseconds // 1000, milliseconds % 1000 * 10**6, True)
+
+    def write(self, text: bytes, time: int, zone: Zone) -> bytes:
+        days, rest = divmod(time + zone.offset_at(time // SECOND) * SECOND, DAY * SECOND)
+        changes = [(self._whole, str(days + self.DAYS_BEFORE_1970))]
+        if self._fraction.start >= 0:
+            changes.append((self._fraction, f"{rest * 10**10 // (DAY * SECOND):010}"))
+        return _spliced(text, changes)
+
+    def format(self, text: bytes) -> str:
+        return self.NAME
+
+
 class Calendar(Layout):
     """A date, a time of day or both. Its parts are named after their strptime directives."""
 
-    def __init__(self, shape: re.Match[bytes], named_offset: int | None, years: range) -> None:
+    def __init__(self, shape: re.Match[bytes], zone: Zone | None, years: range) -> None:
         words = {name: word.lower() for name, word in shape.groupdict().items() if word is not None}
         self._places = places = {name: slice(*shape.span(name)) for name in words}
         self._years = years
-        self._named_offset = named_offset
+        self.zone = zone
         self._sign = -1 if words.get("sign") == b"-" else 1
         self._noon = 12 * words["p"].startswith(b"p") if "p" in words else None
         month = words.get("b", words.get("B", b"jan"))[:3].decode()
         self._month = [name[:3] for name in MONTHS].index(month) + 1
-        self.is_local = named_offset is None and "sign" not in places
+        self.is_local = "sign" not in places
         if not places.keys() & {"Y", "y"}:
             self.period = YEAR if places.keys() & {"m", "b", "B", "j"} else DAY
 
@@ -131,13 +188,13 @@ class Calendar(Layout):
 
     def _offset(self, digits: Digits) -> Numbers:
         if "sign" not in self._places:
-            return self._named_offset or 0
+            return 0
         hours, minutes = (digits(self._places.get(name, _NOWHERE)) for name in ("zone_hours", "zone_minutes"))
         return self._sign * (hours * HOUR + minutes * 60)
 
     def write(self, text: bytes, time: int, zone: Zone) -> bytes:
         seconds, nanoseconds = divmod(time, SECOND)
-        offset = zone.offset_at(seconds) if self.is_local else self._offset(digits_of(text))
+        offset = (self.zone or zone).offset_at(seconds) if self.is_local else self._offset(digits_of(text))
         wall = EPOCH + timedelta(seconds=seconds + offset)
         numbers = {"Y": wall.year, "y": wall.year % 100, "m": wall.month, "d": wall.day}
         numbers |= {"j": wall.timetuple().tm_yday, "M": wall.minute, "S": wall.second}

@@ -11,7 +11,7 @@ from replay_console.core.stamps.spellings import TO_SHAPE, Spellings, unescaped
 from replay_console.core.stamps.zones import Zone
 from replay_console.core.system.units import SECOND
 
-NEW_YEAR_2000 = 946_684_800 * SECOND  # stamps with no year fall around it, so their February has a leap day
+NEW_YEAR_2000 = 946_684_800 * SECOND  # for a stamp with no year, if nothing tells which it is
 
 _FEWEST_FOR_ARRAYS = 32  # stamps in a block
 _BEFORE_NUMPY_IMPORT = 8_000  # reading this many one by one takes as long as importing numpy
@@ -76,7 +76,7 @@ class StampParser:
         for shift in (0, -1, 1) if layout.period else (0,):
             seconds, nanoseconds, is_valid = layout.read(digits_of(text), (near or 0) // SECOND, shift)
             if is_valid:
-                offsets = self.zone.offsets(seconds) if layout.is_local else (0,)
+                offsets = (layout.zone or self.zone).offsets(seconds) if layout.is_local else (0,)
                 times += [(seconds - offset) * SECOND + nanoseconds for offset in offsets]
         if near is None or len(times) < 2:
             return times[0] if times else None

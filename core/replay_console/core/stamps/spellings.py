@@ -11,7 +11,7 @@ from functools import cache
 import msgspec
 
 from replay_console.core.errors import JobError
-from replay_console.core.stamps.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout
+from replay_console.core.stamps.layouts import MONTHS, WEEKDAYS, Calendar, Epoch, Layout, Serial, Ticks
 from replay_console.core.stamps.zones import Zone
 
 LONGEST_STAMP = 100  # bytes
@@ -27,7 +27,8 @@ def _names(names: list[str]) -> str:
 
 
 _OFFSET = "(?P<sign>[+-])(?P<zone_hours>00?)(?::?(?P<zone_minutes>00))?"
-_ZONE_NAME = "(?P<Z>z|[a-z]{2,5})"
+_PLACE = "[a-z]+(?:/[a-z_-]+){1,2}"  # as in Europe/Paris
+_ZONE_NAME = f"(?P<Z>{_PLACE}|z|[a-z]{{2,5}})"
 _DIRECTIVES = {
     "Y": "(?P<Y>0000)",
     "y": "(?P<y>00)",
@@ -50,14 +51,15 @@ _SHORTHANDS = {
     "c": "%a %b %e %H:%M:%S %Y", "h": "%b", "N": "%f", "L": "%f",
 }  # fmt: skip
 _DIRECTIVE = r"%[-:]?(.?)"
-_OPENING = r'"?\s*(?:\[(?![0.,\s]+\]|-))?'  # a bracket around numbers makes a JSON array
-_CLOSING = r'\]?\s*"?'
+_MONGO_DATE = r'(?:\{\s*"\$date"\s*:\s*(?:\{\s*"\$numberLong"\s*:\s*)?)?'
+_OPENING = _MONGO_DATE + r'"?\s*(?:\[(?![0.,\s]+\]|-))?'  # a bracket around numbers makes a JSON array
+_CLOSING = r'\]?\s*"?(?:\s*\}){0,2}'
 
 # The usual spellings are regular expressions in which directives stand for their patterns.
 _NUMBER = r"(?P<minus>-?)(?P<whole>0{1,27})(?:[.,](?P<fraction>0+))?"
 _CLOCK = "%H[:.]%M(?:[:.]%S(?:[.,:]%f)?)?(?: ?%p)?"
-_ZONE = rf"(?: ?(?:utc|gmt)?(?P<z>{_OFFSET}))?(?: ?\(?{_ZONE_NAME}\)?)?(?:\[[\w/+-]+\])?"
-_AND_TIME = f"(?:(?:t|_|:|,? +?| at | - ){_CLOCK})?{_ZONE}"
+_ZONE = rf"(?: ?(?:utc|gmt)?(?P<z>{_OFFSET}))?(?: ?\(?{_ZONE_NAME}\)?)?(?:\[!?(?P<place>[\w/+-]+)\])?"
+_AND_TIME = f"(?:(?:t|_|:|,? +?| at | [@-] ){_CLOCK})?{_ZONE}"
 _WEEKDAY = "(?:%a,? )?"
 _USUAL = (
     f"%Y[-/.]%m[-/.]%d{_AND_TIME}",
@@ -89,7 +91,7 @@ class Spellings:
         self._takes_numbers = True
         if format is not None:
             unit = re.sub("^[µμ]", "u", re.sub(r"^%s(\.%f)?$", "s", format.strip())).lower()
-            if unit in Epoch.UNITS:
+            if unit in (*Epoch.UNITS, *Ticks.SECONDS_BEFORE_1970, Serial.NAME):
                 self._unit, self._calendars = unit, []
             else:
                 self._takes_numbers, self._calendars = False, [(_from_strptime(format), _ALL_YEARS)]
@@ -98,17 +100,26 @@ class Spellings:
         """Every way to read stamps of this shape. Their digits may rule some out."""
         found: list[Layout] = []
         if self._takes_numbers and (match := _pattern(_NUMBER).fullmatch(shape)):
-            found.append(Epoch(match, self._unit))
+            found.append(self._number(match))
         for spelling, years in self._calendars:
             if match := _pattern(spelling).fullmatch(shape):
-                parts = match.groupdict()
-                name = None if parts.get("sign") else parts.get("Z") or parts.get("utc")
-                offset = None if name is None else self._zone.offset_named(name.decode().upper())
-                if name is None or offset is not None:
-                    found.append(Calendar(match, offset, years))
+                with suppress(LookupError):  # the word after the time is no zone
+                    found.append(Calendar(match, self._named_zone(match.groupdict()), years))
                     if spelling is _USUAL[0]:  # no other can match, and compiling them takes time
                         break
         return found
+
+    def _number(self, shape: re.Match[bytes]) -> Layout:
+        if self._unit == Serial.NAME:
+            return Serial(shape)
+        return (
+            Ticks(shape, self._unit) if self._unit in Ticks.SECONDS_BEFORE_1970 else Epoch(shape, self._unit)
+        )
+
+    def _named_zone(self, parts: dict[str, bytes]) -> Zone | None:
+        """None if the stamp has an offset, or names no zone. Raises LookupError."""
+        name = None if parts.get("sign") else parts.get("Z") or parts.get("utc") or parts.get("place")
+        return None if name is None else self._zone.named(name.decode())
 
 
 def unescaped(text: bytes) -> bytes:
@@ -135,7 +146,7 @@ def _from_strptime(format: str) -> str:
     pieces = re.split(_DIRECTIVE, whole)
     letters = pieces[1::2]
     if not set(letters) & set("YymbBjHIkl"):
-        problem = "write a strptime format such as '%d/%m/%Y %H:%M:%S', or one of s, ms, us and ns"
+        problem = "write one such as '%d/%m/%Y %H:%M:%S', or s, ms, us, ns, excel, filetime or ticks"
     elif unknown := [letter for letter in letters if letter not in _DIRECTIVES]:
         problem = f"%{unknown[0]} is not a directive that stamps can use"
     else:

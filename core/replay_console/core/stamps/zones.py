@@ -47,20 +47,23 @@ class Zone:
         moment = EPOCH + timedelta(seconds=min(wall, _LAST_SECOND))
         return [_offset(moment.replace(tzinfo=self._rules, fold=fold)) for fold in (0, 1)]
 
-    def offset_named(self, abbreviation: str) -> int | None:
-        """The job's zone has priority over the table above. None for a word that is not a zone."""
+    def named(self, name: str) -> "Zone":
+        """The zone that a stamp names. For an abbreviation, this zone's own use of it comes first.
+
+        Raises LookupError for a word that is not a zone, and JobError for one that is several.
+        """
+        if "/" in name and "0" not in name:  # it comes from a shape, which has lost the digit of Etc/GMT+5
+            with suppress(JobError):
+                return Zone(name)
+        name = name.upper()
         for season in (1, 7):
             moment = datetime(2024, season, 1, tzinfo=self._rules)
-            if moment.tzname() == abbreviation:
-                return _offset(moment)
-        if abbreviation in _HOURS_EAST:
-            return _HOURS_EAST[abbreviation] * HOUR
-        if abbreviation.endswith(("ST", "DT")):
-            message = (
-                f"the zone {abbreviation} is ambiguous; say which it is with --timezone, as in Europe/London"
-            )
-            raise JobError(message, "timezone")
-        return None
+            if moment.tzname() == name:
+                return Zone(f"{moment:%z}")
+        if name not in _HOURS_EAST and name.endswith(("ST", "DT")) and "/" not in name:
+            advice = "say which it is with --timezone, as in Europe/London"
+            raise JobError(f"the zone {name} is ambiguous; {advice}", "timezone")
+        return Zone(f"{_HOURS_EAST[name]:+}")
 
 
 _LAST_SECOND = (datetime.max - EPOCH) // timedelta(seconds=1)

@@ -51,8 +51,8 @@ def test_valid_tables_split_as_a_plain_reference_does(delimiter):
         text = noise(rng, delimiter)
         outcome = csv(text, delimiter=delimiter, no_header=True, block_size=rng.choice([1, 3, 100]))
         if (expected := reference(text, delimiter)) is None:
-            assert outcome.failures, text
-        else:
+            assert outcome.failures or delimiter == "\t", text  # there, such quotes may be text
+        elif delimiter != "\t" or not outcome.marks[-1][1].state.get("no_quotes"):
             valid += 1
             assert [(line, json.loads(payload)) for line, payload, _ in outcome.rows] == expected, text
     assert valid > 500

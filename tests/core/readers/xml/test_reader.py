@@ -63,10 +63,32 @@ def test_a_selector_that_matches_nothing_says_so(tmp_path, command):
     assert (result.returncode, "matches nothing" in result.stderr) == (1, True)
 
 
-def test_elements_without_a_root_play_when_selected():
+def test_elements_without_a_root_are_the_records():
     log = '<e n="1"/>\n<e n="2"/>\n'
-    assert "--select" in str(xml(log).fault)
+    assert xml(log).values == [{"@n": "1"}, {"@n": "2"}]
     assert xml(log * 100, select="/*", block_size=5).values == [{"@n": "1"}, {"@n": "2"}] * 100
+
+
+@pytest.mark.parametrize(
+    ("document", "select"),
+    [
+        ('<?xml version="1.0"?>\n<e n="%d"/>\n', "e"),
+        ('\ufeff<?xml version="1.0"?><r><e n="%d"/></r>', None),
+        ('<r><e n="%d"/></r>\r\n', "e"),
+        ('<!-- x --><e n="%d"></e>', None),
+    ],
+)
+def test_joined_documents_play_as_one(document, select):
+    text = "".join(document % n for n in range(5))
+    outcome = xml(text, select=select, block_size=3)
+    assert (outcome.values, outcome.fault) == ([{"@n": str(n)} for n in range(5)], None)
+    for count, mark in outcome.marks:
+        assert xml(text, select=select, start=mark).rows == outcome.rows[count:]
+
+
+def test_a_second_root_that_comes_too_late_to_be_seen_names_both_readings():
+    outcome = xml("<r>%s</r><r><e/></r>" % ("<e>1</e>" * 40_000))
+    assert len(outcome.values) == 40_000 and "'/*' to send each top element, or '/*/*'" in str(outcome.fault)
 
 
 def test_the_public_track_has_its_points(shared_data):

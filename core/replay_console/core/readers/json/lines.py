@@ -7,8 +7,10 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
+from replay_console.core.readers.formats import extension_of
 from replay_console.core.readers.json.syntax import fault_in, rejected, valid_lines
-from replay_console.core.readers.lines import line_blocks, without_blanks
+from replay_console.core.readers.lines import line_blocks, text_fault, without_blanks
+from replay_console.core.readers.sniffing import JSON_OBJECT
 from replay_console.core.readers.unparsed import unparsed_where_allowed
 
 
@@ -25,12 +27,26 @@ class JsonLinesReader(Reader):
             self._select = Selection(job.select).apply
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
+        is_log = self.job.format is None and self._select is None and extension_of(stream.name) == ".log"
         quick = valid_lines if self._select else unparsed_where_allowed(stream, rb"[^{]", valid_lines)
-        for block in line_blocks(stream, start, self.max_record_size, quick):
+        reports_nuls = not self.as_first_release
+        for block in line_blocks(stream, start, self.max_record_size, quick, reports_nuls=reports_nuls):
             records = block.records(self.max_record_size)
             if isinstance(records.payloads, list):
                 records = _checked(records)
+            if is_log and records.errors:
+                _allow_text(records, self.job)
             yield partial(self._select, records) if self._select and records.payloads else records
+
+
+def _allow_text(records: Records, job: Job) -> None:
+    """Programs print banners and stack traces among their JSON lines. A broken object still fails."""
+    plain = records.plain = [False] * len(records.payloads)
+    for index in list(records.errors):
+        line = records.payloads[index]
+        if line and not JSON_OBJECT.match(line) and not text_fault(line, job.encoding):
+            plain[index] = True
+            del records.errors[index]
 
 
 def _checked(records: Records) -> Records:

@@ -14,7 +14,8 @@ T = TypeVar("T")
 Reading = Generator[None, None, T]
 """A generator that yields before each read from the stream, and returns its result."""
 
-_BLANK = re.compile(rb"[ \t\r\n\0]*")
+_BLANK = re.compile(rb"[ \t\r\n]*")
+_NULS = re.compile(rb"\0*")
 # A line end closes a string, so that a missing quote damages only one line.
 _STRING_BODY = rb'[^"\\\n]*+(?>\\[^\n][^"\\\n]*+)*+'
 _IN_STRING = re.compile(_STRING_BODY)
@@ -38,6 +39,7 @@ class Scanner:
         self._stream = stream
         self._limit = limit
         self._ended = False
+        self._skips_nuls = False  # truncation by a log rotator leaves them at the start of a file
 
     @property
     def offset(self) -> int:
@@ -50,6 +52,10 @@ class Scanner:
     def next_byte(self) -> Reading[bytes]:
         """Skip white space and return the next byte, which is empty at the end."""
         while True:
+            if not self.offset or self._skips_nuls:
+                self._skips_nuls = True
+                self.advance(match_end(_NULS, self.data, self.at, len(self.data)))
+                self._skips_nuls = self.at == len(self.data)
             self.advance(match_end(_BLANK, self.data, self.at, len(self.data)))
             if self.at < len(self.data) or self._ended:
                 return self.data[self.at : self.at + 1]
@@ -171,6 +177,7 @@ class _Extent:
     def __init__(self, first: int) -> None:
         self.is_closed = False
         self._is_word = first not in b'[{"'
+        self._word = _IN_WORD if first else _NULS
         self._is_begun = False
         self._in_string = False
         self._depth = 0
@@ -178,7 +185,7 @@ class _Extent:
     def scan(self, data: bytes, at: int, stop: int) -> int:
         """Returns how far it got: to the value's end if that is closed."""
         if self._is_word:  # a stray bracket is a word too, so that reading always moves on
-            at = match_end(_IN_WORD, data, at + (not self._is_begun and data[at] != ord(",")), stop)
+            at = match_end(self._word, data, at + (not self._is_begun and data[at] != ord(",")), stop)
             self._is_begun, self.is_closed = True, at < stop
             return at
         if not self._is_begun and data[at] == ord('"'):

@@ -15,6 +15,7 @@ SPACE = b" \t\r\n"
 
 _MALFORMED = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_NOT_A_NUMBER = re.compile(rb"NaN|-?Infinity")
 _WORDS = {
     "trailing characters": "more follows the value",
     "invalid character": "unexpected character",
@@ -33,6 +34,8 @@ def fault_in(value: bytes) -> str | None:
         if (malformed := _MALFORMED.match(str(error))) is None:
             return "not valid JSON: it ends before the value is complete"
         at = int(malformed[2])
+        if word := _NOT_A_NUMBER.match(value, max(at - 1, 0)) or _NOT_A_NUMBER.match(value, at):
+            return f"not valid JSON: {word[0].decode()} at byte {at} is not a JSON value; write null"
         near = value[max(at - 20, 0) : at + 10].decode(errors="replace")
         return f"not valid JSON: {_WORDS.get(malformed[1], malformed[1])} at byte {at}, near {near!r}"
     return None

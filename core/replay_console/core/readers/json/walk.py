@@ -10,7 +10,7 @@ from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
-from replay_console.core.readers.base import Records, too_long
+from replay_console.core.readers.base import LOST_DATA, Records, too_long
 from replay_console.core.readers.json.runs import Run, RunCutter
 from replay_console.core.readers.json.scanner import Reading, Scanner, Value
 from replay_console.core.readers.json.syntax import fault_in
@@ -186,6 +186,8 @@ class Walk:
         records.end = self._mark()
 
     def _fault_in(self, value: Value) -> str | None:
+        if value.data.startswith(b"\0"):
+            return LOST_DATA
         if value.is_whole:
             return not_utf8(value.data) or fault_in(value.data)
         return too_long(value.data, self._limit) + (self._hint if value.data[:1] in _CLOSERS else "")

@@ -51,7 +51,7 @@ def _convert(dates: Dates, parsers: dict[str | None, StampParser], cell: str) ->
         raise ValueError("is not a date") from None
     if dates.java_format:
         raise ValueError(f"is not a date like {dates.java_format}")
-    raise ValueError("is not a date that we can read; give its --timestamp-format")
+    raise ValueError("is not a date that we can read; give its --timestamp-format, such as %d/%m/%Y or excel")
 
 
 def _respelled(cell: str, zone: str) -> str | None:

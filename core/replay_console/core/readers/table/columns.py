@@ -106,6 +106,9 @@ def _index(name: str, keys: Sequence[str] | None) -> int:
     folded = [key.casefold() for key in keys]
     if name in keys:
         return keys.index(name)
+    if folded.count(name.casefold()) > 1:
+        both = " and ".join(repr(key) for key in keys if key.casefold() == name.casefold())
+        raise JobError(f"the header has {both}; write {name!r} as one of them", "types")
     if name.casefold() in folded:
         return folded.index(name.casefold())
     nearest = difflib.get_close_matches(name, keys, n=1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.readers.base import count_of, match_end
-from replay_console.core.readers.table.dialect import WHOLE_LINE, Dialect
+from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.system.units import format_size
 
 # These read a masked copy of the data, in which every line end is LF and every delimiter is CR.
@@ -30,6 +30,7 @@ _NEXT_LINE = re.compile(rb"[\r\n]*+[^\r\n]*+")
 _QUOTED_CELL = re.compile(_QUOTED)
 _PAIRED_QUOTES = re.compile(rb'[^"]*+(?>"[^"\r\n]*+"[^"]*+)*+')
 _LOOK_AHEAD = 64 * 1024
+_LARGEST_PIECE = 320 * 1024  # the megabytes that were read ahead for an unclosed quote go out in parts
 _MOST_REPEATED = 64 * 1024 * 1024
 
 
@@ -83,7 +84,7 @@ class RowCutter:
         """The rest of the table, whose first row holds `names`."""
         self._width = len(names)
         # Every record repeats the names, so a huge header means fewer rows in each block.
-        self._most_at_once = _MOST_REPEATED // (len("".join(names)) + 8 * len(names) + 1)
+        self._most_at_once = min(_MOST_REPEATED // (len("".join(names)) + 8 * len(names) + 1), _LARGEST_PIECE)
         held = 0
         while not self._is_done():
             held = held if self._pieces else self._mark().offset
@@ -168,12 +169,15 @@ class RowCutter:
         return min(stop + (self._data[stop - 1 : stop + 1] == b"\r\n"), len(self._data))
 
     def _has_quotes(self, start: int, stop: int) -> bool:
-        return self._dialect.delimiter != WHOLE_LINE and self._data.find(b'"', start, stop) >= 0
+        return self._dialect.has_quoting and self._data.find(b'"', start, stop) >= 0
 
     def _mask(self) -> bytes:
         if self._masked is None:
             masked = self._data.replace(b"\r", b"\n")
-            if self._dialect.delimiter == WHOLE_LINE:
+            for character in self._dialect.escapable if self._dialect.escape else ():
+                pair = (self._dialect.escape + character).encode()
+                masked = masked.replace(pair, b"x" * len(pair))
+            if not self._dialect.has_quoting:
                 masked = masked.replace(b'"', b"'")
             else:
                 masked = masked.replace(self._delimiter, b"\r" * len(self._delimiter))
@@ -191,6 +195,8 @@ class RowCutter:
                 quotes += yield from self._drop_line(kept, to_quote=True)
         if self._line > line + 1:
             cause += f" (it runs to line {self._line - 1})"
+        if b'\\"' in kept[: self._limit] and not self._dialect.escape:
+            cause += "; if this file writes a quote as \\\", give --escape '\\'"
         is_whole = len(kept) <= self._limit + len(b"\r\n")
         self._pieces.append(Piece(bytes(kept).rstrip(b"\r\n") if is_whole else b"", line, cause))
 

@@ -33,7 +33,7 @@ def convert_plain_rows(piece: Piece, dialect: Dialect, columns: Columns) -> Conv
         return Converted([], (), [piece])
     delimiter = dialect.delimiter.encode()
     width = len(columns.keys) if columns.keys else piece.data.partition(b"\n")[0].count(delimiter) + 1
-    if width < 2 or (data := _as_json_text(piece.data, delimiter)) is None:
+    if width < 2 or (data := _as_json_text(piece.data, delimiter, dialect)) is None:
         return Converted([], (), [piece])
 
     # A row is usual if it has the right count of delimiters, and nothing else that JSON must escape.
@@ -65,6 +65,8 @@ def _is_eligible(piece: Piece, dialect: Dialect, columns: Columns) -> bool:
         return False
     if len(dialect.delimiter.encode()) > 1 or dialect.delimiter in _UNUSUAL_DELIMITERS:
         return False
+    if dialect.escape and dialect.escape.encode() in piece.data:
+        return False
     try:
         text = "" if columns.null is None and piece.data.isascii() else piece.data.decode()
     except UnicodeDecodeError:
@@ -72,14 +74,16 @@ def _is_eligible(piece: Piece, dialect: Dialect, columns: Columns) -> bool:
     return columns.null is None or (columns.null not in text and '"' not in columns.null)
 
 
-def _as_json_text(data: bytes, delimiter: bytes) -> bytes | None:
+def _as_json_text(data: bytes, delimiter: bytes, dialect: Dialect) -> bytes | None:
     """Each row on one line, and each cell spelled as between JSON's quotes. None where that is not simple."""
     if b"\r" in data:
         data = b"\n".join(data.splitlines()) + b"\n"
     elif not data.endswith(b"\n"):
         data += b"\n"
     data = data.replace(b"\\", b"\\\\")
-    return _unquoted(data, delimiter) if b'"' in data else data
+    if b'"' not in data:
+        return data
+    return data.replace(b'"', b'\\"') if dialect.no_quotes else _unquoted(data, delimiter)
 
 
 def _unquoted(data: bytes, delimiter: bytes) -> bytes | None:

@@ -16,19 +16,16 @@ from replay_console.core.job.destinations import names_nats
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
 from replay_console.core.readers.table.columns import ColumnPlanner
-from replay_console.core.readers.table.cutter import RowCutter
-from replay_console.core.readers.table.dialect import (
-    DELIMITERS,
-    WHOLE_LINE,
-    Dialect,
-    find_dialect,
-    shows_dialect,
-)
+from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
+from replay_console.core.readers.table.detection import DELIMITERS, Detector, with_loose_quotes
+from replay_console.core.readers.table.dialect import FIELDS_LINE, WHOLE_LINE, Dialect
+from replay_console.core.readers.table.footer import Footer
 from replay_console.core.readers.table.records import Table, table_records
+from replay_console.core.readers.table.rows import SKIPPED_COMMENTS
 from replay_console.core.system.units import counted
 
-_SAMPLE_LINES = 50
 _SAMPLE_BYTES = 64 * 1024
+_FIELDS_LINE = re.compile(b"(?m)^" + FIELDS_LINE.pattern.encode(), re.IGNORECASE)
 _MOST_COLUMNS = 100_000
 _SPELLED_DELIMITERS = {"tab": "\t", r"\t": "\t", "space": " ", r"\n": WHOLE_LINE}
 
@@ -44,49 +41,81 @@ class CsvReader(Reader):
             raise JobError(f"its {job.addax.writer} is not supported; give --subject or --out", "out")
         self._planner = ColumnPlanner(job)
         self._has_header = not job.no_header
-        if job.delimiter is None:
-            self._delimiters = list(dict.fromkeys([self.delimiter, *DELIMITERS]))
-        else:
-            self._delimiters = [_parse_delimiter(job.delimiter)]
+        if job.escape is not None and not re.fullmatch(r'[^\w\s"\ud800-\udfff]', job.escape):
+            raise JobError(f"--escape takes one character, such as \\, not {job.escape!r}", "escape")
+        delimiters = (
+            [self.delimiter, *DELIMITERS] if job.delimiter is None else [_parse_delimiter(job.delimiter)]
+        )
+        self._candidates = [
+            Dialect(delimiter, escape=job.escape or "", no_quotes=job.no_quotes)
+            for delimiter in dict.fromkeys(delimiters)
+        ]
+        self._guesses = job.addax is None and delimiters != [WHOLE_LINE]
+
+    @property
+    def _sends_all_rows(self) -> bool:
+        return self.job.all_rows or self.as_first_release or not self._guesses
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         if start.state is not None:
             dialect = msgspec.convert(start.state, Dialect)
-        elif self.job.addax is not None or self._delimiters == [WHOLE_LINE]:
-            refuse_wide_text(stream.peek())
-            dialect = Dialect(self._delimiters[0])
+        elif self._guesses:
+            dialect = yield from self._find_dialect(stream, with_notes=not start.offset)
         else:
-            dialect = yield from self._find_dialect(stream, with_note=not start.offset)
-        state = msgspec.to_builtins(dialect)
+            refuse_wide_text(stream.peek())
+            dialect = self._candidates[0]
+        footer = Footer(dialect, stream.head(_SAMPLE_BYTES)[0])
 
         cutter = RowCutter(stream, dialect, self.max_record_size)
         for _ in cutter.skip_lines(dialect.top):
             yield Records()
         header, prologue = None, b""
-        if self._has_header:
+        if dialect.fields:
+            header, prologue = dialect.field_names, f"{dialect.fields}\n".encode()
+        elif self._has_header:
             header, prologue = yield from _read_header(cutter, dialect)
             if not header:
                 return
-        table = Table(dialect, self._planner.columns(header), prologue)
+        table = self._table(dialect, header, prologue)
 
         for _ in cutter.skip_to(start):
             yield Records()
-        for block in cutter.blocks(header or [""] * dialect.width):
-            end = block.end and replace(block.end, state=state)
+        blocks = cutter.blocks(header or [""] * dialect.width)
+        for block in blocks if self._sends_all_rows or header is None else footer.without(blocks):
+            while dialect.fields and (change := _next_fields_line(block, table.dialect.fields)):
+                before, fields, block = change
+                yield partial(table_records, table, before)
+                names = replace(dialect, fields=fields).field_names
+                dialect = replace(dialect, fields=fields, width=len(names))
+                table = self._table(dialect, names, f"{fields}\n".encode())
+            end = block.end and replace(block.end, state=msgspec.to_builtins(dialect))
             yield partial(table_records, table, block._replace(end=end)) if block.pieces else Records(end=end)
+        if footer.note:
+            yield Records(notes=[footer.note])
 
-    def _find_dialect(self, stream: Stream, *, with_note: bool) -> Generator[Records, None, Dialect]:
+    def _table(self, dialect: Dialect, header: list[str] | None, prologue: bytes) -> Table:
+        columns = self._planner.columns(header if self._has_header else None)
+        return Table(dialect, columns, prologue, self._sends_all_rows)
+
+    def _find_dialect(self, stream: Stream, *, with_notes: bool) -> Generator[Records, None, Dialect]:
         """Waits until a file that is still being written has a row."""
+        skips_comments = not self._sends_all_rows
+        detector = Detector(self._candidates, has_header=self._has_header, skips_comments=skips_comments)
         while True:
             head, is_waiting = stream.head(_SAMPLE_BYTES)
             refuse_wide_text(head)
-            lines = _sample(head, is_all=not is_waiting and len(head) < _SAMPLE_BYTES)
-            if not is_waiting or shows_dialect(lines, self._delimiters, has_header=self._has_header):
+            lines = _whole_lines(head, is_all=not is_waiting and len(head) < _SAMPLE_BYTES)
+            if not is_waiting or detector.has_enough(lines):
                 break
             yield Records()
-        dialect = find_dialect(lines, self._delimiters, has_header=self._has_header)
-        titles = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
-        if titles and with_note:
+        dialect = detector.dialect(lines)
+        if dialect.delimiter == "\t" and dialect.width > 1 and not self.as_first_release:
+            dialect = with_loose_quotes(dialect, lines)
+        above = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
+        titles = [line for line in above if not (dialect.comments and line.startswith(("#", '"#')))]
+        if with_notes and dialect.comments and not dialect.fields:
+            yield Records(notes=[SKIPPED_COMMENTS])
+        if with_notes and titles:
             note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
             yield Records(notes=[note])
         return dialect
@@ -106,13 +135,29 @@ def _parse_delimiter(text: str) -> str:
     return delimiter
 
 
-def _sample(head: bytes, *, is_all: bool) -> list[str]:
-    """The first lines, less one that is unfinished."""
+def _whole_lines(head: bytes, *, is_all: bool) -> list[str]:
+    """The first lines, without one that is unfinished."""
     lines = head.splitlines(keepends=True)
     is_one_long_line = len(lines) == 1 and len(head) == _SAMPLE_BYTES
     if lines and not (is_all or is_one_long_line or lines[-1].endswith((b"\n", b"\r"))):
         lines.pop()
-    return [line.decode(errors="replace") for line in lines[:_SAMPLE_LINES]]
+    return [line.decode(errors="replace") for line in lines]
+
+
+def _next_fields_line(block: RowBlock, current: str) -> tuple[RowBlock, str, RowBlock] | None:
+    """A server that is set to log other fields writes a new `#Fields:` line. Splits the block there."""
+    for index, (data, line, error) in enumerate(block.pieces):
+        for match in _FIELDS_LINE.finditer(data) if error is None else ():
+            if (fields := match[0].decode(errors="replace")) != current:
+                before = data[: match.start()]
+                earlier = block.pieces[:index] + [Piece(before, line)] * bool(before)
+                rest = Piece(data[match.start() :], line + len(before.splitlines()))
+                return (
+                    RowBlock(earlier, None),
+                    fields,
+                    RowBlock([rest, *block.pieces[index + 1 :]], block.end),
+                )
+    return None
 
 
 def _read_header(cutter: RowCutter, dialect: Dialect) -> Generator[Records, None, tuple[list[str], bytes]]:

@@ -21,6 +21,7 @@ from replay_console.core.readers.table.rows import Row, Rows, where
 from replay_console.core.system.units import counted
 
 _MOST_STRUCT_FIELDS = 2000
+_COMMENT = re.compile(rb"#(?<![^\r\n]#) ")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -29,11 +30,17 @@ class Table(Struct, frozen=True):
 
     dialect: Dialect
     columns: Columns
-    prologue: bytes
+    prologue: bytes  # the header as the file has it
+    sends_all_rows: bool = True  # comments and repeated headers too
 
 
 def table_records(table: Table, block: RowBlock) -> Records:
-    taken = [convert_plain_rows(piece, table.dialect, table.columns) for piece in block.pieces]
+    taken = [
+        Converted([], (), [piece])
+        if _may_hold_other_lines(piece.data, table)
+        else convert_plain_rows(piece, table.dialect, table.columns)
+        for piece in block.pieces
+    ]
     records = parsed(table, [piece for part in taken for piece in part.left])
     if len(taken) == 1 and not records.payloads:
         records.payloads, records.lines = taken[0].payloads, taken[0].lines
@@ -43,6 +50,16 @@ def table_records(table: Table, block: RowBlock) -> Records:
         _drop_empty_unnamed(records, table.columns.unnamed)
     records.end, records.prologue = block.end, table.prologue
     return records
+
+
+def _may_hold_other_lines(data: bytes, table: Table) -> bool:
+    """A quick search for comments and repeated headers, which the fast path would take for rows."""
+    if table.sends_all_rows:
+        return False
+    if b"#" in data and (table.dialect.comments or _COMMENT.search(data)):
+        return True
+    header = table.prologue.rstrip(b"\r\n")
+    return bool(header) and header in data
 
 
 def _drop_empty_unnamed(records: Records, keys: tuple[str, ...]) -> None:
@@ -65,7 +82,7 @@ def _merged(taken: list[Converted], others: Records) -> Records:
         payloads.insert(at, others.payloads[index])
         if index in others.errors:
             errors[at] = others.errors[index]
-    return Records(payloads=payloads, lines=lines, errors=errors)
+    return Records(payloads=payloads, lines=lines, errors=errors, notes=others.notes)
 
 
 def parsed(table: Table, pieces: list[Piece]) -> Records:
@@ -73,6 +90,11 @@ def parsed(table: Table, pieces: list[Piece]) -> Records:
     columns = table.columns
     rows = Rows(pieces, table.dialect)
     rows.drop_blanks(only_empty_lines=columns.as_addax)
+    if not table.sends_all_rows:
+        rows.drop_comments()
+        rows.drop_repeats_of(table.prologue)
+    if columns.keys and not (columns.as_addax or table.dialect.ragged):
+        rows.fail_if_cut_short(len(columns.keys) - len(columns.unnamed))
     if columns.null is not None:
         rows.mark_nulls(columns.null)
     for column in columns.typed:

@@ -21,6 +21,7 @@ from replay_console.core.system.units import format_size
 _SECTION_ENDS = {b"<!--": re.compile(rb"-->"), b"<![CDATA[": re.compile(rb"]]>"), b"<?": re.compile(rb"\?>")}
 _TAG_OR_SECTION = rb"<(?:!--|!\[CDATA\[|\?|(%b)(?=[\s/>]))"
 _UNFINISHED_TAG = re.compile(rb"<[^\s>]*+")
+_NEXT_ELEMENT = re.compile(rb"(?s)(?>\s++|<!--.*?-->)*+<[^!?/]")
 _LONGEST_NAME = 1024 * 1024
 _IN_TAG = re.compile(rb"""["']|/?>""")
 _QUOTES = {b'"': re.compile(rb'"'), b"'": re.compile(rb"'")}
@@ -46,6 +47,12 @@ class Elements:
     lines: list[int] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
     end: Mark | None = None
+
+
+def has_many_roots(head: bytes) -> bool:
+    """Whether another element follows the first, as in an event log that is written without a root."""
+    first = re.match(_SIMPLE_RECORD % ElementPath(None).names, head)
+    return bool(first and first[1] and _NEXT_ELEMENT.match(head, first.end()))
 
 
 class ElementCutter:
@@ -139,6 +146,12 @@ class ElementCutter:
                 if found[1]:
                     self._advance(found.start(), sink)
                     return found
+                if found[0] == b"<?" and sink == self._outer.feed:
+                    self._advance(found.start(), sink)
+                    if not self._outer.names(self._line):  # the declaration of a further document
+                        self._outer.roots = 0
+                        yield from self._pass(_SECTION_ENDS[b"<?"], lambda markup, line: None)
+                        continue
                 self._advance(found.end(), sink)
                 yield from self._pass(_SECTION_ENDS[found[0]], sink)
                 continue

@@ -1,6 +1,6 @@
 """Parses the markup around the records, to check it and to know which elements are open."""
 
-from pyexpat import ExpatError, ParserCreate, errors
+from pyexpat import ExpatError, ParserCreate
 from typing import Any
 
 from replay_console.core.errors import ArchiveError
@@ -14,32 +14,30 @@ WRAPPER = "replay-console-records"
 
 _LONGEST_TOKEN = 16 * 1024 * 1024
 _ESCAPES = str.maketrans({character: f"&#{ord(character)};" for character in '&<"\t\r\n'})
-_UNFINISHED = {
-    errors.codes[message]
-    for message in (
-        errors.XML_ERROR_NO_ELEMENTS,
-        errors.XML_ERROR_UNCLOSED_TOKEN,
-        errors.XML_ERROR_PARTIAL_CHAR,
-        errors.XML_ERROR_UNCLOSED_CDATA_SECTION,
-    )
-}
+_FILE = "replay-console-file"
 
 
 class OuterMarkup:
-    def __init__(self, prolog: bytes, doctype: Doctype | None, tags: list[list[str]]) -> None:
+    def __init__(
+        self, prolog: bytes, doctype: Doctype | None, tags: list[list[str]], *, has_one_root: bool
+    ) -> None:
         """`tags` are the open elements, as `self.tags` had them."""
         self.tags: list[list[str]] = []  # for each: its name, and its namespace declarations
-        self.has_root = False
+        self.roots = 0  # top elements since the last XML declaration
         self._prolog = b"" if doctype is None else prolog
         self._entities_hold_markup = doctype is not None and doctype.holds_markup
+        self._has_one_root = has_one_root
         self._fed = self._parsed = 0
         self._line = 1
         self._parser = ParserCreate("utf-8")
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = lambda _: self.tags.pop()
         self._parser.ExternalEntityRefHandler = self._parser.SkippedEntityHandler = self._unloaded
         self._chunk = b""
-        self.feed(prolog + "".join(f"<{' '.join(tag)}>" for tag in tags).encode(), 1)
+        # With an extra element around the file, expat takes any number of top elements.
+        self.feed(prolog + f"<{_FILE}>".encode(), 1)
+        self.names(1)
+        self._parser.StartElementHandler, self._parser.EndElementHandler = self._start, self._end
+        self._parser.CharacterDataHandler = self._text
+        self.feed("".join(f"<{' '.join(tag)}>" for tag in tags).encode(), 1)
 
     def opening(self) -> bytes:
         """What a record here needs before it: the entities, and the prefixes in force."""
@@ -52,7 +50,7 @@ class OuterMarkup:
         try:
             self._parser.Parse(markup, is_last)
         except ExpatError as error:
-            raise self._fault(self._cause(error.code), self._parser.ErrorByteIndex) from None
+            raise self._fault(explained(error.code, markup), self._parser.ErrorByteIndex) from None
         self._fed += len(markup)
         self._parsed = max(self._parsed, self._parser.CurrentByteIndex)
         if self._fed - self._parsed > _LONGEST_TOKEN:
@@ -66,12 +64,17 @@ class OuterMarkup:
         return [tag[0] for tag in self.tags]
 
     def close(self, line: int) -> None:
-        is_dead_letter = [tag[0] for tag in self.tags] == [WRAPPER]
-        if self.has_root and not is_dead_letter:
-            self.feed(b"", line, is_last=True)
+        if (names := [tag[0] for tag in self.tags]) and names != [WRAPPER]:
+            raise ArchiveError(f"the file ends before </{names[-1]}>", line)
+        if not names:
+            self._parser.EndElementHandler = None
+            self.feed(f"</{_FILE}>".encode(), line, is_last=True)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
-        self.has_root = True
+        self.roots += not self.tags
+        if self.roots > 1 and self._has_one_root:
+            choice = "give --select '/*' to send each top element, or '/*/*' their children"
+            raise self._fault(f"more follows the root element; {choice}", self._parser.CurrentByteIndex)
         prefixes = [key for key in attributes if key.startswith("xmlns:")]
         self.tags.append([name, *(f'{key}="{attributes[key].translate(_ESCAPES)}"' for key in prefixes)])
         at = self._parser.CurrentByteIndex
@@ -80,16 +83,18 @@ class OuterMarkup:
         if self._entities_hold_markup and (self._parser.GetInputContext() or b"").startswith(b"&"):
             raise self._fault("an entity outside the records holds elements, which we cannot play", at)
 
+    def _end(self, name: str) -> None:
+        if not self.tags:
+            raise self._fault(f"not valid XML: </{name}> closes nothing", self._parser.CurrentByteIndex)
+        self.tags.pop()
+
+    def _text(self, text: str) -> None:
+        if not self.tags and text.strip(" \t\r\n\ufeff"):
+            raise self._fault("not valid XML: text outside every element", self._parser.CurrentByteIndex)
+
     def _unloaded(self, *_: Any) -> Any:
         cause = "an entity outside the records is external, and those are never loaded"
         raise self._fault(cause, self._parser.CurrentByteIndex)
-
-    def _cause(self, code: int) -> str:
-        if code in _UNFINISHED and self.tags:
-            return f"the file ends before </{self.tags[-1][0]}>"
-        if code == errors.codes[errors.XML_ERROR_JUNK_AFTER_DOC_ELEMENT]:
-            return "more follows the root element; if the top elements are the records, give --select '/*'"
-        return explained(code, self._chunk)
 
     def _fault(self, cause: str, at: int) -> ArchiveError:
         return ArchiveError(cause, self._line + self._chunk.count(b"\n", 0, max(at - self._fed, 0)))

@@ -7,7 +7,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.xml.cutter import ElementCutter, Elements
+from replay_console.core.readers.xml.cutter import ElementCutter, Elements, has_many_roots
 from replay_console.core.readers.xml.fast_path import by_shape
 from replay_console.core.readers.xml.outer_markup import WRAPPER, OuterMarkup
 from replay_console.core.readers.xml.path import ElementPath
@@ -16,6 +16,8 @@ from replay_console.core.readers.xml.values import converted
 from replay_console.core.system.units import format_size
 
 _MOST_EXPANDED = 1024 * 1024  # bytes in one block, once its entities are expanded
+_LONGEST_FIRST_ROOT = 256 * 1024
+_NO_ROOT = "it has no single root, so each top element is a record; --select '/*/*' sends their children"
 
 
 class XmlReader(Reader):
@@ -34,13 +36,19 @@ class XmlReader(Reader):
             return
         prolog, doctype = found
         is_dead_letter = stream.head(len(WRAPPER) + 1)[0] == f"<{WRAPPER}".encode()
+        path = ElementPath(None) if is_dead_letter else self._path
+        is_default = self.job.select is None and not is_dead_letter
+        may_lack_root = is_default and not self.as_first_release and not start.state
+        if may_lack_root and (start.offset or has_many_roots(stream.head(_LONGEST_FIRST_ROOT)[0])):
+            path = ElementPath("/*")
+            yield Records(notes=[_NO_ROOT] * (not start.offset))
         for _ in stream.skip_to(start.offset):
             yield Records()
         cutter = ElementCutter(
             stream,
             start.line if start.offset else prolog.count(b"\n") + 1,
-            OuterMarkup(prolog, doctype, start.state or []),
-            ElementPath(None) if is_dead_letter else self._path,
+            OuterMarkup(prolog, doctype, start.state or [], has_one_root=is_default),
+            path,
             self.max_record_size,
         )
         has_records = start.offset > 0

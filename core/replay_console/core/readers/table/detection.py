@@ -1,0 +1,209 @@
+"""Works out from a table's first lines what separates its cells, and where its header is."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from replay_console.core.errors import ArchiveError
+from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
+
+DELIMITERS = (",", ";", "\t", "|")
+
+_SAMPLE_LINES = 50  # below any comments
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+', re.IGNORECASE)
+_COMMENT_OR_BLANK = re.compile(r'"?#|\s*$')
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    start: int  # lines before it
+    after_gap: bool
+
+    @property
+    def filled(self) -> int:
+        """How many cells it has, less the empty ones that a spreadsheet pads it with."""
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class _Layout(NamedTuple):
+    """The first lines as one delimiter reads them."""
+
+    dialect: Dialect
+    rows: list[_Row]  # from the header on
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0].cells) if self.rows else 0
+
+    @property
+    def fitting(self) -> int:
+        return sum(len(row.cells) == self.width for row in self.rows)
+
+    @property
+    def is_consistent(self) -> bool:
+        return self.width > 1 and self.fitting * 2 > len(self.rows)
+
+
+class Detector:
+    def __init__(self, candidates: Sequence[Dialect], *, has_header: bool, skips_comments: bool) -> None:
+        """There is a candidate for each possible delimiter, and the first has the format's own."""
+        self._candidates = candidates
+        self._has_header = has_header
+        self._skips_comments = skips_comments
+
+    def dialect(self, lines: Sequence[str]) -> Dialect:
+        """Raises ArchiveError where the user must choose."""
+        count = self._count_comments(lines)
+        lines = lines[: count + _SAMPLE_LINES]
+        if fields := next(filter(FIELDS_LINE.match, reversed(lines[:count])), None):
+            return self._with_fields(fields.rstrip(), count, "".join(lines[count : count + 1]))
+        if 0 < count < len(lines):
+            with suppress(ArchiveError):  # the # line may be a header that settles the delimiter
+                below = self._from(lines, count)
+                top = self._commented_header(lines, below, count)
+                if top is None or "".join(lines[:top]).strip():
+                    return replace(below if top is None else self._from(lines, top), comments=True)
+        return self._from(lines[:_SAMPLE_LINES], 0)
+
+    def has_enough(self, lines: Sequence[str]) -> bool:
+        """Whether a file that is still being written shows its dialect: a row, and not just a title."""
+        count = self._count_comments(lines)
+        if any(map(FIELDS_LINE.match, lines[:count])):
+            return count < len(lines)
+        top = 0 if count > _SAMPLE_LINES and count == len(lines) else count
+        lines = lines[: top + _SAMPLE_LINES]
+        layouts = [_layout(lines, candidate, top, self._has_header) for candidate in self._candidates]
+        started = [layout for layout in layouts if len(layout.rows) > self._has_header]
+        if any(layout.is_consistent for layout in started):
+            return True
+        return bool(started) and all(len(layout.rows[-1].cells) <= layout.width for layout in started)
+
+    def _count_comments(self, lines: Sequence[str]) -> int:
+        leading = list(takewhile(_COMMENT_OR_BLANK.match, lines))
+        return len(leading) if self._skips_comments and "".join(leading).strip() else 0
+
+    def _with_fields(self, fields: str, top: int, first_row: str) -> Dialect:
+        own = self._candidates[0]
+        found = [each for each in self._candidates if each.delimiter in FIELDS_LINE.findall(fields)[0]]
+        if not found and len(self._candidates) > 1 and " " in FIELDS_LINE.findall(fields)[0]:
+            own = replace(own, delimiter="\t" if "\t" in first_row else " ")
+        dialect = replace(found[0] if found else own, top=top, comments=True, fields=fields)
+        return replace(dialect, width=len(dialect.field_names))
+
+    def _commented_header(self, lines: Sequence[str], dialect: Dialect, count: int) -> int | None:
+        """Which of the leading # lines is the table's first row, as in `#,name` or `#CHROM`; if any is."""
+        body = [row.cells for row in _rows(lines, dialect, count)] or [[""]]
+        width = Counter(map(len, body)).most_common(1)[0][0]
+        starts_with_data = any(map(NUMBER_OR_DATE.fullmatch, body[0]))
+        starts_with_names = not starts_with_data and _has_column_of_figures(body[1:], width)
+        fitting = None
+        for at, line in enumerate(lines[:count]):
+            if not (rows := _rows([line], dialect, 0)) or len(cells := rows[0].cells) < width:
+                continue
+            if len(cells) == 1 or rows[0].filled == 1:
+                is_header = len(cells) == 1 and not line.startswith(("# ", "##"))
+            else:
+                is_sentence = f"{dialect.delimiter} " in line and f"{dialect.delimiter} " not in lines[count]
+                is_remark = line.startswith("# ") or any(map(NUMBER_OR_DATE.fullmatch, cells))
+                is_header = cells[0].strip() == "#" or not (is_sentence or (is_remark and starts_with_names))
+            if is_header:
+                return at
+            if len(cells) == width == rows[0].filled:
+                fitting = at
+        return fitting if starts_with_data and self._has_header else None
+
+    def _from(self, lines: Sequence[str], top: int) -> Dialect:
+        candidates = self._candidates
+        if hint := _EXCEL_HINT.fullmatch("".join(lines[top : top + 1])):
+            top += 1
+            candidates = [replace(candidates[0], delimiter=hint[1])] if len(candidates) > 1 else candidates
+        layout = _best([_layout(lines, candidate, top, self._has_header) for candidate in candidates])
+        ragged = any(1 < len(row.cells) < layout.width for row in layout.rows[:-1])
+        return replace(layout.dialect, ragged=ragged)
+
+
+def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+    """Databases write TSV without quoting, and spreadsheets with it. The first lines decide by majority."""
+    balance = 0
+    for line in lines[dialect.top : dialect.top + _SAMPLE_LINES]:
+        for row in dialect.split_loosely([line]) or ():
+            balance += sum(1 for cell in row if _QUOTED_CELL.fullmatch(cell))
+            # The last cell is left out, since a quoted one may go on in the next line.
+            balance -= sum(1 for cell in row[:-1] if cell[:1] == '"' and not _QUOTED_CELL.fullmatch(cell))
+            balance -= row[-1][:1] == '"' and row[-1].count('"') % 2 == 0 and not row[-1].endswith('"')
+    return replace(dialect, loose_quotes=True, no_quotes=dialect.no_quotes or balance < 0)
+
+
+def _best(layouts: list[_Layout]) -> _Layout:
+    own = layouts[0]
+    consistent = [layout for layout in layouts if layout.is_consistent]
+    if len(layouts) == 1 or (own.is_consistent and own.dialect.delimiter == "\t"):  # cells rarely hold tabs
+        return own
+    if consistent:
+        most = max(layout.fitting for layout in consistent)
+        candidates = [layout for layout in consistent if layout.fitting == most]
+        if len(candidates) == 1:
+            return candidates[0]
+        cause = f"{_named(candidates, 'and')} fit its rows equally well"
+    else:
+        candidates = [layout for layout in layouts if layout.width > max(own.width, 1)]
+        if not candidates:
+            return own
+        cause = f"{_named(candidates, 'or')} may separate its cells, but the rows do not agree"
+    raise ArchiveError(f"{cause}; name the delimiter with --delimiter", candidates[0].dialect.top + 1)
+
+
+def _named(layouts: list[_Layout], conjunction: str) -> str:
+    return f" {conjunction} ".join(repr(layout.dialect.delimiter) for layout in layouts)
+
+
+def _layout(lines: Sequence[str], candidate: Dialect, top: int, has_header: bool) -> _Layout:
+    rows, delimiter = _rows(lines, candidate, top), candidate.delimiter
+    if has_header:
+        rows = rows[next((at for at in range(1, len(rows) - 1) if _has_title(rows, at)), 0) :]
+    if not rows:
+        return _Layout(replace(candidate, top=top), [])
+    top = rows[0].start if has_header else top
+    names = lines[top].rstrip().removesuffix(delimiter).split(delimiter)[1:]
+    padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
+    dialect = replace(candidate, padded=padded, top=top, width=len(rows[0].cells))
+    return _Layout(dialect, _rows(lines, dialect, top) if padded else rows)
+
+
+def _rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[_Row]:
+    rows: list[_Row] = []
+    after_gap = False
+    for cells, start in zip(*dialect.split("".join(lines[top:])), strict=True):
+        is_blank = not "".join(cells).strip()
+        if not is_blank and not (rows and len(cells) == 1 and cells[0].startswith("# ")):
+            rows.append(_Row(cells, top + start, after_gap))
+        after_gap = is_blank
+    return rows
+
+
+def _has_title(rows: list[_Row], at: int) -> bool:
+    """Whether `rows[at]` is a header, and the narrower rows above it are a title."""
+    above, header, below = rows[:at], rows[at], rows[at + 1 :]
+    body = [row.cells for row in below if len(row.cells) == len(header.cells)]
+    if max(row.filled for row in above) >= header.filled or len(body) * 2 < len(below):
+        return False
+    if all(len(row.cells) == 1 for row in above):
+        return not NUMBER_OR_DATE.fullmatch(header.cells[0])
+    # Several cells could as well be a header that is too short, or has empty names. So ask for more evidence.
+    if any(map(NUMBER_OR_DATE.fullmatch, header.cells)) or not all(header.cells[: header.filled]):
+        return False
+    if header.after_gap and not below[0].after_gap:
+        return True
+    is_sparse = at == 1 and (above[0].filled * 2 <= header.filled or len(above[0].cells) < header.filled)
+    return is_sparse and _has_column_of_figures(body, len(header.cells))
+
+
+def _has_column_of_figures(rows: list[list[str]], width: int) -> bool:
+    columns = zip(*[row for row in rows if len(row) == width], strict=True)
+    return any(all(map(NUMBER_OR_DATE.fullmatch, column)) for column in columns)

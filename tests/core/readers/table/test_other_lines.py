@@ -1,0 +1,173 @@
+"""Comments, repeated headers, footers and unusual quoting, and the tables that only look like them."""
+
+from functools import partial
+
+import pytest
+
+from replay_console.core.errors import JobError
+from replay_console.core.readers.table.reader import CsvReader, TsvReader
+from tests.support.cutting import Growing, read
+from tests.support.reading import blocks_of
+
+csv, tsv = partial(read, CsvReader), partial(read, TsvReader)
+CLEAN = [{"id": "1", "city": "Oslo", "n": "5"}, {"id": "2", "city": "Rome", "n": "7"}]
+HEADER, FIRST, SECOND = "id,city,n\n", "1,Oslo,5\n", "2,Rome,7\n"
+TABLE = HEADER + FIRST + SECOND
+
+
+def same_however_read(reader, text, **options):
+    whole = reader(text, **options)
+    for size in (1, 7):
+        cut = reader(text, block_size=size, **options)
+        assert cut.rows == whole.rows
+        for count, mark in cut.marks:
+            assert reader(text, start=mark, **options).rows == whole.rows[count:]
+    assert whole.fault is None
+    return whole
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# gauge\n" + TABLE,
+        "#gauge\n\n#v2\n" + TABLE,
+        "# Units: metres, UTC, chart zero\n" + HEADER + FIRST + "# cleaned, reset, ok\n#x\n" + SECOND,
+        "# a,b,c\n" + TABLE,
+        '"# Units: m, UTC",,\n# two,,\n' + TABLE,
+        "# licence\n" * 80 + TABLE + "# end",
+        "# x\n" + TABLE.replace(",", ";"),
+        HEADER + FIRST + "# sensor cleaned\n" + SECOND,
+        HEADER + FIRST + HEADER + SECOND + HEADER.strip(),
+        HEADER + FIRST + "\ufeff" + HEADER + SECOND,
+        TABLE + "Total,,12\n",
+        TABLE + ",TOTAL:,12",
+        TABLE + "\n,,\nGrand total,2,12\nPrinted by Ann\n\n",
+        TABLE + "(2 rows)\n",
+        TABLE + "\nSource: the harbour office,,\n",
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_lines_that_are_not_records_are_skipped_with_a_note(text, end):
+    outcome = same_however_read(csv, text.replace("\n", end))
+    assert (outcome.values, outcome.failures) == (CLEAN, [])
+    assert "--all-rows" in outcome.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "first_column"),
+    [
+        ("#,name\n1,Al\n2,Bo\n", ("#", "1", "2")),
+        ("#,name\nA,Al\nB,Bo\n", ("#", "A", "B")),
+        ('"#","name"\n"#1","Al"\n"#2","Bo"\n', ("#", "#1", "#2")),
+        ("#id,name\n#a,Al\nb,Bo\n", ("#id", "#a", "b")),
+        ("# of pets,name\n3,Al\n", ("# of pets", "3")),
+        ("# time, level\n1,2\n3,4\n", ("# time", "1", "3")),
+        ("##format=4\n##by=x\n#CHROM,POS\nX,5\n", ("#CHROM", "X")),
+        ("# colours\nhex,name\n#ff0000,red\n", ("hex", "#ff0000")),
+        ("rank,name\n# 1,Al\n#2\n", ("rank", "# 1", "#2")),
+        ("tag\n#a\n# b\ntag\n", ("tag", "#a", "# b", "tag")),
+        ("firm,n\nTotal,\nShell,2\n", ("firm", "Total", "Shell")),
+        ("name,n\nAl,1\nBo Li\n", ("name", "Al", "Bo Li")),
+        ('a,b\nx,"1\n# two\na,b\nTotal,"\n', ("a", "x")),
+    ],
+)
+def test_data_that_looks_like_such_lines_is_sent(text, first_column):
+    values = same_however_read(csv, text).values
+    assert (next(iter(values[0])), *(next(iter(row.values())) for row in values)) == first_column
+
+
+def test_a_total_is_known_by_its_sum_and_a_doubtful_one_is_sent_with_a_note():
+    assert len(csv("firm,n\nBP,1.5\nShell,2\nTotal,3.50\n").values) == 2
+    doubtful = csv("firm,n\nBP,1.5\nShell,2\nTotal,9\n")
+    assert len(doubtful.values) == 3 and "may be a footer" in doubtful.notes[0]
+
+
+def test_all_rows_sends_every_line_below_the_header():
+    assert len(csv(TABLE + "# x\n" + HEADER + "Total,,12\n", all_rows=True).values) == 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#Version: 1\n#Fields: id,city,n\n" + FIRST + "#Date: x\n#Fields: id,city,n\n" + SECOND,
+        "#Fields: id city n\n1 Oslo 5\n#Fields: n id city\r\n7 2 Rome\n",
+        "#Fields: id city n\n1\tOslo\t5\n2\tRome\t7\n",
+        "#separator \\x09\n#fields\tid\tcity\tn\n#types\ta\tb\tc\n1\tOslo\t5\n2\tRome\t7\n#close\tnow\n",
+    ],
+)
+def test_the_latest_fields_line_names_the_columns(text):
+    outcome = same_however_read(csv, text)
+    assert (outcome.values, outcome.failures) == (CLEAN, [])
+
+
+def test_a_growing_table_waits_below_its_comments():
+    file = Growing(CsvReader)
+    assert file.append(b"# a\n# b\n") == file.append(b"a;b\n") == []
+    assert file.append(b"1;2\n") == [{"a": "1", "b": "2"}]
+
+
+@pytest.mark.parametrize("clean_rows", [0, 60])
+@pytest.mark.parametrize("column", [1, 2])
+def test_quotes_in_tsv_are_text_where_only_that_fits(clean_rows, column):
+    titles = ["x"] * clean_rows + [
+        '"Slow" Trains',
+        '"Open',
+        "Plain",
+        'Vinyl 12"',
+        '"Open',
+        "x",
+        '12"',
+        '"Last',
+    ]
+    rows = [["1", title, "3"] if column == 1 else ["1", "2", title] for title in titles]
+    outcome = tsv("a\tb\tc\n" + "".join("\t".join(row) + "\n" for row in rows))
+    assert ([list(row.values()) for row in outcome.values], outcome.failures) == (rows, [])
+    assert [line for line, _, _ in outcome.rows] == list(range(2, len(rows) + 2))
+
+
+def test_a_tsv_with_bare_quotes_keeps_those_around_a_whole_cell():
+    assert tsv('a\tb\n"x" y\t1\n"z\t2\n"all"\t3\n').values[2]["a"] == '"all"'
+    assert tsv('a\tb\n"all"\t3\n', no_quotes=True).values == [{"a": '"all"', "b": "3"}]
+
+
+def test_a_tsv_that_a_spreadsheet_quoted_is_unquoted():
+    outcome = same_however_read(tsv, 'a\tb\n"say ""hi"""\t"one\ntwo"\n"x\ty"\t"p\nq"\n"r\ns"\tt\n')
+    assert [list(row.values()) for row in outcome.values] == [
+        ['say "hi"', "one\ntwo"],
+        ["x\ty", "p\nq"],
+        ["r\ns", "t"],
+    ]
+
+
+def test_escape_takes_quotes_delimiters_and_itself_literally():
+    text = 'a,b\n"x \\"y\\", z","C:\\\\"\np\\,q,\\N\n"é\\"\n",""""\n'
+    rows = [list(row.values()) for row in same_however_read(csv, text, escape="\\", null="\\N").values]
+    assert rows == [['x "y", z', "C:\\"], ["p,q", None], ['é"\n', '"']]
+    assert "--escape '\\'" in csv(text).failures[0][2]
+    with pytest.raises(JobError, match="one character"):
+        csv(text, escape="ab")
+
+
+def test_a_last_row_that_is_cut_short_fails():
+    outcome = same_however_read(csv, TABLE + "3,Par")
+    assert outcome.values == CLEAN
+    assert outcome.failures == [
+        (4, b"3,Par", "the file is cut short: its last row has 2 of 3 cells and no line end")
+    ]
+    assert csv(TABLE + "3,Paris\n").failures == csv(HEADER + "1,a\n2,b,3\n3,c").failures == []
+
+
+def test_a_run_of_nuls_fails_its_row():
+    outcome = csv(HEADER + FIRST + "9,\0\0\0\0\0,9\n" + SECOND)
+    assert outcome.values == CLEAN and "NUL" in outcome.failures[0][2]
+
+
+def test_the_rows_behind_an_unclosed_quote_come_in_blocks_of_the_usual_size():
+    data = b'a,b\n1,"x\n' + b"1,y\n" * 400_000
+    sizes = [len(block.payloads) for block in blocks_of(data, "csv")]
+    assert sum(sizes) == 400_001 and max(sizes) < 130_000
+
+
+def test_a_name_that_fits_two_columns_by_letter_case_is_refused():
+    with pytest.raises(JobError, match="'ID' and 'Id'"):
+        csv("ID,Id\n1,2\n", types="id=long")
