@@ -19,8 +19,10 @@ def values(output):
 
 def followed(command, *arguments, count, **options):
     with command(*arguments, wait=False, text=False, **options) as process:
-        lines = [process.stdout.readline() for _ in range(count)]
-        process.send_signal(signal.SIGINT)
+        try:
+            lines = [process.stdout.readline() for _ in range(count)]
+        finally:
+            process.send_signal(signal.SIGINT)
         return b"".join(lines) + process.stdout.read()
 
 

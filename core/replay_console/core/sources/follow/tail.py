@@ -17,6 +17,7 @@ from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.workers import Workers
 
 QUIET_SECONDS = 5.0  # after which an unfinished line or compressed file is taken to be final
+_LOOKS_AHEAD = 16  # empty reads that a reader may make at the start of a file before it takes any bytes
 LOST = "the file was deleted or truncated before all of it was read"
 
 
@@ -127,7 +128,7 @@ class Tail:
                 self._played_to = end.mark.offset
             if batch or batch.reports or not file.empty_reads:
                 yield batch
-            elif file.empty_reads > 1:  # the first may only have been a reader looking ahead
+            elif file.empty_reads > (_LOOKS_AHEAD if self._stream.offset < file.tell() else 1):
                 return
             if self._played_to > goal:
                 return
