@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -107,3 +109,16 @@ def test_a_seeking_reader_gets_the_bytes_as_they_are(tmp_path, monkeypatch, pack
         [b"\xef\xbb\xbf\xff\xfe!"],
         [],
     )
+
+
+def test_a_run_that_release_0_1_began_on_rotated_logs_keeps_its_order_through_resumes(tmp_path, command):
+    for age, name in enumerate(["app.log.2", "app.log.1", "app.log"]):
+        write_lines(tmp_path / "logs" / name, [b"%d %d" % (age, line) for line in range(3)])
+    # It has played app.log, and one line of app.log.1.
+    shutil.copy(Path(__file__).with_name("rotated-0.1.0.json"), tmp_path / "at.json")
+    printed = []
+    for _ in range(2):
+        printed += command(
+            "play", "logs", "--checkpoint", "at.json", "--shard", "1/1", "--out", "-", check=True
+        ).stdout.splitlines()
+    assert printed == ["1 1", "1 2", "0 0", "0 1", "0 2"]

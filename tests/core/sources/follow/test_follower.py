@@ -393,6 +393,20 @@ def test_a_file_that_is_truncated_before_its_end_is_read_fails_with_no_cut_line(
     assert taken == content.splitlines()[: len(taken)] and player.failures == {"a.jsonl": tail.LOST}
 
 
+def test_lines_that_come_and_go_while_the_follow_is_busy_fail_their_files(follow, monkeypatch):
+    monkeypatch.setattr(follower, "_MOST_OPEN", 1)
+    for name in ("closed", "idle", "open"):
+        append(f"{name}.jsonl", lines(len(name)))
+    player = follow("*.jsonl")
+    player.take(3)
+    for name in ("closed", "new", "open"):
+        append(f"{name}.jsonl", lines(9))
+    for name in ("closed", "idle", "new", "open"):
+        os.remove(f"{name}.jsonl")
+    player.expect(lines(9))
+    assert sorted(map(os.path.basename, player.failures)) == ["closed.jsonl", "new.jsonl"]
+
+
 def test_a_copy_is_named_and_plays_once_it_differs(follow):
     append("app.log", start := lines(0, 100_000))
     player = follow("app.log*")

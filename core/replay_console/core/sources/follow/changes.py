@@ -4,14 +4,20 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
-from replay_console.core.archive.rotation import is_compressed_name
+from msgspec.structs import replace
+
+from replay_console.core.archive.paths import would_read
+from replay_console.core.archive.rotation import is_compressed_name, live_path
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow.listing import Entry, is_of_interest, list_entries
 from replay_console.core.sources.follow.log import Log
+from replay_console.core.sources.follow.log_file import Inode
 from replay_console.core.sources.follow.watch import Watch, folders_of
 
+_LATE_REPORT_WAITS = 4
 _TRIES, _QUICK_SECONDS = 5, 0.05
 _RELIST_SECONDS = 1.0  # a network disk may report no changes, so files are also listed this often
 _RELIST_SHARE = 0.003  # the most of our time that those listings may take
@@ -26,6 +32,9 @@ class Changes:
         self._watch: Watch | None = Watch()
         self._by_path: dict[str, Log] = {}
         self._folders: set[str] = set()
+        self._unseen: set[str] = set()  # written to since the last listing, and no log's file
+        self._listed: set[tuple[str, Inode]] | None = None
+        self._waits_to_distrust = 0  # the watch may report a rename after a listing has shown it
         self._began = self._due = 0.0
 
     def entries(self, logs: list[Log]) -> list[Entry]:
@@ -38,6 +47,19 @@ class Changes:
             if self._folder_times() == before or time.thread_time() - self._began > _QUICK_SECONDS:
                 break
         return entries
+
+    def vanished(self, entries: list[Entry], logs: Iterable[Log]) -> list[str]:
+        """Files that were written and deleted between two listings. Beside a new name, it is a rename."""
+        unseen, self._unseen = self._unseen, set()
+        before, self._listed = self._listed, {(entry.path, entry.inode) for entry in entries}
+        if before is not None and self._listed - before:
+            self._waits_to_distrust = _LATE_REPORT_WAITS
+        if not unseen or self._waits_to_distrust > 0:
+            return []
+        unseen -= {os.path.abspath(name) for log in logs for name in (log.name, log.path)}
+        return sorted(
+            path for path in unseen if would_read(self._job, Path(path)) and not os.path.lexists(path)
+        )
 
     def _folder_times(self) -> list[int] | None:
         with suppress(OSError):
@@ -57,15 +79,20 @@ class Changes:
     def wait(self) -> Iterable[Log]:
         """The logs that were written to. Returns within a tenth of a second."""
         paths = self._changed_paths()
+        self._waits_to_distrust -= 1
         self.must_list |= paths is None or time.monotonic() >= self._due
-        touched = []
+        touched, written = [], self._watch.written if self._watch else set()
         for path in paths or ():
             if (log := self._by_path.get(path)) is None:
+                if path in written and live_path(path) == path and is_of_interest(self._job, path):
+                    self._unseen.add(path)
                 self.must_list = self.must_list or self._may_matter(path)
             elif log.is_in_place() and not is_compressed_name(path):
                 touched.append(log)
             else:
                 self.must_list = True
+                if path in written and log.tail is None and not os.path.lexists(path):
+                    log.known = replace(log.known, has_unread=True)
         return touched
 
     def _may_matter(self, path: str) -> bool:

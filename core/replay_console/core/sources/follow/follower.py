@@ -18,7 +18,7 @@ from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
 from replay_console.core.sources.follow.log_file import open_log_file, signature_of
-from replay_console.core.sources.follow.rotation import Findings, Logs
+from replay_console.core.sources.follow.rotation import NO_FILE, Findings, Logs
 from replay_console.core.sources.follow.tail import LOST, GrowingFile, LogReader, Tail
 from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.units import MILLISECOND
@@ -58,12 +58,17 @@ class _Follower:
         else:
             old_sizes = {os.path.abspath(file.stored.name): file.size for file in at_start}
         batch = self._scan_result(self._logs.begin(entries, old_sizes))
+        self._changes.wait()  # starts the watch, so that it sees what happens while the old lines play
         batch.checkpoint_first = True  # even with no file, so that a resume does not begin again
         return batch
 
     def round(self) -> Iterator[Batch]:
         if self._changes.must_list:
-            yield self._scan_result(self._logs.update(self._changes.entries(self._logs.present)))
+            entries = self._changes.entries(self._logs.present)
+            found = self._logs.update(entries)
+            for path in self._changes.vanished(entries, self._logs.by_id.values()):
+                found.reports.append(FileReport(file=path, file_id=NO_FILE, state="failed", error=LOST))
+            yield self._scan_result(found)
         for log in sorted(self._ready, key=lambda log: log.id):
             yield from self._play(log)
             if self._changes.must_list:  # a log has moved, and its rest must play before any newer log

@@ -23,7 +23,7 @@ from replay_console.core.sources.follow.successors import Successors
 
 _COPY_BYTES = 1024 * 1024  # how much is compared of a file that is not played, or is a compressed copy
 _MOST_GONE = 200  # logs that are remembered, in case a successor appears later
-_NO_FILE = -1
+NO_FILE = -1
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Logs:
         for entry, error in self._found.scan.unreadable.items():
             if entry.is_matched and entry.path not in self._unreadable:
                 self._unreadable.add(entry.path)
-                report = FileReport(file=entry.name, file_id=_NO_FILE, state="failed", error=error.strerror)
+                report = FileReport(file=entry.name, file_id=NO_FILE, state="failed", error=error.strerror)
                 self._found.reports.append(report)
         return self._found
 

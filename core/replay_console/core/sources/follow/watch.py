@@ -15,6 +15,7 @@ _STEP_MS = 15  # a change is reported one or two steps after it happens
 class Watch:
     def __init__(self) -> None:
         self.folders: set[str] = set()
+        self.written: set[str] = set()  # those of the last changed paths that were made or written to
         self._changes: Generator[set[tuple[Any, str]]] | None = None
 
     def set_folders(self, folders: set[str]) -> None:
@@ -27,8 +28,9 @@ class Watch:
 
         None means that changes may have been missed. Raises OSError if the system will not watch.
         """
-        from watchfiles import watch
+        from watchfiles import Change, watch
 
+        self.written = set()
         is_new = self._changes is None
         if self._changes is None:
             self._changes = watch(
@@ -46,6 +48,7 @@ class Watch:
         except (FileNotFoundError, RuntimeError):  # a folder has gone, or a name is not UTF-8
             self.close()
             return None
+        self.written = {path for change, path in changes if change != Change.deleted}
         return None if is_new else {path for _, path in changes}
 
     def close(self) -> None:
