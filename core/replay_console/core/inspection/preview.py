@@ -35,7 +35,8 @@ class Preview(Struct):
 
 def preview(job: Job, count: int = 50, secrets: Secrets | None = None) -> Preview:
     """Up to `count` records' messages, for each output, and as many failures. Raises JobError."""
-    plan = Plan(structs.replace(job, dry_run=True, workers=1), secrets=secrets)
+    # With salvage, a large compressed file need not be read to its checksum first.
+    plan = Plan(structs.replace(job, dry_run=True, workers=1, salvage=True), secrets=secrets)
     found = Preview(pace=str(plan.pace))
     if plan.timeline.traits.is_read_once:
         return Preview(notes=[Note("A pipe can be read only once, so it has no preview.")])

@@ -17,6 +17,7 @@ from replay_console.core.outcome import Summary
 from replay_console.core.run.dead_letters import Kept
 from replay_console.core.run.plan import Plan
 from replay_console.core.sources.fingerprint import Fingerprint
+from replay_console.core.system.sharing import open_shared
 from replay_console.core.system.storing import encodable, write_atomically
 
 VERSION = 1
@@ -84,7 +85,8 @@ class CheckpointFile:
 
 def _load(path: Path) -> Checkpoint | None:
     try:
-        content = path.read_bytes()
+        with open_shared(path) as file:
+            content = file.read()
         if (version := msgspec.json.decode(content, type=_Versioned).version) != VERSION:
             raise JobError(
                 f"{path} is a version {version} checkpoint; this release reads {VERSION}", "checkpoint"
