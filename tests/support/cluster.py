@@ -10,7 +10,7 @@ def keeps_up(replica):
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, jetstream=""):
         ports = [free_port() for _ in range(3)]
         routes = ", ".join(f"nats://127.0.0.1:{port}" for port in ports)
         self.nodes = {
@@ -18,6 +18,7 @@ class Cluster:
                 folder / f"n{number}",
                 f"server_name: n{number}\n"
                 f"cluster {{ name: test, listen: 127.0.0.1:{port}, routes: [{routes}] }}\n",
+                jetstream,
             )
             for number, port in enumerate(ports)
         }

@@ -89,14 +89,14 @@ class Client:
 class Server:
     """A server with JetStream. It keeps its port and its streams over `kill` and `start`."""
 
-    def __init__(self, folder, config=""):
+    def __init__(self, folder, config="", jetstream=""):
         folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self.url = f"nats://127.0.0.1:{self.port}"
         self.log = folder / "server.log"
         self._config = folder / "server.conf"
         self._config.write_text(
-            f'listen: 127.0.0.1:{self.port}\njetstream {{ store_dir: "{folder}" }}\n{config}'
+            f'listen: 127.0.0.1:{self.port}\njetstream {{ store_dir: "{folder}"\n{jetstream} }}\n{config}'
         )
         self._clients = []
         self.start()

@@ -9,7 +9,6 @@ from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from replay_console.core.job.model import Option, options
-from replay_console.core.system.plugins import plugin_names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,14 +27,14 @@ class JobOption(click.Option):
         )
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        record, choices = super().get_help_record(ctx), self.option.about.choices
-        if record is None or choices is None:
+        record, choices = super().get_help_record(ctx), self.option.about.choice_names()
+        if record is None or not choices:
             return record
-        return record[0], f"{record[1]} One of {', '.join(plugin_names(choices))}."
+        return record[0], f"{record[1]} One of {', '.join(choices)}."
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        if choices := self.option.about.choices:
-            return [CompletionItem(name) for name in plugin_names(choices) if name.startswith(incomplete)]
+        if choices := self.option.about.choice_names():
+            return [CompletionItem(name) for name in choices if name.startswith(incomplete)]
         return [CompletionItem(incomplete, type="file")] if self.option.about.kind == "file" else []
 
 

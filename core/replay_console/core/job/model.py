@@ -43,7 +43,7 @@ class About:
     group: Group
     metavar: str  # the value's name in the help; those in _KINDS also decide how it is checked
     help: str
-    choices: Kind | None = None
+    choices: Kind | tuple[str, ...] | None = None  # the values that it takes, or the plug-ins that name them
     least: float | None = None
     most: float | None = None
     affects: Effect | None = None  # if it differs from the usual one of its group
@@ -53,6 +53,9 @@ class About:
     needs_times: bool = False  # records with times
     needs_files: bool = False  # input that can be read again, unlike a pipe
     is_written: bool = False  # a file that the run writes beside its outputs
+
+    def choice_names(self) -> list[str]:
+        return plugin_names(self.choices) if isinstance(self.choices, str) else list(self.choices or ())
 
     @property
     def kind(self) -> ValueKind:
@@ -226,6 +229,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Wait for a stream to acknowledge each message.")] = False
     create_stream: Annotated[Text, About("destination", "NAME",
         "Use JetStream, and create this stream if it is missing.")] = None
+    order: Annotated[str, About("destination", "HOW",
+        "How a stream's order is kept: chain is faster on a cluster but stores a header; any keeps none.",
+        choices=("strict", "chain", "any"))] = "strict"
     out: Annotated[Text, About("destination", "FILE",
         "Write to a file, or - for standard output; NATS too only if a NATS option is given.")] = None
     out_format: Annotated[Text, About("destination", "FORMAT",

@@ -61,7 +61,7 @@ def _check_values(job: Job) -> None:
         if about.least is not None and not about.least <= value < math.inf:
             bound = "more than 0" if 0 < about.least < 1 else f"at least {about.least}"
             raise JobError(f"{option.flag} must be {bound}, not {value}", name)
-        if about.choices and value.lower() not in (names := plugin_names(about.choices)):
+        if about.choices and value.lower() not in (names := about.choice_names()):
             raise JobError(f"{value!r} is not one of {', '.join(names)}", name)
 
 

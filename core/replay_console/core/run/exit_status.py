@@ -41,6 +41,9 @@ def _unmet_expectation(summary: Summary, job: Job, found_any: bool) -> str | Non
     delivered = summary.would_send or summary.success
     if summary.unconfirmed:
         return f"{counted(summary.unconfirmed, 'message')} went out but got no answer"
+    late = sum(counts.out_of_order for counts in summary.outputs.values())
+    if late and job.order.lower() != "any":
+        return f"a stream holds {counted(late, 'message')} out of order; one that allows batches would not"
     if job.select is not None and not found_any and not summary.failed_files:
         return f"--select {job.select} matches nothing; `replay-console inspect` lists likely selectors"
     if job.expect is not None and job.expect != delivered:

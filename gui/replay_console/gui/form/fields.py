@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from replay_console.core import JobError, Option, plugin_names
+from replay_console.core import JobError, Option
 from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell
 from replay_console.gui.processes.queries import HINTED
@@ -124,7 +124,7 @@ def _text_editor(option: Option, typed: Typed) -> Editor:
     editor: Editor
     if option.about.choices or option.name in _SUGGESTED:
         editor = LineWithList(typed)
-        editor.suggest(plugin_names(option.about.choices) if option.about.choices else [])
+        editor.suggest(option.about.choice_names())
     else:
         editor = Lines(typed) if option.type is list else Line(typed)
     editor.setPlaceholderText(_placeholder(option))

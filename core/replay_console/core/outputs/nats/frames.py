@@ -1,6 +1,6 @@
 """Turns columns of messages into the bytes of their PUB and HPUB operations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import cast
 
@@ -67,18 +67,6 @@ class Framer:
                 if lines
                 else b"PUB %b %d\r\n%b\r\n" % (subject, len(payload), payload)
                 for subject, lines, payload in zip(self.subjects(batch), headers, batch.payloads, strict=True)
-            ]
-        )
-
-    def requests(self, batch: Batch, headers: list[bytes], inbox: bytes, replies: Iterable[bytes]) -> bytes:
-        """Each message has headers, and is answered on `inbox` followed by its entry of `replies`."""
-        pattern = b"HPUB %b " + inbox.replace(b"%", b"%%") + b"%b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
-        rows = zip(self.subjects(batch), replies, headers, batch.payloads, strict=True)
-        return b"".join(
-            [
-                pattern
-                % (subject, reply, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
-                for subject, reply, lines, payload in rows
             ]
         )
 

@@ -5,17 +5,14 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from replay_console.core import Job, Replay, play
+from replay_console.core import Replay, play
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import OutputSpec, Ports
+from tests.support.jetstream import job_for
 from tests.support.nats import wait_until
 from tests.support.streams import api, create_stream, stream_info, stream_payloads, stream_size
 
 SHORT_WINDOW = 200_000_000  # nanoseconds
-
-
-def job_for(path, server, **options):
-    return Job(path=path, server=server.url, jetstream=True, **{"interval": "0", **options})
 
 
 def test_a_created_stream_holds_the_archive_and_never_discards(server, archive):
@@ -25,18 +22,6 @@ def test_a_created_stream_holds_the_archive_and_never_discards(server, archive):
     assert (summary.success, summary.resent, summary.exit_code) == (30_000, 0, 0)
     config = stream_info(server)["config"]
     assert (config["storage"], config["discard"], config["subjects"]) == ("file", "new", ["events.replay"])
-
-
-def test_fast_ingest_is_used_where_offered_and_survives_lost_answers(server, relay, archive):
-    path, lines = archive(100)
-    subscriber = server.subscribe()
-    replay = stored_but_unanswered(server, relay, job_for(path, relay, create_stream="EVENTS"), 100)
-    relay.cut()
-    summary = replay.wait()
-    is_offered = stream_info(server)["config"].get("allow_batched", False)
-    assert subscriber.messages(1)[0].reply.endswith(".$FI") == is_offered
-    assert (summary.success, summary.resent) == (100, 100)
-    assert stream_payloads(server) == lines
 
 
 @pytest.mark.parametrize("has_subscriber", [False, True])

@@ -1,71 +1,92 @@
-"""A chunk: up to a thousand messages of one delivery, written at once, and the answers to them."""
+"""A chunk: up to a thousand messages of one delivery, with their ids and the answers to them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
 
-from replay_console.core.batch import Batch
+from replay_console.core.batch.views import buffers
 from replay_console.core.outputs.base import Delivery
+from replay_console.core.outputs.nats.frames import HEADER_FRAME
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored
+
+T = TypeVar("T")
 
 CHUNK_SIZE = 1_000
 
 _USERS_ID = re.compile(rb"^Nats-Msg-Id:[ \t]*\S", re.MULTILINE)
-_OWN_ORDER = re.compile(rb"^Nats-(?:Msg-Id|Expected-Last)", re.MULTILINE)
+_USERS_EXPECTATION = re.compile(rb"^Nats-Expected-Last", re.MULTILINE)
 
 
-@dataclass(slots=True, eq=False)
 class Chunk:
-    delivery: Delivery
-    start: int  # in the delivery
-    batch: Batch
-    ids: list[bytes]
-    has_nats_headers: bool
-    number: int = 0  # identifies it in reply subjects; each send gives it a new one
-    sent_at: float | None = None  # the first time
-    is_resent: bool = False
-    is_chained: bool = False
-    settled: int = 0  # the first `settled` messages are answered and accounted for
-    answers: dict[int, Stored | None] = field(default_factory=dict)  # by index; None if refused
+    def __init__(
+        self, delivery: Delivery, start: int, ids: list[bytes], subjects: Sequence[bytes], streams: list[str]
+    ) -> None:
+        """`ids` and `subjects` are the whole delivery's."""
+        rows = slice(start, start + CHUNK_SIZE)
+        self.delivery = delivery
+        self.start = start
+        self.streams = streams  # that take its subjects; empty if that is not known for all of them
+        self.batch = delivery.batch if len(ids) <= CHUNK_SIZE else delivery.batch[rows]
+        self.ids, self.subjects = ids[rows], subjects[rows]
+        given = b"".join(self.batch.headers or ())
+        self.has_users_ids = bool(_USERS_ID.search(given))
+        self.has_users_expectations = bool(_USERS_EXPECTATION.search(given))
+        self.headers = self._headers()
+        self.number = 0  # identifies it in reply subjects, and changes when it is sent again
+        self.sent_at: float | None = None  # the first time
+        self.is_chained = False
+        self.written = 0  # the first `written` messages are sent or answered
+        self.sent_before = 0  # the first `sent_before` were sent before an interruption
+        self.settled = 0  # the first `settled` are answered and counted
+        self.answers: dict[int, Stored | None] = {}  # of later ones, by index; None if refused
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    def _headers(self) -> list[bytes]:
+        """Ours come first, since old servers take the first line that ends in a header's name."""
+        ours = [b"Nats-Msg-Id: %b\r\n" % one for one in self.ids]
+        for index in filter(self.has_users_id, range(len(self))) if self.has_users_ids else ():
+            ours[index] = b"Replay-Console-Id: %b\r\n" % self.ids[index]
+        return ours if self.batch.headers is None else list(map(bytes.__add__, ours, self.batch.headers))
+
+    def has_users_id(self, index: int) -> bool:
+        return self.batch.headers is not None and bool(_USERS_ID.search(self.batch.headers[index]))
+
     def is_open(self, index: int) -> bool:
         return index >= self.settled and index not in self.answers
 
-    def open_indexes(self) -> list[int]:
-        return list(filter(self.is_open, range(len(self))))
+    def has_unwritten(self) -> bool:
+        """It also moves `written` past the messages that need no sending."""
+        while self.written < len(self) and not self.is_open(self.written):
+            self.written += 1
+        return self.written < len(self)
 
-    def store_up_to(self, index: int, stored: Stored) -> None:
-        """The messages up to `index` were stored in order, so only the last one's place is kept."""
-        self.settled, self.answers[index] = index, stored
+    def next_rows(self, most: int) -> Sequence[int]:
+        """The indexes of the next messages to send."""
+        rest = range(self.written, len(self))
+        return list(islice(filter(self.is_open, rest), most)) if self.answers else rest[:most]
 
     def refuse(self, index: int, reason: str) -> None:
         self.answers[index] = None
         self.delivery.refused[self.start + index] = reason
 
-    def has_users_id(self, index: int) -> bool:
-        return self.batch.headers is not None and bool(_USERS_ID.search(self.batch.headers[index]))
+    def frames(
+        self, rows: Sequence[int], reply: bytes, numbers: Iterable[int], headers: Sequence[bytes] = ()
+    ) -> bytes:
+        """The HPUB operations. `reply` has a %d for each message's entry of `numbers`."""
+        pattern = b"HPUB %b " + reply + b" %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
+        subjects, sizes = picked(self.subjects, rows), picked(self.batch.sizes, rows)
+        payloads = picked(buffers(self.batch.payloads), rows)
+        messages = zip(subjects, numbers, headers or picked(self.headers, rows), sizes, payloads, strict=True)
+        return b"".join(
+            [
+                pattern % (subject, number, (head := len(lines) + HEADER_FRAME), head + size, lines, payload)
+                for subject, number, lines, size, payload in messages
+            ]
+        )
 
-    def has_own_order(self) -> bool:
-        """The user's own ids or expectations would conflict with our ordering header."""
-        return self.has_nats_headers and bool(_OWN_ORDER.search(b"".join(self.batch.headers or ())))
 
-    def headers(self) -> list[bytes]:
-        """Ours come first, since old servers take the first line that ends in a header's name."""
-        ours = [b"Nats-Msg-Id: %b\r\n" % one for one in self.ids]
-        if self.has_nats_headers:
-            for index in filter(self.has_users_id, range(len(self))):
-                ours[index] = b"Replay-Console-Id: %b\r\n" % self.ids[index]
-        return ours if self.batch.headers is None else list(map(bytes.__add__, ours, self.batch.headers))
-
-
-def chunks_of(delivery: Delivery, mark: str) -> Iterator[Chunk]:
-    whole = delivery.batch
-    ids = list(map(mark.encode().__add__, delivery.ids()))
-    for start in range(0, len(whole), CHUNK_SIZE):
-        rows = slice(start, start + CHUNK_SIZE)
-        batch = whole if len(whole) <= CHUNK_SIZE else whole[rows]
-        has_nats_headers = b"Nats-" in b"".join(batch.headers or ())
-        yield Chunk(delivery, start, batch, ids[rows], has_nats_headers)
+def picked(column: Sequence[T], rows: Sequence[int]) -> Sequence[T]:
+    return column[rows.start : rows.stop] if isinstance(rows, range) else [column[row] for row in rows]

@@ -1,80 +1,83 @@
-"""Keeps the order: each message names the one before it, so the stream rejects all that follow a gap."""
+"""Chooses the fastest way of sending that keeps the messages in order.
 
-from abc import ABC, abstractmethod
+Where one message can be lost or refused while the next is stored, they may not simply follow each other.
+Atomic batches are not used: their headers are stored, and make any stream downstream refuse the message.
+"""
 
-from replay_console.core.nats.streams import Stream
+from collections.abc import Callable
+from enum import Enum, auto
 
-_AFTER_ID = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
-_AFTER_SEQUENCE = b"Nats-Expected-Last-Sequence: %d\r\n%b"
-_FAILOVER_REJECTIONS = 3
+from replay_console.core.events import Note
+from replay_console.core.outputs.nats.jetstream.chain import OrderHeader
+from replay_console.core.outputs.nats.jetstream.chunk import Chunk
+from replay_console.core.outputs.nats.jetstream.fast_ingest import MOST_FLOW
+from replay_console.core.outputs.nats.jetstream.history import History
+from replay_console.core.outputs.nats.jetstream.targets import Targets
 
-
-class OrderHeader(ABC):
-    @abstractmethod
-    def restart(self, sequence: int) -> None:
-        """The next message is to be stored after `sequence`, or is there already."""
-
-    @abstractmethod
-    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
-        """The headers of the next messages, chained. They are alone if nothing else is in flight."""
-
-    @abstractmethod
-    def reserve(self, ids: list[bytes]) -> int:
-        """The most that a link adds to a message."""
-
-    @abstractmethod
-    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
-        """The oldest unconfirmed message was rejected, perhaps right after the one before it was stored."""
+_SMALLEST_BATCH = 16  # a batch costs two round trips, which would blur the timing of a paced replay
 
 
-class LastIdHeader(OrderHeader):
-    """Nothing passes a gap, even if another writer's message fills it."""
-
-    _last_id: bytes | None = None
-
-    def restart(self, sequence: int) -> None:
-        self._last_id = None
-
-    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
-        first = headers[0] if is_alone or self._last_id is None else _AFTER_ID % (self._last_id, headers[0])
-        self._last_id = ids[-1]
-        return [first, *map(_AFTER_ID.__mod__, zip(ids, headers[1:], strict=False))]
-
-    def reserve(self, ids: list[bytes]) -> int:
-        return len(_AFTER_ID % (max(self._last_id or b"", *ids, key=len), b""))
-
-    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
-        return follows_new
+class Method(Enum):
+    PIPELINED = auto()  # many in flight, each with its own answer
+    CHAINED = auto()  # the same, and each has a header that names the one before it
+    BATCHED = auto()
+    ONE_AT_A_TIME = auto()
 
 
-class LastSequenceHeader(OrderHeader):
-    """Another writer's message can take the place of ours, which then arrives late."""
+class Ordering:
+    def __init__(self, order: str, targets: Targets, history: History, note: Callable[[Note], None]) -> None:
+        self.order = order
+        self.chain: OrderHeader | None = None
+        self.flow = MOST_FLOW
+        self.may_batch = True
+        self._targets = targets
+        self._history = history
+        self._note = note
+        self._has_overflowed = self._has_told = False
 
-    _sequence = 0
-    _rejected = b""
-    _rejections = 0
+    def overflowed(self) -> None:
+        """The server's queue dropped a message, and it can do so again."""
+        self._has_overflowed, self.flow = True, max(self.flow // 2, 1)
 
-    def restart(self, sequence: int) -> None:
-        self._sequence = sequence
+    def end_chain(self, why: str) -> None:
+        if self.chain is not None:
+            self.chain = None
+            self._note(Note(f"--order chain cannot be used: {why}.", warning=True))
 
-    def link(self, headers: list[bytes], ids: list[bytes], *, is_alone: bool) -> list[bytes]:
-        linked = list(map(_AFTER_SEQUENCE.__mod__, enumerate(headers, self._sequence)))
-        self._sequence += len(headers)
-        return linked
+    def method(self, chunk: Chunk, *, in_batch: bool) -> Method:
+        """For the chunk's next message."""
+        stream = self._targets.streams[chunk.streams[0]] if len(chunk.streams) == 1 else None
+        if chunk.has_users_ids or chunk.has_users_expectations:
+            self.end_chain("the messages have ids or expectations of their own")
+        elif stream is None or stream is not self._targets.sole:
+            self.end_chain("the subjects do not belong to one known stream")
+        if self.chain is not None:
+            return Method.CHAINED
+        risk = (
+            "the server's queue has overflowed"
+            if self._has_overflowed
+            else self._targets.gap_risk(chunk.streams)
+        )
+        # A batch passes over a duplicate in silence, so a message that may be one needs its own answer.
+        if stream and stream.config.allow_batched and self.may_batch and not chunk.has_users_ids:
+            if chunk.written < chunk.sent_before or self._history.may_repeat:
+                return Method.PIPELINED if self.order == "any" else Method.ONE_AT_A_TIME
+            if risk or in_batch or len(chunk) >= _SMALLEST_BATCH:
+                return Method.BATCHED
+        if not (chunk.streams or self._targets.reaches_hidden_stream):  # there may be no stream at all
+            return Method.ONE_AT_A_TIME
+        if not risk or self.order == "any":
+            return Method.PIPELINED
+        self._tell(risk, is_plain=stream is not None and not chunk.has_users_ids)
+        return Method.ONE_AT_A_TIME
 
-    def reserve(self, ids: list[bytes]) -> int:
-        return len(_AFTER_SEQUENCE % (self._sequence + len(ids), b""))
-
-    def shows_other_writer(self, rejected: bytes, *, follows_new: bool) -> bool:
-        """A change of leader can reject it too, but only another writer keeps doing so."""
-        self._rejections = self._rejections + 1 if rejected == self._rejected else 1
-        self._rejected = rejected
-        return self._rejections > _FAILOVER_REJECTIONS
-
-
-def order_header_for(stream: Stream, server_version: tuple[int, int]) -> OrderHeader:
-    """Never chain by id on a replicated stream past 2.9.
-
-    Its leader keeps the id of each rejected message, and 2.15 takes the whole stream offline at the first.
-    """
-    return LastSequenceHeader() if stream.is_clustered and server_version >= (2, 10) else LastIdHeader()
+    def _tell(self, risk: str, *, is_plain: bool) -> None:
+        if not self._has_told:
+            self._has_told = True
+            ways = "--order any is faster, if the order does not matter"
+            if is_plain:
+                ways = "To go faster, allow batches on the stream (allow_batched, from server 2.14)"
+                ways += ", or use --order chain if its headers reach no other stream" * (
+                    self.order != "chain"
+                )
+            self._note(Note(f"Sending one message at a time to keep their order, since {risk}. {ways}."))

@@ -1,16 +1,19 @@
-"""The subjects on which a stream answers: one for each message of each chunk."""
+"""The subjects on which a stream answers. Each names a message by its chunk or batch, and its place there."""
 
 import re
 import secrets
+from typing import NamedTuple
 
-from replay_console.core.outputs.nats.jetstream.chunk import CHUNK_SIZE, Chunk
+from replay_console.core.outputs.nats.jetstream.chunk import Chunk
 
-_SINGLE = [b".%d" % index for index in range(CHUNK_SIZE)]
 
-# Fast ingest reads these as: how often to report, what a gap does, the place from 1, and the operation.
-_IN_BATCH = b".500.fail.%d.%d.$FI"
-_START, _APPEND, _COMMIT = range(3)
-_BATCH = [_IN_BATCH % (index + 1, _APPEND if index else _START) for index in range(CHUNK_SIZE)]
+class Run(NamedTuple):
+    """Plain acknowledgements of consecutive messages."""
+
+    last_index: int
+    first_sequence: int
+    last_sequence: int
+    end: int  # in the bytes that were read
 
 
 class Replies:
@@ -19,30 +22,40 @@ class Replies:
     def __init__(self, inbox_prefix: str) -> None:
         inbox = f"{inbox_prefix}.{secrets.token_urlsafe(3)}".encode()
         self.subjects = f"{inbox.decode()}.>"
-        # The token that holds a chunk's number is also its batch id, so it must differ between clients.
+        # The token that holds a batch's number is also its id, so it must differ between clients.
         self._stem = b"%b.%b-" % (inbox, secrets.token_urlsafe(6).encode())
+        self._escaped_stem = self._stem.replace(b"%", b"%%")
         start = re.escape(b"MSG " + self._stem)
-        rest = rb'\.(\d+) js +\d+\r\n\{"stream":"[^"]+", ?"seq":(\d+)\}\r\n'
-        self._run = re.compile(start + rb"(\d+)" + rest + b"(?:" + start + rb"\1" + rest + b")+")
+        rest = rb'%b\.(\d+) js +\d+\r\n(\{"stream":"%b", ?"seq":(\d+)\})\r\n'
+        first, later = start + rest % (rb"(\d+)", rb'([^"]+)'), start + rest % (rb"\1", rb"\4")
+        self._run = re.compile(b"%b(?:%b)+" % (first, later))
 
-    def start(self, chunk: Chunk) -> bytes:
-        return self._stem + b"%d" % chunk.number
+    def of_chunk(self, chunk: Chunk) -> bytes:
+        """A pattern that takes a message's index."""
+        return self._escaped_stem + b"%d.%%d" % chunk.number
 
-    def ends(self, chunk: Chunk, *, as_batch: bool) -> list[bytes]:
-        if as_batch:
-            return [*_BATCH[: len(chunk) - 1], _IN_BATCH % (len(chunk), _COMMIT)]
-        return _SINGLE[: len(chunk)]
+    def of_batch(self, number: int, flow: int, operation: int) -> bytes:
+        """A pattern that takes a message's place, from 1. With `fail`, the server ends the batch at a gap."""
+        return self._escaped_stem + b"%d.%d.fail.%%d.%d.$FI" % (number, flow, operation)
 
-    def read(self, subject: bytes) -> tuple[int, int | None]:
-        """The chunk's number, or -1, and the message's index, or None for a whole batch."""
-        number, _, index = subject.removeprefix(self._stem).partition(b".")
-        return int(number) if number.isdigit() else -1, int(index) if index.isdigit() else None
+    def read(self, subject: bytes) -> tuple[bool, int, int]:
+        """Whether it belongs to a batch, the number of that or of the chunk, and the message's place."""
+        tokens = subject.removeprefix(self._stem).split(b".")
+        number, place = tokens[0], tokens[3] if len(tokens) > 3 else tokens[-1]
+        return (
+            (len(tokens) > 3, int(number), int(place))
+            if number.isdigit() and place.isdigit()
+            else (False, -1, 0)
+        )
 
-    def run(self, chunk: Chunk, data: bytes, at: int) -> tuple[int, int, int] | None:
-        """Match consecutive plain acknowledgements. Returns the last one's index, sequence and end."""
-        if not data.startswith(b"MSG %b.%d " % (self.start(chunk), chunk.settled), at):
+    def run(self, chunk: Chunk, data: bytes, at: int) -> Run | None:
+        """Match the acknowledgements at `at` that go on from the chunk's settled messages."""
+        if not data.startswith(b"MSG %b%d.%d " % (self._stem, chunk.number, chunk.settled), at):
             return None
-        run = self._run.match(data, at)
-        if run is None or data.count(b"\n", at, run.end()) != 2 * (int(run[4]) + 1 - chunk.settled):
+        if (run := self._run.match(data, at)) is None or run[4].decode(errors="replace") != chunk.streams[0]:
             return None
-        return int(run[4]), int(run[5]), run.end()
+        last = int(run[6])
+        if data.count(b"\n", at, run.end()) != 2 * (last + 1 - chunk.settled):
+            return None
+        is_echo = run[7] == chunk.batch.payloads[last]
+        return None if is_echo else Run(last, int(run[5]), int(run[8]), run.end())
