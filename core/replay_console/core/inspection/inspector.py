@@ -81,7 +81,11 @@ class _Inspector:
     def read(self, part: Part) -> None:
         summary = FileSummary(name=part.name, size=part.size)
         self._report.files.append(summary)
-        with closing(self._source.read(part, Position(), Reading(uses_workers=True))) as batches:
+        with closing(
+            self._source.read(
+                part, Position(), Reading(uses_workers=True, awaits_checksum=self._sample is None)
+            )
+        ) as batches:
             for blocks, batch in enumerate(batches):
                 if self._sample is not None and ((batch and self.has_enough) or blocks > _SAMPLED_BLOCKS):
                     self._report.is_complete = False
