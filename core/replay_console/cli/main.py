@@ -58,5 +58,9 @@ def main() -> None:
     if getattr(sys, "frozen", False):  # the app is also its own child processes
         import multiprocessing
 
+        from replay_console.core.system import interruptible
+
         multiprocessing.freeze_support()
+        if sys.argv[1:] == [interruptible.HELPER_ARGUMENT]:
+            return interruptible.serve()
     commands(prog_name="replay-console", windows_expand_args=False)

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from fractions import Fraction
 from functools import partial
@@ -23,6 +23,7 @@ from replay_console.core.run.engine import Engine
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.states import is_sending
 from replay_console.core.run.summary_file import write_summary
+from replay_console.core.system.interruptible import Interrupted, interrupted_when
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.timeline.slicing import Target, read_moment
 
@@ -77,7 +78,12 @@ class Replay:
             if self._stopped_by is not None:
                 engine.stop(by_signal=self._stopped_by)
             self._thread.start(partial(self._run, engine, services.pop_all()))
-        if not self._thread.wait_until_ready() and engine.error is not None:
+        try:
+            is_ready = self._thread.wait_until_ready()
+        except KeyboardInterrupt:  # no `with` block has begun yet that would stop it
+            self.request_stop()
+            raise
+        if not is_ready and engine.error is not None:
             raise engine.error
 
     def wait(self, timeout: float | None = None) -> Summary | None:
@@ -179,12 +185,15 @@ class Replay:
 
     def build_index(self) -> None:
         """Index the archive in the background, so that seeks need not read their way to a place."""
+
+        def build() -> None:
+            with suppress(Interrupted), interrupted_when(self._thread.done.is_set):
+                timeline.build_index(self._thread.done)
+
         with self._lock:
             if self._indexer is None:
-                build = self._ready_engine().plan.timeline.build_index
-                self._indexer = threading.Thread(
-                    target=build, args=(self._thread.done,), name="indexer", daemon=True
-                )
+                timeline = self._ready_engine().plan.timeline
+                self._indexer = threading.Thread(target=build, name="indexer", daemon=True)
                 self._indexer.start()
 
     def snapshot(self) -> Snapshot:
@@ -213,9 +222,9 @@ class Replay:
     def _ready_engine(self) -> Engine:
         with self._lock:
             if self._engine is None:
-                self._engine = Engine(
-                    Plan(self.job, self._output, self._secrets), self._secrets, self._tell, self._clock
-                )
+                with interrupted_when(lambda: self._stopped_by):
+                    plan = Plan(self.job, self._output, self._secrets)
+                self._engine = Engine(plan, self._secrets, self._tell, self._clock)
             return self._engine
 
     def _send(self, plan: Plan) -> Summary:
@@ -234,7 +243,7 @@ class Replay:
 
     async def _run(self, engine: Engine, services: ExitStack) -> None:
         try:
-            with services:
+            with services, interrupted_when(lambda: self._stopped_by):
                 summary = await engine.run(self._thread.mark_ready)
             write_summary(summary, engine.plan.job.summary)
         except Exception as error:

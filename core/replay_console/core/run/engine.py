@@ -27,6 +27,7 @@ from replay_console.core.run.notes import closing_notes, opening_notes
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.playback import Playback, new_run_id
 from replay_console.core.run.progress import ProgressMeter
+from replay_console.core.system.interruptible import Interrupted
 
 DRAIN_SECONDS = 4.0  # a stop may take five seconds, and closing needs one of them
 
@@ -190,6 +191,8 @@ class Engine:
         """A step that fails ends the run. The steps that close the run still follow."""
         try:
             await step(*args, **options)
+        except Interrupted:  # the stop that caused it is on its way
+            pass
         except Exception as error:
             self._end(error)
 

@@ -4,7 +4,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from typing import Generic, TypeVar
+
+from replay_console.core.system.interruptible import interrupted_when
 
 T = TypeVar("T")
 
@@ -69,10 +72,13 @@ class ReadAhead(Generic[T]):
                 source = finished = self._source
             if source is not None:
                 try:
-                    with closing(source):
+                    with closing(source), interrupted_when(partial(self._is_replaced, source)):
                         all(self._put(source, item, self._size_of(item)) for item in source)
                 except Exception as error:
                     self._put(source, error, 0)
+
+    def _is_replaced(self, source: Generator[T]) -> bool:
+        return self._source is not source
 
     def _put(self, source: Generator[T], item: T | Exception, size: int) -> bool:
         with self._changed:

@@ -5,18 +5,23 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
-from typing import cast
+from typing import TYPE_CHECKING, Any
 
 from msgspec import json
 
 from replay_console.core.batch import Batch
 from replay_console.core.batch.fields import spelled_in
 from replay_console.core.stages.jq.evaluation import Evaluation
-from replay_console.core.stages.jq.library import Result
+from replay_console.core.stages.jq.library import Result, Unfinished
 from replay_console.core.stages.jq.variables import with_variables
 from replay_console.core.stages.values import json_values
 from replay_console.core.system.workers import Workers
 
+if TYPE_CHECKING:
+    from replay_console.core.system.interruptible import Call
+
+_Inputs = Iterable[tuple[Batch, Sequence[bytes]]]
+_LARGE_BATCH = 32 * 1024
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
@@ -25,25 +30,66 @@ class Rewrite:
         """`output` names the output that they belong to. Raises JobError."""
         self._maps = map is not None
         self._evaluation = Evaluation.of(where, map, output)
-        self._run = self._evaluation.run
 
     def one(self, batch: Batch) -> Batch:
         batch, values = self._inputs(batch)
-        return self._applied(batch, self._run(values))
+        return self._applied(batch, self._evaluation.run(values) if values else [])
 
     def each(self, batches: Iterable[Batch], workers: Workers) -> Iterator[Batch]:
-        """Only the payloads travel to the workers; their batches wait here."""
+        """Only the payloads travel to other processes; their batches wait here."""
+        inputs = map(self._inputs, batches)
+        return (
+            self._quickly(inputs, workers)
+            if self._evaluation.is_quick
+            else self._in_jq(inputs, workers.count)
+        )
+
+    def _quickly(self, inputs: _Inputs, workers: Workers) -> Iterator[Batch]:
         waiting: deque[Batch] = deque()
 
         def tasks() -> Iterator[list[Result] | Callable[[], list[Result]]]:
-            for batch, values in map(self._inputs, batches):
+            for batch, values in inputs:
                 waiting.append(batch)
-                yield partial(self._run, values) if values else []
+                yield partial(self._evaluation.run, values) if values else []
 
         outcomes: Generator[list[Result]] = workers.results(tasks())
         with closing(outcomes):
             for results in outcomes:
                 yield self._applied(waiting.popleft(), results)
+
+    def _in_jq(self, inputs: _Inputs, ahead: int) -> Iterator[Batch]:
+        """While one batch's results are used, helper processes work on the next `ahead` batches."""
+        started: deque[tuple[Batch, Call[list[Result] | Unfinished]]] = deque()
+
+        def finished(keep: int) -> Iterator[Batch]:
+            while len(started) > keep:
+                yield from self._in_pieces(*started[0])
+                started.popleft()
+
+        try:
+            for batch, values in inputs:
+                if values:
+                    started.append((batch, self._evaluation.start(values, splits=True)))
+                # A small batch may be all that a growing file has for now, so it does not wait.
+                yield from finished(ahead if batch.size >= _LARGE_BATCH else 0)
+                if not values:
+                    yield batch
+            yield from finished(0)
+        finally:
+            for _, call in started:
+                call.close()
+
+    def _in_pieces(self, batch: Batch, chunks: Iterable[list[Result] | Unfinished]) -> Iterator[Batch]:
+        row = given = 0  # the next record, and how many of its results have gone before
+        for chunk in chunks:
+            if isinstance(chunk, Unfinished):
+                alone = Batch.join([batch[row : row + 1]])  # with no cursor, since the record is not over
+                piece = _mapped(alone, [chunk], given)
+                piece.resumes, given = [None] * len(piece), given + len(chunk)
+            else:
+                piece = self._applied(batch.cut(row, row + len(chunk)), chunk, given)
+                row, given = row + len(chunk), 0
+            yield piece
 
     def _inputs(self, batch: Batch) -> tuple[Batch, Sequence[bytes]]:
         batch, values = json_values(batch)
@@ -51,14 +97,16 @@ class Rewrite:
             values = _keys_as_named(batch, values, self._evaluation.members)
         return batch, with_variables(self._evaluation.variables, batch, values)
 
-    def _applied(self, batch: Batch, results: list[Result]) -> Batch:
+    def _applied(self, batch: Batch, results: list[Result], given: int = 0) -> Batch:
+        """`given` results of the first record have gone before."""
         if str in map(type, results):
+            given = 0 if isinstance(results[0], str) else given
             batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
             results = [result for result in results if not isinstance(result, str)]
         if not all(results):
             batch = batch.keeping(results)
             results = list(filter(None, results))
-        return _mapped(batch, cast("list[bytes | list[str]]", results)) if self._maps and results else batch
+        return _mapped(batch, results, given) if self._maps and results else batch
 
 
 def _keys_as_named(batch: Batch, values: Sequence[bytes], names: tuple[str, ...]) -> Sequence[bytes]:
@@ -74,13 +122,16 @@ def _keys_as_named(batch: Batch, values: Sequence[bytes], names: tuple[str, ...]
     return values
 
 
-def _mapped(batch: Batch, results: list[bytes | list[str]]) -> Batch:
-    mapped, payloads = batch[:], cast("list[bytes]", results)
-    if list in map(type, results):
-        groups = [[texts] if isinstance(texts, bytes) else list(map(str.encode, texts)) for texts in results]
+def _mapped(batch: Batch, results: list[Any], given: int) -> Batch:
+    mapped, payloads = batch[:], results
+    if given or set(map(type, results)) != {bytes}:
+        groups = [[texts] if isinstance(texts, bytes) else texts for texts in results]
         payloads = list(chain.from_iterable(groups))
-        if len(payloads) > len(batch):
-            mapped = batch.repeated(list(map(len, groups)))
+        mapped = batch.repeated(list(map(len, groups)))
+        if given or type(results[0]) is Unfinished:  # the ids of a split record count on across its pieces
+            own = b"" if batch.parts is None else batch.parts[0]
+            split = [b"%b.%d" % (own, given + part) for part in range(len(groups[0]))]
+            mapped.parts = [*split, *(mapped.parts or ())[len(split) :]]
     if mapped.plain is not None:  # text that is still a string stays text
         mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
         rows = zip(mapped.plain, payloads, strict=True)

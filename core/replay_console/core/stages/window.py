@@ -146,8 +146,9 @@ def _arrays(rows: Batch, stops: list[int]) -> Batch:
 def _next_start(rows: Batch, stop: int) -> int | None:
     """None where the next window starts among the results of one mapped record."""
     last = rows.number(stop - 1)
-    following = rows.number(stop) if stop < len(rows) else last + 1
-    return None if following == last else following
+    if stop == len(rows):
+        return last + 1 if rows.resumes is None else rows.resumes[-1]
+    return None if rows.number(stop) == last else rows.number(stop)
 
 
 def _with_rest_of(arrays: Batch, batch: Batch) -> Batch:

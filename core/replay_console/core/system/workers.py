@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from replay_console.core.errors import ReplayError
+from replay_console.core.system.interruptible import close_idle_helpers
 
 T = TypeVar("T")
 
@@ -31,6 +32,7 @@ class Workers:
         self.close()
 
     def close(self) -> None:
+        close_idle_helpers()
         pool, self._pool = self._pool, None
         if pool is not None:
             pool.shutdown(cancel_futures=True)

@@ -94,7 +94,7 @@ def expression(rng, depth):
 
 
 def comparable(results):
-    return [[result.decode()] if isinstance(result, bytes) else result or False for result in results]
+    return [result or False for result in results]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from msgspec import json
 
 from replay_console.core.batch.fields import decode_all, map_or, picker
 from replay_console.core.batch.views import buffers
 from replay_console.core.stages.jq import library
-from replay_console.core.stages.jq.library import Result
+from replay_console.core.stages.jq.library import Result, Unfinished
 from replay_console.core.stages.jq.operations import UNSURE, read_decimal
 from replay_console.core.stages.jq.subset import NOTHING, translated
 from replay_console.core.stages.jq.syntax import named_members
 from replay_console.core.stages.jq.variables import named_variables
+
+if TYPE_CHECKING:
+    from replay_console.core.system.interruptible import Call
 
 _NEGATIVE_ZERO = re.compile(rb'-0(?![\w."-])')  # Python's integers have none
 _UNREAD = object()
@@ -44,10 +49,21 @@ class Evaluation(NamedTuple):
         program = library.program(*terms, variables)
         return cls(where, map, program, None if variables else named_members(both), variables)
 
+    @property
+    def is_quick(self) -> bool:
+        """It is in the subset, so it always ends, with at most one result for each record."""
+        return _quick(self) is not None
+
+    def start(self, values: Sequence[bytes], *, splits: bool) -> "Call[list[Result] | Unfinished]":
+        """Runs it in the jq library, in a helper process. See `library.chunks`."""
+        from replay_console.core.system.interruptible import Call
+
+        return Call("jq", library.chunks, self.program, self.members, list(values), splits)
+
     def run(self, values: Sequence[bytes]) -> list[Result]:
-        quick = _quick(self)
-        if quick is None:
-            return library.run(self.program, self.members, values)
+        if (quick := _quick(self)) is None:
+            with closing(self.start(values, splits=False)) as chunks:
+                return list(chain.from_iterable(chunks))
         results = quick(values)
         if None in results:
             unsure = [at for at, result in enumerate(results) if result is None]
