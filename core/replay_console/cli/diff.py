@@ -34,7 +34,17 @@ Exit codes:
 @click.option(
     "--junit", type=click.Path(dir_okay=False), metavar="FILE", help="Write the result as JUnit XML."
 )
-@job_options(*READING_OPTIONS, *STAMP_OPTIONS, "sort", "from_", "to", "where", "connection")
+@job_options(
+    *READING_OPTIONS,
+    *STAMP_OPTIONS,
+    "sort",
+    "from_",
+    "to",
+    "where",
+    "source_server",
+    "source_context",
+    "connection",
+)
 def command(
     expected: str,
     actual: str,
@@ -57,8 +67,13 @@ def command(
     from replay_console.core.comparison.diff import diff
     from replay_console.core.system.json_values import show_json
 
-    def job(path: str) -> Job:
-        return Job(path=path, **given(values))
+    def job(path: str, *, is_actual: bool = False) -> Job:
+        """With both servers named, EXPECTED is on the source's and ACTUAL on the other."""
+        typed = given(values)
+        is_stream = Job(path=path).reads_streams
+        if not is_stream or (is_actual and typed.keys() & {"server", "context"}):
+            typed |= {"source_server": None, "source_context": None, "redrive": False}
+        return Job(path=path, **typed)
 
     def report(failure: str | None) -> None:
         if junit is not None:
@@ -73,7 +88,7 @@ def command(
             raise JobError("standard input can be read only once", "path")
         found = diff(
             job(expected),
-            job(actual),
+            job(actual, is_actual=True),
             key=key,
             unordered=unordered,
             ignore=",".join(ignore),

@@ -22,7 +22,7 @@ _LISTED_FILES = 20
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Stop after about N records.")
-@job_options(*READING_OPTIONS, *STAMP_OPTIONS, "workers")
+@job_options(*READING_OPTIONS, *STAMP_OPTIONS, "workers", "source_server", "source_context", "connection")
 def command(paths: tuple[str, ...], as_json: bool, sample: int | None, **values: Any) -> None:
     """Tell what an archive holds, publishing nothing.
 

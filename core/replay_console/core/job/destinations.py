@@ -12,7 +12,11 @@ def names_nats(job: Job) -> bool:
 
 
 def _names_server(job: Job) -> bool:
-    return bool(job.server or job.local or job.context or job.jetstream or job.create_stream)
+    """As a destination. A server that is named for reading a stream does not also get its messages back."""
+    is_read = job.reads_streams and not (job.source_server or job.source_context)
+    return bool(
+        job.jetstream or job.create_stream or (not is_read and (job.server or job.local or job.context))
+    )
 
 
 def output_specs(job: Job, *, has_function: bool = False) -> list[OutputSpec]:

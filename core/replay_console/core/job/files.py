@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import Job, OutputSpec, Ports, options
+from replay_console.core.job.model import STREAM_PREFIX, Job, OutputSpec, Ports, options
 from replay_console.core.job.secrets import hide_secrets, split_login
 from replay_console.core.system.storing import write_atomically
 
@@ -52,6 +52,8 @@ def save_job(job: Job, path: str | os.PathLike[str]) -> None:
 
 def without_secrets(job: Job) -> Job:
     """The job with its URLs bare. The user of a login stays, as `user`."""
+    if job.source_server is not None:
+        job = replace(job, source_server=split_login(job.source_server)[0])
     if job.server is None:
         return job
     server, user, _ = split_login(job.server)
@@ -102,7 +104,8 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
     """Apply `change(name, is_pattern)` to every path of the job."""
 
     def changed(name: Any, is_pattern: bool = False) -> Any:
-        return name if name in (None, "", "-") or "://" in str(name) else change(name, is_pattern)
+        is_remote = "://" in str(name) or (is_pattern and str(name).startswith(STREAM_PREFIX))
+        return name if name in (None, "", "-") or is_remote else change(name, is_pattern)
 
     names = [name for name, option in options().items() if option.about.kind == "file"]
     outputs = [replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]

@@ -15,6 +15,7 @@ from replay_console.core.system.plugins import Kind, load_plugin, plugin_names
 DEFAULT_SUBJECT = "events.replay"
 DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
+STREAM_PREFIX = "stream:"  # of a path that names a JetStream stream
 
 Group = Literal["source", "pace", "shape", "destination", "connection", "outcome"]
 ValueKind = Literal["flag", "file", "duration", "size", "regex", "exact text", "other"]
@@ -151,11 +152,19 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Play compressed files without checking them first; a damaged one may give garbled records.",
         affects="messages")] = False
     follow: Annotated[bool, About("source", "",
-        "Keep reading as files grow and appear.",
+        "Keep reading as files grow and appear, or as a stream grows.",
         affects="messages", excludes=("loop", "repeat", "sort"), needs_files=True)] = False
     from_end: Annotated[bool, About("source", "",
-        "When following, begin at the files' current end.",
+        "When following, begin at the current end.",
         affects="sending", needs=("follow",))] = False
+    only: Annotated[list[str], About("source", "SUBJECT",
+        "Of a stream or a capture, only these subjects; wildcards work. Repeatable.")] = []
+    redrive: Annotated[bool, About("source", "",
+        "The stream holds max-deliveries or terminated advisories: play the messages they point to.")] = False
+    source_server: Annotated[Text, About("source", "URL",
+        "The server that holds stream:NAME. Default: the job's own.", affects="sending")] = None
+    source_context: Annotated[Text, About("source", "NAME",
+        "The natscli context for that server.", affects="sending")] = None
     checkpoint: Annotated[Text, About("source", "FILE",
         "Resume from this file, and keep it current.", affects="sending", needs_files=True,
         is_written=True)] = None
@@ -283,6 +292,10 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         return [self.path] if isinstance(self.path, str) else self.path
 
     @property
+    def reads_streams(self) -> bool:
+        return any(str(path).startswith(STREAM_PREFIX) for path in self.paths)
+
+    @property
     def has_timestamp(self) -> bool:
         return self.timestamp is not None or self.timestamp_pattern is not None
 
@@ -295,7 +308,8 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
 
     def __repr__(self) -> str:
         given = msgspec.to_builtins(self, enc_hook=str)
-        return f"Job({given | {'server': split_login(self.server)[0]} if self.server else given})"
+        bare = {name: split_login(given[name])[0] for name in ("server", "source_server") if name in given}
+        return f"Job({given | bare})"
 
 
 _BLANK = Job()

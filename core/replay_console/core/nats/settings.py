@@ -39,6 +39,23 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
         return cls._combine(_from_options(job, secrets), job.context, "NATS_")
 
     @classmethod
+    def of_source(cls, job: Job, secrets: Secrets) -> ConnectionSettings:
+        """For the server that holds `stream:NAME`. A separate one gets none of the job's login."""
+        if job.source_server is None and job.source_context is None:
+            if job.local and job.server is None:
+                raise JobError(
+                    "a private server starts empty; name the stream's with --source-server", "local"
+                )
+            return cls.of(job, secrets)
+        try:
+            options = Given(url=job.source_server).with_url_login()
+            return cls._combine(options, job.source_context, "NATS_SOURCE_")
+        except JobError as error:
+            raise JobError(
+                str(error), "source_server" if error.field == "server" else "source_context"
+            ) from None
+
+    @classmethod
     def _combine(cls, options: Given, context_name: str | None, prefix: str) -> ConnectionSettings:
         context = Given() if context_name is None else load_context(context_name)
         environment = _from_environment(prefix)

@@ -11,7 +11,7 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.consumer import PAGE_SECONDS, Consumer, StoredMessages
 from replay_console.core.nats.errors import StreamReplaced
 from replay_console.core.nats.streams import Stream, StreamApi
-from replay_console.core.nats.subjects import any_of
+from replay_console.core.nats.subjects import any_of, intersections
 from replay_console.core.system.units import SECOND, counted
 
 LOOKUPS = 32  # requests for single messages that are in flight together
@@ -86,6 +86,10 @@ class StreamReader:
             if consumer is not None:
                 await consumer.delete()
 
+    def go_back(self, stored: StoredMessages) -> None:
+        """The latest item could not be used, so the next `read` begins with it again."""
+        self._next = min(self._next, *stored.sequences[:1], stored.gap_at or self._next)
+
     async def _inspect(self, api: StreamApi) -> Stream:
         stream = await (api.require(self.name) if self._has_begun else api.open(self.name))
         if self._created is not None and stream.replaces(self._created):
@@ -97,6 +101,9 @@ class StreamReader:
 
     async def _begin(self, api: StreamApi, stream: Stream) -> None:
         state = stream.state
+        if api.version < (2, 10) and intersections(stream.config.subjects, [self._filter]) != [self._filter]:
+            # These servers refuse a filter that is not within one of the stream's subjects.
+            self._filter, self._wanted = ">", self._wanted if self._filter == ">" else any_of([self._filter])
         if self._start != NO_TIME and not self._next:
             first = await api.sequence_at(stream, self._start)
             self._next, self._has_place = first, first > state.first_seq

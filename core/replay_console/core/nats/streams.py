@@ -42,6 +42,13 @@ class StreamConfig(Struct, frozen=True):
     allow_batched: bool = False
     subject_transform: dict[str, str] | None = None
     consumer_limits: ConsumerLimits = ConsumerLimits()
+    mirror: dict[str, Any] | None = None
+    sources: list[dict[str, Any]] = []
+
+    @property
+    def origins(self) -> list[str]:
+        """The streams that it copies messages from."""
+        return [origin["name"] for origin in (self.mirror, *self.sources) if origin]
 
     @property
     def can_fill_up(self) -> bool:

@@ -31,6 +31,10 @@ class Route:
     def describe_subject(self) -> str:
         return self._text
 
+    def destinations_of(self, patterns: list[str]) -> list[str]:
+        """Patterns that cover where it sends records whose own subjects match `patterns`."""
+        return self._own_subjects.renamed(patterns) if self._spec.subject is None else self.subjects
+
     def remaps(self, subjects: Iterable[bytes | None]) -> bool:
         return any(map(self._own_subjects.has_rule_for, filter(None, set(subjects))))
 
@@ -43,7 +47,7 @@ class Route:
         if self._subject.covering != self._text:
             subjects, errors = self._subject.render(batch)
         elif self._spec.subject is not None:
-            subjects = None
+            subjects = None if self._spec.is_nats else [self._text.encode()] * len(batch)
         elif subjects is not None and self._spec.is_nats:
             subjects, errors = self._own_subjects.render(subjects)
         if headers is not None:

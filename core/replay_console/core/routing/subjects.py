@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from replay_console.core.errors import JobError
-from replay_console.core.nats.subjects import WILDCARDS, fault_of, matcher
+from replay_console.core.nats.subjects import WILDCARDS, fault_of, intersection, matcher
 from replay_console.core.routing.template import Escaping, Template
 
 _ESCAPING = Escaping(unsafe=r"[%.*>$ ]", empty=b"%", separator=".")
@@ -28,6 +28,7 @@ class OwnSubjects:
     def __init__(self, rules: list[str], default: str) -> None:
         """Raises JobError."""
         self._rules = [_rule(text) for text in rules]
+        self._sources = [text.partition("=")[0].strip() for text in rules]
         self._default = default.encode()
         self._resolve = lru_cache(_CACHED_SUBJECTS)(self._resolved)
 
@@ -38,6 +39,19 @@ class OwnSubjects:
         faults = {subject: fault for subject, (_, fault) in resolved.items() if fault}
         errors = {at: faults[one] for at, one in enumerate(subjects) if one in faults} if faults else {}
         return list(map(names.__getitem__, subjects)), errors
+
+    def renamed(self, patterns: list[str]) -> list[str]:
+        """Patterns that cover what the rules make of the subjects of `patterns`."""
+        if not self._rules:
+            return patterns
+        renamed = []
+        for pattern in patterns:
+            for source, (regex, target) in zip(self._sources, self._rules, strict=True):
+                if (shared := intersection(pattern, source)) and (match := regex.fullmatch(shared)):
+                    renamed.append(target.format(*match.groups()))
+                if shared == pattern:  # no later rule gets any of them
+                    break
+        return renamed
 
     def has_rule_for(self, subject: bytes) -> bool:
         return any(pattern.fullmatch(subject.decode(errors="surrogateescape")) for pattern, _ in self._rules)

@@ -11,6 +11,7 @@ from msgspec import structs
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.events import Note
 from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
 from replay_console.core.nats.subjects import widest
@@ -75,6 +76,7 @@ def make_destinations(
         if spec.is_nats and plan.timeline.has_own_subjects:
             require_named_server(plan.job)
             _check_remap(plan, route)
+            _check_feedback(plan, route, shared)
         sharing = [at for at, other in enumerate(plan.specs) if at == number or _share_a_stream(spec, other)]
         context = replace(
             shared,
@@ -110,16 +112,37 @@ def _share_a_stream(one: OutputSpec, other: OutputSpec) -> bool:
 
 def _check_remap(plan: Plan, route: Route) -> None:
     """A mistyped rule would leave a capture on its live subjects."""
-    if plan.job.remap:
+    if not plan.job.remap:
+        return
+    if (patterns := plan.timeline.source.subject_patterns()) is not None:
+        has_match = bool(route.destinations_of(patterns))
+    else:
         with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
-            if not any(route.remaps(batch.subjects or ()) for batch in batches):
-                raise JobError(f"no subject of the capture matches --remap {plan.job.remap[0]}", "remap")
+            has_match = any(route.remaps(batch.subjects or ()) for batch in batches)
+    if not (has_match or (plan.timeline.traits.is_endless and patterns is None)):
+        raise JobError(f"no subject of the capture matches --remap {plan.job.remap[0]}", "remap")
+
+
+def _check_feedback(plan: Plan, route: Route, shared: OutputContext) -> None:
+    job, source = plan.job, plan.timeline.source
+    if job.dry_run or not source.is_fed_by(route.destinations_of(source.subject_patterns() or [">"])):
+        return
+    if job.follow or job.loop:
+        raise JobError(
+            f"the job would feed {job.paths[0]} its own messages for ever; send them to another server, "
+            "or to other subjects with --remap or --subject",
+            "follow" if job.follow else "loop",
+        )
+    shared.note(Note(f"These messages will be stored in {job.paths[0]} again.", warning=True))
 
 
 def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
     """What it sends to. Only reading a capture tells its subjects; a new stream needs them all."""
     if not (spec.is_nats and spec.subject is None and plan.timeline.has_own_subjects):
         return route.subjects
+    patterns = plan.timeline.source.subject_patterns()
+    if patterns is not None and (spec.create_stream or plan.timeline.traits.is_endless):
+        return route.destinations_of(patterns)
     found: set[bytes] = set()
     with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
         for batch in filter(None, batches):
@@ -128,4 +151,4 @@ def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
                 found = {b"%b.>" % name.partition(b".")[0] if b"." in name else name for name in found}
             if spec.create_stream is None:
                 break
-    return [name.decode() for name in found]
+    return [name.decode() for name in found] or route.destinations_of(patterns or [])

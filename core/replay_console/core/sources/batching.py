@@ -15,6 +15,7 @@ from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Records
+from replay_console.core.sources.subject_filter import SubjectFilter
 
 if TYPE_CHECKING:
     from replay_console.core.stamps.finder import Stamps
@@ -47,6 +48,7 @@ class Batcher:
     def __init__(self, job: Job) -> None:
         """Raises JobError."""
         self._job = job
+        self._only = SubjectFilter(job.only) if job.only else None
         self._stamps = None
         if job.has_timestamp:
             from replay_console.core.stamps.finder import Stamps
@@ -69,6 +71,8 @@ class Batcher:
         try:
             with closing(blocks):
                 for block in blocks:
+                    if self._only is not None:
+                        block = block._replace(records=self._only.apply(block.records))
                     batch = progress.batch(block)
                     if notes := progress.new_notes(block.records.notes):
                         yield Batch(reports=notes)

@@ -1,10 +1,12 @@
 """Chooses the source for a job's paths."""
 
+import os
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import Job
+from replay_console.core.job.model import STREAM_PREFIX, Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.sources.base import Source, Traits
 from replay_console.core.system.workers import Workers
@@ -13,6 +15,8 @@ _FILES = "files:FileSource"
 
 # Each source's module in this folder and its class, and the paths that it plays. The first match wins.
 _SOURCES: dict[str, Callable[[str], bool]] = {
+    "stream:StreamSource": lambda path: str(path).startswith(STREAM_PREFIX),
+    "backup:BackupSource": lambda path: backup_data(path) is not None,
     _FILES: lambda path: True,
 }
 
@@ -23,12 +27,21 @@ def open_source(job: Job, secrets: Secrets | None = None, workers: Workers | Non
     if len(first_paths) > 1:
         one, other, *_ = sorted(first_paths.values(), key=job.paths.index)
         raise JobError(f"{one} and {other} are different kinds of source; play them in separate jobs", "path")
+    if not job.reads_streams:
+        for name in job.given(("redrive", "source_server", "source_context")):
+            raise JobError(f"--{name.replace('_', '-')} needs stream:NAME as the path", name)
     return _source_class(job)(job, secrets or Secrets(), workers or Workers(1))
 
 
 def traits_of(job: Job) -> Traits:
     """The traits of the job's source, without opening it."""
     return _source_class(job).traits_of(job)
+
+
+def backup_data(path: str) -> Path | None:
+    """The data file, if the path is a folder that `nats stream backup` wrote."""
+    files = (os.path.join(os.path.expanduser(path), name) for name in ("stream.arc.s2", "stream.tar.s2"))
+    return next(map(Path, filter(os.path.isfile, files)), None)
 
 
 def _kind_of(path: str) -> str:

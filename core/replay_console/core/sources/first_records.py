@@ -42,7 +42,9 @@ class FirstRecords:
 
     def _first_stamp(self, source: Source, part: Part) -> int:
         with closing(source.read(part, Position(), _SAMPLE)) as batches:
-            for batch in filter(None, batches if self.is_timed else islice(batches, _MOST_BLOCKS)):
+            for batch in filter(
+                None, batches if self.is_timed or source.job.only else islice(batches, _MOST_BLOCKS)
+            ):
                 self._has_records |= batch.errors is None or not all(batch.errors)
                 self.has_own_subjects |= batch.subjects is not None
                 for ordinal, time in zip(batch.ordinals, batch.times or (), strict=False):

@@ -2,10 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
 
 from replay_console.core.errors import ReplayError
+
+T = TypeVar("T")
+
+_MOST_AHEAD = 4  # items
+_TICK = 0.1  # seconds
 
 
 class LoopThread:
@@ -80,3 +87,61 @@ class LoopThread:
             loop.close()
             self.done.set()
             self._ready_or_done.set()
+
+
+class Emit(Generic[T]):
+    """How a coroutine hands items to `produce_on_thread`."""
+
+    def __init__(self) -> None:
+        self.items: SimpleQueue[T | None] = SimpleQueue()
+        self.was_taken = asyncio.Event()
+
+    async def __call__(self, item: T) -> None:
+        """Waits while the other thread is several items behind."""
+        self.now(item)
+        while self.items.qsize() >= _MOST_AHEAD:
+            self.was_taken.clear()
+            await self.was_taken.wait()
+
+    def now(self, item: T) -> None:
+        self.items.put(item)
+
+
+def produce_on_thread(produce: Callable[[Emit[T]], Awaitable[None]]) -> Generator[T | None]:
+    """Yield what the coroutine emits, and None after each tenth of a second in which it emits nothing."""
+    thread, emit, has_ended = LoopThread("producer"), Emit[T](), threading.Event()
+    tasks: list[asyncio.Future[None]] = []
+
+    async def main() -> None:
+        tasks.append(asyncio.ensure_future(produce(emit)))
+        thread.mark_ready()
+        try:
+            await tasks[0]
+        finally:
+            has_ended.set()
+            emit.items.put(None)
+
+    thread.start(main)
+    thread.wait_until_ready()
+    try:
+        while not (has_ended.is_set() and emit.items.empty()):
+            try:
+                item = emit.items.get(timeout=_TICK)
+            except Empty:
+                item = None
+            thread.call(emit.was_taken.set)
+            yield item
+        tasks[0].result()
+    finally:
+        thread.call(tasks[0].cancel)
+        thread.done.wait(1)
+
+
+def run_on_thread(coroutine: Awaitable[T]) -> T:
+    """Block until it has returned. Unlike asyncio.run, this also works where a loop is running."""
+
+    async def produce(emit: Emit[tuple[T]]) -> None:
+        emit.now((await coroutine,))
+
+    ((result,),) = filter(None, produce_on_thread(produce))
+    return result

@@ -1,0 +1,103 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from replay_console.core import Job, JobError, Replay, diff, play
+from tests.support.nats import SERVER, wait_until
+from tests.support.streams import api, create_stream, stream_info, stream_size
+
+NATSCLI = shutil.which("nats", path=os.pathsep.join([os.environ["PATH"], str(Path.home() / "go" / "bin")]))
+pytestmark = pytest.mark.skipif(NATSCLI is None, reason="natscli is not installed")
+
+
+@pytest.fixture
+def back_up(server, tmp_path, monkeypatch):
+    """Fills a stream with ten messages, lets `change` act on it, and returns natscli's backup."""
+    monkeypatch.setenv("PATH", f"{Path(SERVER).parent}{os.pathsep}{os.environ['PATH']}")
+
+    def make(change=lambda: None, name="backup", **config):
+        create_stream(server, **config)
+        client = server.subscribe("unused")
+        for n in range(10):
+            client.publish(f"events.{'ab'[n % 2]}", b"%d" % n)
+        wait_until(lambda: stream_size(server) == 10)
+        change()
+        line = [
+            NATSCLI,
+            "--no-context",
+            "--server",
+            server.url,
+            "stream",
+            "backup",
+            "EVENTS",
+            tmp_path / name,
+        ]
+        subprocess.run(line, check=True, capture_output=True)
+        return str(tmp_path / name)
+
+    return make
+
+
+def played(path, **options):
+    messages = []
+    assert play(Job(path=path, interval="0", **options), output=messages.append).exit_code == 0
+    return [int(message.data) for message in messages]
+
+
+def test_deleted_and_purged_messages_do_not_come_back(server, back_up):
+    def remove():
+        api(server, "STREAM.PURGE.EVENTS", seq=3)
+        for sequence in (5, 10):
+            api(server, "STREAM.MSG.DELETE.EVENTS", seq=sequence, no_erase=True)
+
+    backup = back_up(remove)
+    assert played(backup) == [2, 3, 5, 6, 7, 8]
+    assert diff(backup, Job(path="stream:EVENTS", server=server.url)).agrees
+
+
+def test_it_has_its_subjects_and_times(server, back_up):
+    backup = back_up(retention="workqueue")
+    start = api(server, "STREAM.MSG.GET.EVENTS", seq=5)["message"]["time"]
+    assert played(backup, only=["*.b"], from_=start) == [5, 7, 9]
+
+
+def test_messages_that_have_since_passed_their_max_age_still_play(server, back_up):
+    def shorten():
+        api(
+            server,
+            "STREAM.UPDATE.EVENTS",
+            **stream_info(server)["config"] | {"max_age": 3 * 10**9, "duplicate_window": 10**9},
+        )
+
+    backup = back_up(shorten)
+    held = json.loads(Path(backup, "backup.json").read_text())["state"]["messages"]
+    wait_until(lambda: stream_size(server) == 0)
+    assert len(played(backup)) == held
+
+
+def test_it_resumes(back_up, tmp_path):
+    job = Job(path=back_up(), interval="0", checkpoint=str(tmp_path / "place"))
+    replay = Replay(job, output=lambda _: None)
+    replay.start(paused=True)
+    replay.step()
+    wait_until(lambda: replay.snapshot().summary.success)
+    replay.stop()
+    assert played(job.path, checkpoint=job.checkpoint) == list(range(1, 10))
+
+
+@pytest.mark.parametrize("damage", ["cut", "description", "count"])
+def test_a_damaged_backup_is_refused(back_up, damage):
+    backup = Path(back_up())
+    data, description = next(backup.glob("*.s2")), backup / "backup.json"
+    if damage == "cut":
+        data.write_bytes(data.read_bytes()[:-40])
+    else:
+        described = json.loads(description.read_text())
+        described["state"]["messages"] = 11
+        description.write_text(json.dumps(described) if damage == "count" else "{")
+    with pytest.raises(JobError, match=str(backup)):
+        played(str(backup))
