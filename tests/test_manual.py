@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from replay_console.cli.main import commands
+from replay_console.cli.commands import commands
 from replay_console.core import Job, Replay, load_job, play
 from tests.support.archives import write_lines
 

@@ -8,7 +8,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from replay_console.cli.keys import Keys, keyboard
+from replay_console.cli.keys import Keys, has_keyboard, keyboard
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.outcome import Snapshot
 from replay_console.core.replay import Replay
@@ -24,7 +24,7 @@ def watch(replay: Replay) -> None:
     job = replay.job
     prints_records = any(spec.traits.prints for spec in output_specs(job))
     keys = Keys(replay)
-    if sys.stdin.isatty() and (replay.snapshot().rate or replay.snapshot().speed):
+    if has_keyboard() and (replay.snapshot().rate or replay.snapshot().speed):
         replay.build_index()
     # Records that go to the same terminal would tear the line.
     console = Console(stderr=True, force_interactive=not (prints_records and sys.stdout.isatty()))

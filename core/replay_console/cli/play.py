@@ -1,14 +1,15 @@
 """`replay-console play`."""
 
 import os
-import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from replay_console.cli.interrupts import exit_on_interrupt, on_stop_signals
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.report import Report
 from replay_console.core.errors import DestinationError, JobError
@@ -31,7 +32,7 @@ Exit codes:
   1         some records or files failed
   2         the job is wrong; nothing was sent
   3         the destination was unreachable, refused us, or was lost
-  130, 143  stopped by SIGINT or SIGTERM
+  130, 143  stopped by SIGINT or SIGTERM; 129 by SIGHUP
 """
 
 
@@ -54,8 +55,10 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
       replay-console play orders.csv --subject 'orders.{country}' --create-stream ORDERS
       replay-console play --job nightly.json --expect 5000 --summary -
     """
-    from replay_console.core.job.files import load_job
-    from replay_console.core.replay import Replay
+    with exit_on_interrupt():
+        from replay_console.core.job.files import load_job
+        from replay_console.core.replay import Replay
+        from replay_console.core.run.summary_file import remove_summary
 
     typed = given(options) | ({"path": list(paths)} if paths else {})
     job = override(Job(), **typed)
@@ -66,11 +69,11 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
             _require_keyboard(job)
         report = Report(job)
         replay = Replay(job, on_event=report.tell)
-        replay.initialize()
+        remove_summary(job.summary)
+        _run(replay)
     except JobError as error:
         _write_refusal(job, error)
         raise
-    _run(replay)
     summary = replay.snapshot().summary
     report.conclude(summary)
     raise SystemExit(summary.exit_code)
@@ -99,8 +102,8 @@ def _run(replay: "Replay") -> None:
         forced_exit.daemon = True
         forced_exit.start()
 
-    for stopper in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stopper, stop)
+    replay.initialize()
+    on_stop_signals(stop)
     try:
         replay.start()
     except DestinationError:
@@ -108,6 +111,7 @@ def _run(replay: "Replay") -> None:
     if sys.stderr.isatty() and replay.wait(0.2) is None:
         from replay_console.cli.live import watch
 
-        watch(replay)
+        with suppress(OSError):  # the terminal has gone
+            watch(replay)
     while replay.wait(0.5) is None:  # on Windows, only a wait that ends lets a signal through
         pass

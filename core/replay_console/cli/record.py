@@ -1,11 +1,11 @@
 """`replay-console record`."""
 
-import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from replay_console.cli.interrupts import on_stop_signals
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import say
 from replay_console.core.job.model import Job, connection_defaults
@@ -61,8 +61,7 @@ def command(**values: Any) -> None:
 
     connection = Job(**given({name: values.pop(name) for name in _CONNECTION}))
     recorder = Recorder(**values, connection=connection, on_note=lambda note: say(note.text))
-    for stopper in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stopper, lambda number, _: recorder.request_stop(by_signal=number))
+    on_stop_signals(lambda number, _: recorder.request_stop(by_signal=number))
     recorder.start()
     outcome = _watch(recorder, shows_counts=values["out"] != "-")
     if outcome.error is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from replay_console.cli.interrupts import on_stop_signals
 from replay_console.core.errors import DestinationError
 
 
@@ -32,7 +33,7 @@ def command(port: int, store: Path | None) -> None:
 
     from replay_console.core.nats.local_server import LocalServer
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop_signals(signal.default_int_handler)
     server = LocalServer(port, store or user_data_path("replay-console") / "streams")
     try:
         with suppress(KeyboardInterrupt):

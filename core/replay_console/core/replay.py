@@ -22,7 +22,7 @@ from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.run.engine import Engine
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.states import is_sending
-from replay_console.core.run.summary_file import write_summary
+from replay_console.core.run.summary_file import remove_summary, write_summary
 from replay_console.core.system.interruptible import Interrupted, interrupted_when
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.timeline.slicing import Target, read_moment
@@ -67,6 +67,9 @@ class Replay:
         with self._lock, ExitStack() as services:
             if self._thread.is_started:
                 raise ReplayError("a Replay runs once; make a new one")
+            if engine.checkpoint is not None and not self.job.dry_run:
+                services.enter_context(engine.checkpoint.in_use())
+            remove_summary(engine.plan.job.summary)
             if self.job.metrics_port is not None and not self.job.dry_run:
                 from replay_console.core.run.metrics import serving_metrics
 

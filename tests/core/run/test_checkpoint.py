@@ -181,3 +181,46 @@ def test_the_same_job_resumes_however_its_values_are_spelled(job, subscriber):
     stop_after(replace(job, window=2), 1)
     assert play(pickle.loads(pickle.dumps(replace(job, window="2")))).success == 2
     assert len(subscriber.payloads(2)) == 2
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"window": 2}, {"window": 4, "where": ".n != 3"}, {"repeat": 2, "loop_pause": "0"}]
+)
+@pytest.mark.parametrize("every", [1, 2, 5])
+def test_stopping_among_the_results_of_a_map_repeats_nothing(job, subscriber, tmp_path, shape, every):
+    write_lines(Path(job.path, "a.jsonl"), [*records(3), b"{bad", *records(6)[3:]])
+    job = replace(job, map=".n * 10 + range(3)", dead_letters=str(tmp_path / "dead"), **shape)
+    expected = []
+    whole = play(replace(job, server=None, checkpoint=None, dead_letters=None), output=expected.append)
+    for _ in range((len(expected) - 1) // every):
+        stop_after(job, every)
+    resumed = play(job)
+    assert subscriber.payloads(len(expected)) == [message.data for message in expected]
+    assert (resumed.success, resumed.failed, resumed.filtered) == (
+        whole.success,
+        whole.failed,
+        whole.filtered,
+    )
+    assert len((tmp_path / "dead").read_text().splitlines()) == whole.failed
+
+
+def test_a_follow_resumes_among_the_results_of_a_map(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), records(2))
+    for _ in range(3):
+        stop_after(replace(job, follow=True, map=".n * 10 + range(3)"), 2)
+    assert subscriber.payloads(6) == [b"0", b"1", b"2", b"10", b"11", b"12"]
+
+
+def test_a_second_run_on_one_checkpoint_is_refused(job, subscriber, tmp_path):
+    write_lines(Path(job.path, "a.jsonl"), records(5))
+    first, prepared_too_early = Replay(job), Replay(job)
+    prepared_too_early.initialize()
+    first.start(paused=True)
+    with pytest.raises(JobError, match="another run is using"):
+        play(job)
+    first.resume()
+    first.wait()
+    with pytest.raises(JobError, match="another run has just changed"):
+        prepared_too_early.start()
+    assert subscriber.payloads(5) == records(5)
+    assert not list(tmp_path.glob(".*"))

@@ -94,3 +94,17 @@ def test_a_subscriber_gets_the_time_of_sending(tmp_path, server):
     first, second = map(json.loads, subscriber.payloads(2))
     assert (first["n"], second["n"]) == (1, 2)
     assert began <= first["t"] <= second["t"] <= time.time_ns()
+
+
+def test_a_map_that_moves_the_stamp_is_refused_before_anything_is_sent(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"t":1700000000}\n{"t":1700000001,"move":true}\n{}\n')
+    sent = []
+
+    def run(expression):
+        job = Job(path=tmp_path / "a.jsonl", timestamp="t", retime=True, interval="0", map=expression)
+        return play(job, output=sent.append)
+
+    summary = run("{at: .t}")
+    assert (summary.exit_code, "--retime cannot find the stamp" in summary.error, sent) == (2, True, [])
+    summary = run("if .move then {at: .t} else . end")
+    assert (summary.success, summary.failed) == (2, 1)

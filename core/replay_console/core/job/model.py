@@ -277,7 +277,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     max_errors: Annotated[Count, About("outcome", "N",
         "Stop once more than N records have failed.", least=0)] = None
     max_error_share: Annotated[float | None, About("outcome", "X",
-        "Fail a run that ends with more than this share of its records failed, 0 to 1.", least=0,
+        "Allow this share of the records to fail, 0 to 1, and exit 1 only above it.", least=0,
         most=1)] = None
     expect: Annotated[Count, About("outcome", "N",
         "Exit 1 unless exactly N were delivered.", least=0)] = None

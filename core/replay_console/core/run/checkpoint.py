@@ -3,6 +3,8 @@
 import hashlib
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +17,11 @@ from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import STAMP_OPTIONS, Job, OutputSpec, options_affecting
 from replay_console.core.outcome import Summary
 from replay_console.core.run.dead_letters import Kept
+from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.system.sharing import open_shared
-from replay_console.core.system.storing import encodable, write_atomically
+from replay_console.core.system.storing import encodable, locked, write_atomically
 
 VERSION = 1
 
@@ -27,6 +30,7 @@ class Checkpoint(Struct, kw_only=True):
     version: int = VERSION
     is_finished: bool = False
     cursor: Cursor
+    past_cursor: PastCursor = PastCursor()
     summary: Summary
     outputs: dict[str, Any]  # each output's own state
     dead_letters: Kept | None
@@ -63,6 +67,25 @@ class CheckpointFile:
         if change is not None:
             raise self._refusal(change)
         self._files = plan.timeline.fingerprints()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Locks it. Raises JobError if another run is using it, or has done so since it was read."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self._path))
+            except BlockingIOError:
+                message = f"another run is using the checkpoint {self._path}; wait for it, or name another"
+                raise JobError(message, "checkpoint") from None
+            except OSError as error:
+                raise JobError(
+                    f"cannot write the checkpoint {self._path}: {error.strerror}", "checkpoint"
+                ) from error
+            if _load(self._path) != self.saved:
+                raise JobError(
+                    f"another run has just changed the checkpoint {self._path}; start again", "checkpoint"
+                )
+            yield
 
     def save(self, **progress: Any) -> None:
         checkpoint = Checkpoint(selection=self._selection, files=self._files, **progress)

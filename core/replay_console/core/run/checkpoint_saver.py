@@ -37,6 +37,7 @@ class CheckpointSaver:
             progress = {
                 "is_finished": is_finished,
                 "cursor": confirmed.cursor_after(),
+                "past_cursor": confirmed.past_cursor,
                 "summary": confirmed.summary,
                 "outputs": confirmed.states,
                 "dead_letters": confirmed.dead_letters,

@@ -14,6 +14,7 @@ from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.run.dead_letters import DeadLetters, Kept
 from replay_console.core.run.destinations import Destination
+from replay_console.core.run.past_cursor import PastCursor
 
 Deliveries = list[tuple[Destination, Delivery]]
 
@@ -22,6 +23,7 @@ class Confirmed(NamedTuple):
     """A position before which every record is confirmed, filtered, or failed for good."""
 
     cursor_after: Callable[[], Cursor]
+    past_cursor: PastCursor
     summary: Summary
     states: dict[str, Any]
     dead_letters: Kept | None
@@ -47,6 +49,7 @@ class Confirmations:
         end_run: Callable[[Exception], None],
         *,
         tracks_position: bool,
+        counts_past_cursor: bool,
         files_end_first: bool,
     ) -> None:
         self.confirmed: Confirmed | None = None
@@ -61,14 +64,16 @@ class Confirmations:
         self._tell = tell
         self._end_run = end_run
         self._tracks_position = tracks_position
+        self._counts_past_cursor = counts_past_cursor
+        self._confirmed_prefix = ""
         self._files_end_first = files_end_first  # a sort reads them all before it plays
-        self._pending: deque[tuple[Batch, Deliveries]] = deque()
+        self._pending: deque[tuple[Batch, Deliveries, str]] = deque()
 
     @property
     def awaits_answers(self) -> bool:
         waiting = (
             destination
-            for _, deliveries in self._pending
+            for _, deliveries, _ in self._pending
             for destination, delivery in deliveries
             if not delivery.done
         )
@@ -85,30 +90,30 @@ class Confirmations:
         by_slot = {failure.slot: failure.number for failure in failures}
         return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))
 
-    def add(self, piece: Batch, deliveries: Deliveries) -> None:
+    def add(self, piece: Batch, deliveries: Deliveries, id_prefix: str) -> None:
         self.errors += len(
             self.failures_before_sending(piece, [(destination, one.batch) for destination, one in deliveries])
         )
         self.errors += sum(isinstance(report, FileReport) and bool(report.error) for report in piece.reports)
-        self._pending.append((piece, deliveries))
+        self._pending.append((piece, deliveries, id_prefix))
 
     def count_answered(self) -> None:
         """Count the oldest pieces, up to the first that still awaits an answer."""
         while self._pending:
-            piece, deliveries = self._pending[0]
+            piece, deliveries, id_prefix = self._pending[0]
             if not all(delivery.done or destination.is_given_up for destination, delivery in deliveries):
                 return
             self._pending.popleft()
             self._count(piece, deliveries)
             self._report(piece)
-            if self._tracks_position and piece.cursor_after is not None:
-                self.confirm_position(piece.cursor_after)
+            if self._tracks_position:
+                self._advance(piece, id_prefix)
 
     def close(self) -> None:
         """Count what is left as it stands. The confirmed position stays where it is."""
         self.count_answered()
         while self._pending:
-            self._count(*self._pending.popleft())
+            self._count(*self._pending.popleft()[:2])
         self._summary.files += len(self._playing)
         self._playing.clear()
         if self.confirmed is not None:
@@ -116,9 +121,10 @@ class Confirmations:
             states = {one.name: one.output.state_at_end(saved[one.name]) for one in self._destinations}
             self.confirmed = self.confirmed._replace(states=states)
 
-    def confirm_position(self, cursor_after: Callable[[], Cursor]) -> None:
+    def confirm_position(self, cursor_after: Callable[[], Cursor], past: PastCursor, id_prefix: str) -> None:
+        self._confirmed_prefix = id_prefix
         states = {destination.name: destination.state for destination in self._destinations}
-        self.confirmed = Confirmed(cursor_after, self.summary(), states, self._dead_letters.kept)
+        self.confirmed = Confirmed(cursor_after, past, self.summary(), states, self._dead_letters.kept)
 
     def summary(self) -> Summary:
         """A copy of the counts. Any thread may ask."""
@@ -132,6 +138,16 @@ class Confirmations:
                 total.out_of_order += output.late
                 total.evicted += output.evicted
         return summary
+
+    def _advance(self, piece: Batch, id_prefix: str) -> None:
+        if piece.cursor_after is not None:
+            self.confirm_position(piece.cursor_after, PastCursor(), id_prefix)
+        elif (
+            self.confirmed and self._counts_past_cursor and id_prefix == self._confirmed_prefix
+        ):  # no seek since
+            self.confirm_position(
+                self.confirmed.cursor_after, self.confirmed.past_cursor.plus(piece), id_prefix
+            )
 
     def _counts_for_run(self, destination: Destination) -> bool:
         """Whether the run's own counts follow this output. If none is required, all that still work do."""

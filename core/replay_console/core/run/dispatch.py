@@ -1,8 +1,7 @@
 """Hands each paced piece to every output, and follows it until it is confirmed."""
 
 import asyncio
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, ReplayError
@@ -11,6 +10,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.run.confirmations import Confirmations
 from replay_console.core.run.destinations import Destination
+from replay_console.core.run.past_cursor import split_at_last_cursor
 from replay_console.core.system.units import counted
 
 
@@ -26,7 +26,7 @@ class Dispatcher:
         self._confirmations = confirmations
         self._end_run = end_run
         self._errors_allowed = 0 if job.fail_fast else job.max_errors
-        self._has_windows = job.window is not None
+        self._has_checkpoint = job.checkpoint is not None
         self._answered = asyncio.Event()
 
     @property
@@ -35,11 +35,10 @@ class Dispatcher:
 
     async def send(self, piece: Batch, id_prefix: str) -> None:
         prepared = self._prepare(piece)
-        if (last := self._first_over_limit(piece, prepared)) is None:
-            await self._deliver(piece, prepared, id_prefix)
-            return
-        for part in _up_to(piece, last, self._has_windows):
-            await self._deliver(part, self._prepare(part), id_prefix)
+        last = self._first_over_limit(piece, prepared)
+        allowed = piece if last is None else _up_to(piece, last)
+        for part in split_at_last_cursor(allowed) if self._has_checkpoint else [allowed]:
+            await self._deliver(part, prepared if part is piece else self._prepare(part), id_prefix)
 
     async def _deliver(self, piece: Batch, prepared: list[tuple[Destination, Batch]], id_prefix: str) -> None:
         deliveries = [
@@ -51,7 +50,7 @@ class Dispatcher:
             )
             for destination, batch in prepared
         ]
-        self._confirmations.add(piece, deliveries)
+        self._confirmations.add(piece, deliveries, id_prefix)
         for destination, delivery in deliveries:
             if not delivery.done and destination.counts.error is None:
                 try:
@@ -107,14 +106,11 @@ class Dispatcher:
             self._end_run(ReplayError(f"stopped {reason}"))
 
 
-def _up_to(piece: Batch, number: int, has_windows: bool) -> Iterator[Batch]:
-    """As far as the record that ends the run. Inside a window there is no place to resume at."""
-    if has_windows and 0 < (whole := bisect_left(piece.numbers or (), number)) < len(piece):
-        yield piece.cut(0, whole)
-        piece = piece.cut(whole, len(piece))
-    rows = bisect_right(piece.numbers or (), number)
-    last = piece[:rows].between(0, number + 1)
-    next_window = piece.resumes[rows - 1] if rows and piece.resumes else None
-    if has_windows and (next_window is None or next_window <= number):
-        last.cursor_after = None
-    yield last
+def _up_to(piece: Batch, number: int) -> Batch:
+    """As far as the record that ends the run."""
+    rows = max((row + 1 for row in range(len(piece)) if piece.number(row) <= number), default=0)
+    part = piece[:rows].between(0, number + 1)
+    if part.resumes is not None:  # the record may lie inside a window, where there is no cursor
+        part.resumes = [None if at is None or at > number + 1 else at for at in part.resumes]
+        part.cursor_after = None
+    return part

@@ -24,8 +24,9 @@ from replay_console.core.run.destinations import Destination, make_destinations
 from replay_console.core.run.dispatch import Dispatcher
 from replay_console.core.run.exit_status import conclude
 from replay_console.core.run.notes import closing_notes, opening_notes
+from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
-from replay_console.core.run.playback import Playback, new_run_id
+from replay_console.core.run.playback import Playback, id_prefix, new_run_id
 from replay_console.core.run.progress import ProgressMeter
 from replay_console.core.system.interruptible import Interrupted
 
@@ -48,9 +49,10 @@ class Engine:
         self._work: asyncio.Task[None] | None = None
         self._schedule = Schedule(plan.pace, plan.max_gap)
 
-        checkpoint = None if job.checkpoint is None else CheckpointFile(plan)
+        self.checkpoint = checkpoint = None if job.checkpoint is None else CheckpointFile(plan)
         self._saved = saved = checkpoint.saved if checkpoint else None
         self._start = saved.cursor if saved else Cursor(run_id=new_run_id())
+        self._past_start = saved.past_cursor if saved else PastCursor()
         self._dead_letters = DeadLetters(job, saved.dead_letters if saved else None)
         typed_in_url = split_login(job.server or "")[2]
         secrets = secrets if typed_in_url == Secrets() else typed_in_url
@@ -63,13 +65,15 @@ class Engine:
             tell,
             self._end,
             tracks_position=checkpoint is not None,
+            # In a resumed follow the files may take turns differently, and so fill other windows.
+            counts_past_cursor=not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
             files_end_first=job.sort,
         )
         self._dispatcher = Dispatcher(job, self.destinations, self._confirmations, self._end)
         self._saver = None
         if checkpoint is not None and not job.dry_run:
             self._saver = CheckpointSaver(checkpoint, lambda: self._confirmations.confirmed, self._sync)
-        self.playback = Playback(plan, self._start, clock, tell)
+        self.playback = Playback(plan, self._start, self._past_start, clock, tell)
         self._meter = ProgressMeter(self._confirmations, self.playback, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
@@ -136,7 +140,9 @@ class Engine:
         """The outputs are open. What is put on `closers` is undone when the run ends."""
         closers.callback(asyncio.create_task(self._attempt(self._meter.sample_repeatedly, self._tell)).cancel)
         if self._saver is not None:  # the run's id must be on disk before a message carries it
-            self._confirmations.confirm_position(lambda: self._start)
+            self._confirmations.confirm_position(
+                lambda: self._start, self._past_start, id_prefix(self._start)
+            )
             await self._saver.save()
             closers.callback(asyncio.create_task(self._attempt(self._saver.save_repeatedly)).cancel)
 
@@ -155,7 +161,7 @@ class Engine:
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
                 self._schedule.add(piece)
-            await self._dispatcher.send(piece, f"{playback.run_id}.{playback.pass_index:x}")
+            await self._dispatcher.send(piece, id_prefix(playback))
             await self._before_next_piece(piece)
 
     async def _before_next_piece(self, sent: Batch) -> None:

@@ -16,7 +16,7 @@ def conclude(
     if isinstance(error, OutputClosed) and _only_prints(summary, job):
         summary.unconfirmed, summary.status = 0, "stopped"
         summary.error = _unmet_expectation(summary, job, found_any=True)
-        summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
+        summary.exit_code = _exit_code(summary, job)
         return
     if error is not None:
         summary.status, summary.error, summary.exit_code = "failed", hide_secrets(str(error)), error.exit_code
@@ -29,7 +29,14 @@ def conclude(
         summary.exit_code = 128 + signal
         return
     summary.error = _unmet_expectation(summary, job, found_any or bool(signal))
-    summary.exit_code = int(bool(summary.error or summary.failed or summary.failed_files))
+    summary.exit_code = _exit_code(summary, job)
+
+
+def _exit_code(summary: Summary, job: Job) -> int:
+    """Past --max-error-share the summary has an error."""
+    return int(
+        bool(summary.error or summary.failed_files or (summary.failed and job.max_error_share is None))
+    )
 
 
 def _only_prints(summary: Summary, job: Job) -> bool:

@@ -4,7 +4,9 @@ import asyncio
 import os
 from collections.abc import Callable, Generator
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 from replay_console.core.batch import Batch
@@ -15,6 +17,7 @@ from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import Pacer
 from replay_console.core.run.breakpoints import Breakpoints
+from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.read_ahead import ReadAhead
 from replay_console.core.run.states import Change, is_sending, state_after
@@ -26,6 +29,10 @@ def new_run_id() -> str:
     return os.urandom(6).hex()
 
 
+def id_prefix(place: "Cursor | Playback") -> str:
+    return f"{place.run_id}.{place.pass_index:x}"
+
+
 @dataclass(frozen=True)
 class NextPass:
     index: int | None  # from 0; None at the end of the run
@@ -34,7 +41,9 @@ class NextPass:
 class Playback:
     """Lives on the engine's event loop."""
 
-    def __init__(self, plan: Plan, cursor: Cursor, clock: Clock, tell: Callable[[Note], None]) -> None:
+    def __init__(
+        self, plan: Plan, cursor: Cursor, done: PastCursor, clock: Clock, tell: Callable[[Note], None]
+    ) -> None:
         self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
         self.state: State = "idle"
         self.run_id, self.pass_index = cursor.run_id, cursor.pass_index
@@ -53,12 +62,13 @@ class Playback:
         self._passed = 0  # bytes on disk, played or skipped, in this pass
         self._next_pass: NextPass | None = None
         self._steps = 0
+        self._latest_loaded = 0  # the time of the last record in the pacer
         self._is_seeking = False
         self._is_input_over = False
         self._waited_for_input = False
         self._wake = asyncio.Event()
         self._read_ahead: ReadAhead[Batch | NextPass] = ReadAhead(_size_of)
-        self._read_ahead.switch_to(self._passes(cursor, None))
+        self._read_ahead.switch_to(self._passes(cursor, None, done))
 
     @property
     def progress(self) -> float | None:
@@ -77,14 +87,25 @@ class Playback:
         share = self.progress
         return None if not share else self._passed * (1 - share) / share
 
-    @property
-    def time_left(self) -> float | None:
-        """In seconds, where the records' own timing tells it."""
-        job, timeline, speed = self._plan.job, self._plan.timeline, self.pacer.pace.speed
-        if speed is None or self.time is None or job.limit or job.max_gap:
-            return None
-        last = timeline.last_stamp
-        return None if last is None else max(min(last, timeline.slice.end) - self.time, 0) / SECOND / speed
+    def seconds_left(self, by_bytes: float | None) -> float | None:
+        """Of this pass. At original timing, the records' times correct the estimate from the bytes left."""
+        job, timeline, pace = self._plan.job, self._plan.timeline, self.pacer.pace
+        if pace.speed is None or self.time is None or job.max_gap:
+            return by_bytes
+
+        def until(time: int) -> float:
+            waiting = self.pacer.waiting
+            next_time = waiting[0].time(waiting[1]) if waiting else None
+            if next_time is None or self.next_due is None:
+                return max(pace.elapsed_at(time - (self.time or 0)), 0) / SECOND
+            return (
+                max(self.next_due - self._clock.now() + max(pace.elapsed_at(time - next_time), 0), 0) / SECOND
+            )
+
+        if timeline.last_stamp is not None and not job.limit:
+            return until(min(timeline.last_stamp, timeline.slice.end))
+        at_least = until(self._latest_loaded)
+        return min(max(by_bytes or 0, at_least), until(timeline.slice.end)) or None
 
     def change_state(self, change: Change) -> None:
         self.state = state_after(self.state, change)
@@ -145,7 +166,7 @@ class Playback:
         self._is_seeking = True
         self._jump()
         self._read_ahead.switch_to(
-            self._passes(Cursor(run_id=self.run_id, pass_index=self.pass_index), target)
+            self._passes(Cursor(run_id=self.run_id, pass_index=self.pass_index), target, PastCursor())
         )
         self._wake.set()
 
@@ -201,6 +222,7 @@ class Playback:
             return False
         self.pacer.load(item, now, was_awaited=self._waited_for_input and self._plan.timeline.traits.is_live)
         if item:
+            self._latest_loaded = item.time(-1) or 0
             if self._is_seeking:
                 self.record, self.time = item.number(0), item.time(0)
             self._waited_for_input = self._is_seeking = False
@@ -225,18 +247,19 @@ class Playback:
             self.first_record, self.paused_before = self.first_record or piece.number(0) + 1, None
             self.breakpoints.reached(self.record - 1)
 
-    def _passes(self, cursor: Cursor, target: Target | None) -> Generator[Batch | NextPass]:
+    def _passes(self, cursor: Cursor, target: Target | None, done: PastCursor) -> Generator[Batch | NextPass]:
         """Runs on the thread that reads ahead."""
         for index in count(cursor.pass_index + 1):
-            has_messages = target is not None or cursor.number > 0
+            has_messages = target is not None or cursor.number > 0 or done.messages > 0
             with closing(self._plan.batches(cursor, target, lambda: self._is_input_over)) as batches:
-                for batch in batches:
+                for batch in done.leave_out(batches):
                     has_messages |= bool(batch)
                     yield batch
             if not has_messages or self._plan.job.dry_run or index >= (self._plan.passes or index + 1):
                 break
             yield NextPass(index)
-            cursor, target = Cursor(run_id=cursor.run_id, pass_index=index), None
+            cursor, target, done = Cursor(run_id=cursor.run_id, pass_index=index), None, PastCursor()
+            yield Batch(cursor_after=partial(copy, cursor))
         yield NextPass(None)
 
 

@@ -53,7 +53,7 @@ class ProgressMeter:
         playback, pace = self._playback, self._playback.pacer.pace
         now, samples = self._sample(summary), list(self._samples.copy())
         state = playback.state
-        seconds_left = playback.time_left or _seconds_left(samples, now, playback.bytes_left)
+        seconds_left = playback.seconds_left(_seconds_left(samples, now, playback.bytes_left))
         return Snapshot(
             state=state,
             summary=summary,

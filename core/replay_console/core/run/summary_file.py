@@ -1,6 +1,8 @@
 """Writes a run's summary, and recognises a file that holds one."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,13 @@ def write_summary(summary: Summary, path: str | None) -> None:
     except OSError as error:
         summary.error = summary.error or f"cannot write the summary to {path}: {error.strerror}"
         summary.exit_code = summary.exit_code or 1
+
+
+def remove_summary(path: str | None) -> None:
+    """If this run is killed, a script must not take an earlier run's summary for its outcome."""
+    if path and path != "-" and os.path.isfile(path) and is_summary(Path(path)):
+        with suppress(OSError):
+            os.remove(os.path.realpath(path))
 
 
 def is_summary(path: Path) -> bool:

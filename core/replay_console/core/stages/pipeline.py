@@ -12,6 +12,7 @@ from replay_console.core.system.workers import Workers
 _STAGES = (
     ("pause_when", "PauseWhen", ("pause_when",)),
     ("where_and_map", "WhereAndMap", ("where", "map")),
+    ("stamp_check", "StampCheck", ("retime",)),
     ("window", "Window", ("window",)),
     ("wrap", "Wrap", ("wrap",)),
     ("retime", "Retime", ("retime",)),

@@ -1,7 +1,10 @@
 """Writes and checks files that must survive a crash."""
 
 import os
+import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from replay_console.core.system.sharing import replace_shared
@@ -29,3 +32,31 @@ def crc_of(path: Path, length: int) -> int | None:
 def encodable(text: str) -> str:
     """A file's name may hold bytes that are not UTF-8, which JSON cannot."""
     return text.encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Raises BlockingIOError if `path` is locked already. The system unlocks it if the process dies."""
+    real = path.resolve()
+    lock = real.with_name(f".{real.name}.lock")  # `path` itself is replaced at each write
+    if sys.platform == "win32":
+        import msvcrt
+
+        with open(os.open(lock, os.O_RDWR | os.O_CREAT | os.O_TEMPORARY), "rb") as file:
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            except PermissionError:
+                raise BlockingIOError from None
+            yield
+        return
+    import fcntl
+
+    with lock.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if not os.fstat(file.fileno()).st_nlink:  # its holder removed it just after we opened it
+            raise BlockingIOError
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lock.unlink()
