@@ -18,6 +18,8 @@ ENDLESS = "def again: again; again"
 ENDLESS_JOBS = {
     "where": {"where": ENDLESS},
     "map": {"map": ENDLESS, "workers": 2},
+    "record_start": {"record_start": "^(a+)+$"},
+    "timestamp_pattern": {"timestamp_pattern": "(a*a*a*a*a*a*a*a*a*a*a*b)"},
     "an output's map": {"out": None, "ports": {"outputs": [{"type": "console", "map": ENDLESS}]}},
 }
 
@@ -56,7 +58,7 @@ def test_ctrl_c_ends_endless_work(command, tmp_path, name):
     run.send_signal(signal.SIGINT)
     said = run.communicate()[1]
     assert run.returncode == 130 and "Traceback" not in said
-    assert "Stopped" in said or name.startswith("timestamp")  # so it was not the last resort that ended it
+    assert "Stopped" in said or name in ("record_start", "timestamp_pattern")  # these stick before the start
     wait_for_end_of(helper)
 
 

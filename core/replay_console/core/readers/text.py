@@ -1,18 +1,19 @@
 """Text: a record for each line. With --record-start, a record may span several lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import compress, pairwise
+from itertools import pairwise
 from time import monotonic
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Mark
-from replay_console.core.errors import ArchiveError, JobError
+from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
 from replay_console.core.readers.lines import LineBlock, line_blocks, text_fault, without_blanks
 from replay_console.core.readers.unparsed import unparsed_where_allowed
+from replay_console.core.system.user_pattern import UserPattern
 
 QUIET_SECONDS = 0.5  # after this long with no new bytes, the last record of a growing file is complete
 
@@ -23,10 +24,9 @@ class TextReader(Reader):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.refuse("select", *TABLE_OPTIONS, reading="text")
-        try:
-            self._record_start = None if job.record_start is None else re.compile(job.record_start)
-        except re.error as error:
-            raise JobError(f"--record-start is not a regular expression: {error}", "record_start") from None
+        self._record_start = (
+            None if job.record_start is None else UserPattern(job.record_start, "record_start")
+        )
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         found: Iterator[Records]
@@ -41,7 +41,7 @@ class TextReader(Reader):
             found = _Entries(self._record_start, self.max_record_size, fault).read(stream, start, blocks)
         if self._record_start is not None and not start.offset:
             head = stream.peek().decode(errors="replace").split("\n")[:-1]
-            if len(head) > 1 and not any(map(self._record_start.search, head)):
+            if len(head) > 1 and not self._record_start.run(_matching, head):
                 yield Records(notes=[f"--record-start matches none of the first {len(head):,} lines"])
         for records in found:
             if isinstance(records.payloads, list) and not all(map(bytes.strip, records.payloads)):
@@ -53,9 +53,7 @@ class TextReader(Reader):
 class _Entries:
     """Joins lines into entries. The last is held back, since more of it may follow."""
 
-    def __init__(
-        self, record_start: re.Pattern[str], limit: int, fault: Callable[[bytes], str | None]
-    ) -> None:
+    def __init__(self, record_start: UserPattern, limit: int, fault: Callable[[bytes], str | None]) -> None:
         self._fault = fault
         self._record_start = record_start
         self._limit = limit
@@ -89,7 +87,7 @@ class _Entries:
         lines = block.lines
         shown = [block.overlong.get(at, line) for at, line in enumerate(lines)] if block.overlong else lines
         texts = b"\n".join(shown).decode(errors="replace").split("\n")
-        starts = list(compress(range(len(lines)), map(self._record_start.search, texts)))
+        starts = self._record_start.run(_matching, texts)
         self._hold(block, 0, starts[0] if starts else len(lines))
         if not starts:
             return Records()
@@ -132,6 +130,10 @@ class _Entries:
         cause = too_long(entry, self._limit) if is_overlong else self._fault(entry)
         errors = {0: cause} if cause else {}
         return Records(payloads=[b"" if is_overlong else entry], lines=[self._line], errors=errors, end=end)
+
+
+def _matching(pattern: re.Pattern[str], lines: Sequence[str]) -> list[int]:
+    return [index for index, match in enumerate(map(pattern.search, lines)) if match]
 
 
 def _mark_before(block: LineBlock, index: int, start: Mark) -> Mark:

@@ -13,7 +13,7 @@ from replay_console.core.batch.raw_json import elements_of, members_of
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.stages.base import Stage
-from replay_console.core.stamps.finder import Stamps
+from replay_console.core.stamps.finder import Stamps, stamp_spans
 
 _SCALAR = re.compile(rb'"(?:[^"\\]+|\\.)*+"|-?\d[\d.eE+-]*')
 
@@ -65,9 +65,7 @@ class Retime(Stage):
     def _line(self, record: bytes, new: bytes) -> bytes:
         assert self._stamps.pattern is not None
         text = record.decode(errors="surrogateescape")
-        match = self._stamps.pattern.search(text)
-        assert match is not None
-        start, stop = match.span(self._stamps.group)
+        [(start, stop)] = self._stamps.pattern.run(stamp_spans, [text])
         return _bytes(text[:start]) + new + _bytes(text[stop:])
 
     def _quoted_line(self, record: bytes, now: int) -> bytes:

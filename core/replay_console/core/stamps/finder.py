@@ -12,6 +12,7 @@ from replay_console.core.stamps.layouts import DAY, YEAR, Epoch
 from replay_console.core.stamps.parser import NEW_YEAR_2000, StampParser, is_playable
 from replay_console.core.stamps.spellings import unescaped
 from replay_console.core.system.units import SECOND
+from replay_console.core.system.user_pattern import UserPattern
 
 _HOUR, _YEAR = 3600 * SECOND, YEAR * SECOND
 _OTHER_COUNTS = {  # their values from about 1970 to 2100
@@ -29,8 +30,9 @@ class Stamps:
         # A table's typed dates have been read by the job's format already, and arrive in RFC 3339.
         has_typed_dates = job.addax is not None or bool(re.search(r"(?i)=\s*date", job.types or ""))
         self.parser = StampParser(job.timestamp_format, job.timezone, or_usual=has_typed_dates)
-        self.pattern = None if job.timestamp_pattern is None else _compiled(job.timestamp_pattern)
-        self.group = 1 if self.pattern and self.pattern.groups else 0
+        self.pattern = (
+            None if job.timestamp_pattern is None else UserPattern(job.timestamp_pattern, "timestamp_pattern")
+        )
         self._field = None if job.timestamp is None else Field(job.timestamp)
         names = (job.timestamp or "").split(",")
         self._date_and_time = [Field(name.strip()) for name in names] if len(names) == 2 else []
@@ -48,12 +50,7 @@ class Stamps:
         """Each record's stamp as it is spelled there; empty where it has none."""
         if self._field is None:
             assert self.pattern is not None
-            lines = map(bytes.decode, documents, repeat("utf-8"), repeat("surrogateescape"))
-            group = self.group
-            return [
-                (match[group] or "").encode("utf-8", "replace") if match else b""
-                for match in map(self.pattern.search, lines)
-            ]
+            return self.pattern.run(_texts_in_lines, documents)
         texts = self._field.raw(documents)
         if not self._date_and_time:
             return texts
@@ -154,10 +151,18 @@ def parse_moment(
     raise JobError(f"{value!r} is not a time; write it like 2026-01-15T02:10:00Z or 1768443000", field)
 
 
-def _compiled(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise JobError(
-            f"--timestamp-pattern is not a regular expression: {error}", "timestamp_pattern"
-        ) from None
+def _texts_in_lines(pattern: re.Pattern[str], lines: Sequence[bytes]) -> list[bytes]:
+    """The stamp is the first group, or the whole match if there is none."""
+    texts, group = (
+        map(bytes.decode, lines, repeat("utf-8"), repeat("surrogateescape")),
+        min(pattern.groups, 1),
+    )
+    return [
+        (match[group] or "").encode("utf-8", "replace") if match else b""
+        for match in map(pattern.search, texts)
+    ]
+
+
+def stamp_spans(pattern: re.Pattern[str], lines: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the stamp stands, in the lines that have one."""
+    return [match.span(min(pattern.groups, 1)) for match in map(pattern.search, lines) if match]
