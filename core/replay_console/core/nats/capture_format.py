@@ -12,6 +12,7 @@ from replay_console.core.nats.protocol import Messages, status_of
 
 NAME = "replay-console-capture"
 VERSION = 1
+LATEST_TIME = 2**63 - 1
 
 _HEADER_LINES = re.compile(rb"(?:[^\r\n:]+:[^\r\n]*\r\n)+")
 _encode_lines = msgspec.json.Encoder().encode_lines
@@ -27,7 +28,7 @@ class Header(Struct, omit_defaults=True):
 class Line(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """A message, or a gap. A value that is not UTF-8 goes into the matching base64 field."""
 
-    time: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    time: Annotated[int, Meta(ge=0, le=LATEST_TIME)]
     subject: str | None = None
     headers: list[str] | None = None
     text: str | None = None
