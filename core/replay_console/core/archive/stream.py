@@ -10,6 +10,7 @@ from replay_console.core.archive.compression import UNDECIDED, CutShort, Damaged
 from replay_console.core.archive.encoding import Transcoder, needs_transcoding
 from replay_console.core.archive.raw import RawFile, Read
 from replay_console.core.archive.rotation import is_compressed_name
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.errors import ArchiveError
 
 BLOCK_SIZE = 256 * 1024
@@ -28,7 +29,7 @@ class Stream:
     ) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
-        self.skips_parsing: Callable[[bytes], bool] | None = None  # see sources.base.Reading
+        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see sources.base.Reading
         self.offset = 0  # of the next byte that `read` returns
         self._raw = raw
         self._is_growing = getattr(raw, "is_growing", False)  # a followed file, which is already decompressed

@@ -41,15 +41,21 @@ class UnparsedLines(Sequence[bytes]):
 
     def __init__(self, lines: bytes, count: int) -> None:
         self.lines = lines  # each is followed by LF
+        self.matching: Sequence[int] = ()  # the search sets it; only these rows get their exact times
         self._count = count
+        self._starts = {count - 1: lines.rfind(b"\n", 0, -1) + 1}
+
+    def note_start(self, index: int, offset: int) -> None:
+        """That line can then be looked at without splitting the block."""
+        self._starts[index] = offset
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, index: Any) -> Any:
-        if index == -1:
-            return self.lines[self.lines.rfind(b"\n", 0, -1) + 1 : -1]
-        return self._split[index]
+        if isinstance(index, slice) or (start := self._starts.get(index)) is None:
+            return self._split[index]
+        return self.lines[start : self.lines.index(b"\n", start)]
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._split)

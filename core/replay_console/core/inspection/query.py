@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress, islice, repeat
+from itertools import accumulate, compress, islice, repeat
 from operator import contains
 from typing import Any
 
@@ -16,7 +16,7 @@ from replay_console.core.events import Failure
 from replay_console.core.readers.base import count_of
 
 _WHOLE_RECORD_ANCHOR = re.compile(r"\\[AzC]|\(\?\w*-")  # these mean something else in a block of lines
-_MANY_MATCHES = 50  # in one block; from here on, testing each line is quicker than searching the block
+_MANY_MATCHES = 10  # in one block; from here on, splitting it at the text is quicker than a call for each
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -45,16 +45,24 @@ class Matcher:
 
     def rows(self, batch: Batch) -> tuple[Sequence[int], list[Failure]]:
         """The indexes of the matching records, and the records on which `where` could not be tested."""
-        rows: Sequence[int] = range(len(batch))
-        for pattern in self.patterns:
-            whole = len(rows) == len(batch)
-            found = pattern.rows(batch.payloads if whole else [batch.payloads[row] for row in rows])
-            rows = found if whole else [rows[at] for at in found]
+        payloads = batch.payloads
+        rows = payloads.matching if isinstance(payloads, UnparsedLines) else self._with_patterns(payloads)
         if self.where is None or not rows:
             return rows, []
         tested = replace(batch, slots=range(len(batch)), failures=[])
         kept = self.where.one((tested if len(rows) == len(batch) else tested.pick(rows)).readable())
         return kept.slots or (), kept.failures
+
+    def skips_parsing(self, lines: UnparsedLines) -> bool:
+        """Searches the lines. Only `where` needs them parsed, and only if the patterns leave some."""
+        lines.matching = self._with_patterns(lines)
+        return self.where is None or not lines.matching
+
+    def _with_patterns(self, payloads: Sequence[bytes]) -> Sequence[int]:
+        rows = self.patterns[0].rows(payloads) if self.patterns else range(len(payloads))
+        for pattern in self.patterns[1:]:
+            rows = [rows[at] for at in pattern.rows([payloads[row] for row in rows])]
+        return rows
 
 
 class Pattern:
@@ -73,30 +81,28 @@ class Pattern:
         elif not _WHOLE_RECORD_ANCHOR.search(pattern):
             self._in_lines = _compiled(b"(?m)" + source, field, never_nl=True, **options)
 
-    def may_be_in(self, lines: bytes) -> bool:
-        """`lines` are records, each followed by LF."""
-        return self._in_lines is None or self._in_lines.search(lines) is not None
-
     def rows(self, payloads: Sequence[bytes]) -> list[int]:
         lines = None if self._in_lines is None else _as_lines(payloads)
         if lines is None or self._in_lines is None:
-            return self._each(payloads, 0)
+            found = (
+                map(contains, payloads, repeat(self._literal))
+                if self._literal
+                else map(self._in_record.search, payloads)
+            )
+            return list(compress(range(len(payloads)), found))
         rows: list[int] = []
         row = start = 0
         while start < len(lines) and (match := self._in_lines.search(lines, start, len(lines) - 1)):
             if self._literal and len(rows) >= _MANY_MATCHES:
-                return rows + self._each(payloads, row)
-            row += count_of(b"\n", lines[start : match.start()]) + 1
-            rows.append(row - 1)
-            start = lines.index(b"\n", match.end()) + 1
+                before_each = lines[start:].split(self._literal)[:-1]
+                counts = accumulate(map(count_of, repeat(b"\n"), before_each), initial=row)
+                return rows + list(dict.fromkeys(islice(counts, 1, None)))
+            row += count_of(b"\n", lines[start : match.start()])
+            if isinstance(payloads, UnparsedLines):
+                payloads.note_start(row, lines.rfind(b"\n", 0, match.start()) + 1)
+            rows.append(row)
+            row, start = row + 1, lines.index(b"\n", match.end()) + 1
         return rows
-
-    def _each(self, payloads: Sequence[bytes], first: int) -> list[int]:
-        rest = islice(payloads, first, None)
-        hits = (
-            map(contains, rest, repeat(self._literal)) if self._literal else map(self._in_record.search, rest)
-        )
-        return list(compress(range(first, len(payloads)), hits))
 
 
 def _as_lines(payloads: Sequence[bytes]) -> bytes | None:

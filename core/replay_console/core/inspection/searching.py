@@ -29,8 +29,12 @@ def searched(
     job, matcher = check(job), Matcher(query)
     with Workers(job.workers) as workers, closing(Timeline(open_source(job, secrets, workers))) as timeline:
         check_against_source(job, timeline)
-        if matcher.patterns and not (needs_every_time and timeline.is_timed):
-            _skip_parsing(timeline, matcher)
+        if (
+            matcher.patterns
+            and not (needs_every_time and timeline.is_timed)
+            and not timeline.order_needs_times()
+        ):
+            timeline.skips_parsing = matcher.skips_parsing
         size = 0
         with closing(timeline.batches(keep_unreadable=True)) as batches:
             for batch in batches:
@@ -40,11 +44,3 @@ def searched(
                     report for report in batch.reports if isinstance(report, FileReport) and report.error
                 )
                 yield Searched(batch, rows, [*failures, *failed], min(size / (timeline.size or 1), 1))
-
-
-def _skip_parsing(timeline: Timeline, matcher: Matcher) -> None:
-    """Parsing takes several times as long as searching, so leave it out wherever the result is the same."""
-    if not timeline.is_timed and matcher.where is None:
-        timeline.skips_parsing = lambda lines: True
-    elif not timeline.order_needs_times():
-        timeline.skips_parsing = lambda lines: not all(one.may_be_in(lines) for one in matcher.patterns)

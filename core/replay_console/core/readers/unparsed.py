@@ -26,8 +26,10 @@ def unparsed_where_allowed(
 
     def cut(block: bytes) -> Sequence[bytes] | None:
         lines = block.replace(b"\r\n", b"\n") if b"\r" in block else block
-        if skips_parsing(lines) and not (b"\0" in lines or odd_first(lines) or odd_later(lines)):
-            return UnparsedLines(lines, count_of(b"\n", lines))
+        if not (b"\0" in lines or odd_first(lines) or odd_later(lines)):
+            unparsed = UnparsedLines(lines, count_of(b"\n", lines))
+            if skips_parsing(unparsed):
+                return unparsed
         return None if quick is None else quick(block)
 
     return cut

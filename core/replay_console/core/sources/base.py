@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
@@ -43,8 +44,8 @@ class Reading(NamedTuple):
     uses_workers: bool = False
     times: tuple[int, int] = (NO_TIME, NEVER)  # only records from the first up to the second are wanted
     is_sample: bool = False  # the records are only looked at, and an unfit option is an error of the job
-    # For a search: whether these lines may stay unchecked, and all take the time of the last one.
-    skips_parsing: Callable[[bytes], bool] | None = None
+    # For a search: it marks the lines that match, and tells whether the block may stay unparsed.
+    skips_parsing: Callable[[UnparsedLines], bool] | None = None
     awaits_checksum: bool = True  # False for records that will not be sent
     next_part: Part | None = None  # what will be read next, so that the source can prepare it
 

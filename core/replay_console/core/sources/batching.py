@@ -4,7 +4,7 @@ from collections.abc import Generator
 from contextlib import closing
 from functools import partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -175,14 +175,16 @@ class _Pass:
         stamps: list[int | None]
         if self._stamps is not None:
             near = None if self._time == NO_TIME else self._time
-            is_unparsed = isinstance(batch.documents, UnparsedLines)
-            if (
-                is_unparsed
-                and (last := self._stamps.read([batch.documents[-1]], near, self._part.modified)[0])
-                is not None
-            ):
-                batch.times, self._time = [last] * len(batch), last
-                return
+            if isinstance(lines := batch.documents, UnparsedLines):
+                wanted = [*lines.matching, len(lines) - 1]
+                some = self._stamps.read([lines[row] for row in wanted], near, self._part.modified)
+                if None not in some:  # the other lines take the time of the last
+                    exact = cast("list[int]", some)
+                    batch.times = rough = [exact[-1]] * len(lines)
+                    for row, time in zip(wanted, exact, strict=True):
+                        rough[row] = time
+                    self._time = exact[-1]
+                    return
             stamps = self._stamps.read(batch.documents, near, self._part.modified)
         elif records.times is not None:
             stamps = list(records.times)

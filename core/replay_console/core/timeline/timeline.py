@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.sources.base import Reading, Source
 from replay_console.core.sources.fingerprint import Fingerprint
@@ -33,7 +34,7 @@ class Timeline:
         self.job = source.job
         self.traits = source.traits
         self.block_size = BLOCK_SIZE
-        self.skips_parsing: Callable[[bytes], bool] | None = None  # see Reading
+        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see Reading
         self._sorted: Sorted | None = None
         self._index: Index | None = None
         try:
