@@ -112,7 +112,7 @@ class Inputs:
             "bad.xml": document(lambda: _spoiled(_elements(), lambda line, _: line.replace(b"r-", b"r&"))),
             "crlf.log": repeated(lambda: _rows().replace(b",", b" ").replace(b"\n", b"\r\n"), gigabyte // 2),
             "plain.log": repeated(lambda: _rows().replace(b",", b" "), gigabyte // 2),
-            "four-hosts": lambda path: _four_hosts(path, scaled(500_000)),
+            "five-hosts": lambda path: _five_hosts(path, scaled(1_000_000)),
             "tiny-files": lambda path: _tiny_files(path, scaled(20_000)),
             "real-nginx.jsonl": repeated(real("nginx-status.jsonl", end=b"\n"), gigabyte),
             "real-flights.json": repeated(real("flights-2k.json", 1, -1, b","), gigabyte // 2, b"[", b"{}]"),
@@ -152,9 +152,9 @@ def _cut_short(line: bytes, rng: random.Random) -> bytes:
     return line[: rng.randrange(1, 150)]
 
 
-def _four_hosts(folder: Path, count: int) -> None:
+def _five_hosts(folder: Path, count: int) -> None:
     folder.mkdir(exist_ok=True)
-    for host in range(4):
+    for host in range(5):
         write(folder / f"host{host}.jsonl", events(count, 10, SEED + host))
 
 

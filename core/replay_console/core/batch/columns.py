@@ -13,7 +13,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
-from replay_console.core.batch.views import buffers, without_rows
+from replay_console.core.batch.merged import MergedColumn
+from replay_console.core.batch.views import Views, buffers, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -299,3 +300,18 @@ class Batch:
                 )
                 setattr(joined, name, list(chain.from_iterable(filled)))
         return joined
+
+    @staticmethod
+    def merged(pieces: Sequence[tuple[Batch, slice]], order: Sequence[int]) -> Batch:
+        """These rows of each batch, end to end and then taken in `order`. Only the columns are kept."""
+        payloads = MergedColumn([buffers(batch.payloads)[rows] for batch, rows in pieces], order)
+        merged = Batch(payloads=Views(payloads.values))
+        for name, filler in _COLUMNS.items():
+            columns = [getattr(batch, name) for batch, _ in pieces]
+            if name != "payloads" and any(column is not None for column in columns):
+                filled = [
+                    [filler] * (rows.stop - rows.start) if column is None else column[rows]
+                    for column, (_, rows) in zip(columns, pieces, strict=True)
+                ]
+                setattr(merged, name, MergedColumn(filled, order))
+        return merged

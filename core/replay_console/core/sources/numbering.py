@@ -1,6 +1,7 @@
 """Numbers the records in playing order, and knows the cursor at each of them."""
 
 from functools import partial
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -46,8 +47,17 @@ def _cursor_inside(before: Cursor, rows: Batch, number: int) -> Cursor:
     count = number - before.number
     positions = dict(before.positions)
     if count > 0:
-        one_file = isinstance(rows.ordinals, range)
-        indexes = range(count - 1 if one_file else 0, count)
-        for file_id, index in {rows.origins[index].file: index for index in indexes}.items():
+        for file_id, index in _last_rows(rows, count, len(positions)).items():
             positions[file_id] = rows.origins[index].position_after(rows.ordinals[index])
     return replace(before, number=number, positions=positions)
+
+
+def _last_rows(rows: Batch, count: int, open_files: int) -> dict[int, int]:
+    """Each file's last row among the first `count`."""
+    if isinstance(rows.ordinals, range):  # so all are from one file
+        return {rows.origins[0].file: count - 1}
+    # Where files interleave, the last few rows usually show them all.
+    found = {rows.origins[index].file: index for index in range(max(count - 8 * open_files, 0), count)}
+    if len(found) == open_files:
+        return found
+    return dict(zip(map(attrgetter("file"), rows.origins), range(count), strict=False))

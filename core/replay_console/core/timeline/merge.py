@@ -1,15 +1,17 @@
 """Combines the batches of several files: one file after another, or merged by time."""
 
 import heapq
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
 from replay_console.core.events import FileReport
+from replay_console.core.sources.base import NEVER
 
 _FILES_IN_A_BATCH = 200
 
@@ -18,7 +20,7 @@ class Track(NamedTuple):
     """One file in a merge. Its batches are first asked for when the timeline reaches `start`."""
 
     start: int
-    rank: int  # breaks ties; less than the merge's `ranks`
+    rank: int  # breaks ties, so each track has its own
     batches: Generator[Batch]
 
 
@@ -53,66 +55,90 @@ def _together(batches: Sequence[Batch]) -> Batch:
     return joined
 
 
-def by_time(tracks: Iterable[Track], ranks: int) -> Iterator[Batch]:
+def by_time(tracks: Iterable[Track], block_size: int = BLOCK_SIZE) -> Iterator[Batch]:
     """Merge without reordering a track: a record sorts by the latest time that its track has shown."""
-    # A sort key is time * ranks + rank. A track's floor is the lowest key that it can still give.
-    floors = [(track.start * ranks + track.rank, track) for track in tracks]
+    # A track's floor is that latest time and its rank. Nothing that it has yet to give sorts before that.
+    floors = [(track.start, track.rank, track.batches) for track in tracks]
     heapq.heapify(floors)
-    pool = _Waiting()
+    waiting = _Waiting()
     with ExitStack() as open_tracks:
-        for _, track in floors:
-            open_tracks.callback(track.batches.close)
+        for *_, batches in floors:
+            open_tracks.callback(batches.close)
         while floors:
-            floor, track = floors[0]
-            batch = next(track.batches, None)
-            if batch is None:
+            latest, rank, batches = floors[0]
+            if (batch := next(batches, None)) is None:
                 heapq.heappop(floors)
                 continue
-            latest = floor // ranks
-            times = batch.times or [latest] * len(batch)
-            reached = max(latest, max(times, default=latest)) * ranks + track.rank
-            heapq.heapreplace(floors, (reached, track))
-            if not pool and floors[0][0] == reached:
+            keys = _sort_times(batch, latest)
+            heapq.heapreplace(floors, (keys[-1] if keys else latest, rank, batches))
+            if not waiting and floors[0][1] == rank:
                 yield batch
                 continue
-            keys = [time * ranks + track.rank for time in accumulate(times, max, initial=latest)]
-            pool.add(batch, keys[1:])
-            yield from pool.take(floors[0][0]) if pool.is_worth_sorting else [Batch()]
-    if pool:
-        yield from pool.take(None)
+            waiting.add(batch, keys, rank)
+            is_due = waiting.is_worth_sorting
+            yield from in_blocks(waiting.take(*floors[0][:2]), block_size) if is_due else [Batch()]
+    if waiting:
+        yield from in_blocks(waiting.take(NEVER, 0), block_size)
+
+
+def _sort_times(batch: Batch, latest: int) -> Sequence[int]:
+    """For each record, the latest time that its track has shown."""
+    times = batch.times or [latest] * len(batch)
+    if not times or (times[0] >= latest and times == sorted(times)):  # the usual case, and quick to tell
+        return times
+    return list(accumulate(times, max, initial=latest))[1:]
+
+
+class _Rows(NamedTuple):
+    """The rows of a batch from `start` on."""
+
+    rank: int
+    batch: Batch
+    keys: Sequence[int]
+    start: int = 0
 
 
 class _Waiting:
     """Records that are read, but may still have to wait for earlier ones from another file."""
 
     def __init__(self) -> None:
-        self._batches: list[Batch] = []
-        self._keys: list[int] = []
-        self._left_over = 0
+        self._rows: list[_Rows] = []
+        self._added = self._left_over = 0
 
     def __bool__(self) -> bool:
-        return bool(self._batches)
+        return bool(self._rows)
 
     @property
     def is_worth_sorting(self) -> bool:
-        """Waiting until the pool has doubled keeps a record's cost the same for any number of files."""
-        return len(self._keys) >= 2 * self._left_over
+        """Waiting until they have doubled keeps a record's cost the same for any number of files."""
+        return self._added >= self._left_over
 
-    def add(self, batch: Batch, keys: list[int]) -> None:
-        self._batches.append(batch)
-        self._keys += keys
+    def add(self, batch: Batch, keys: Sequence[int], rank: int) -> None:
+        self._rows.append(_Rows(rank, batch, keys))
+        self._added += len(batch)
 
-    def take(self, up_to: int | None) -> Iterator[Batch]:
-        whole = _together(self._batches)
-        order = sorted(range(len(whole)), key=self._keys.__getitem__)
-        due = len(order) if up_to is None else bisect_right(order, up_to, key=self._keys.__getitem__)
-        taken, rest = whole.pick(order[:due]), whole.pick(order[due:])
-        taken.disk_bytes = whole.disk_bytes * due // len(order) if order else whole.disk_bytes
-        rest.disk_bytes, rest.reports = whole.disk_bytes - taken.disk_bytes, []
-        self._batches = [rest] if rest else []
-        self._keys = [self._keys[index] for index in order[due:]]
-        self._left_over = len(rest)
-        return in_blocks(taken)
+    def take(self, time: int, last_rank: int) -> Batch:
+        """All before `time`, and those at that time up to `last_rank`."""
+        reports = [report for rows in self._rows for report in rows.batch.reports]
+        waiting, self._rows = sorted(self._rows, key=attrgetter("rank")), []
+        due: list[tuple[Batch, slice]] = []
+        keys: list[int] = []
+        disk_bytes = self._added = self._left_over = 0
+        for rows in waiting:
+            rank, batch, all_keys, start = rows
+            stop = (bisect_right if rank <= last_rank else bisect_left)(all_keys, time, start)
+            size, count = batch.disk_bytes, len(batch)
+            disk_bytes += size * stop // count - size * start // count if count else size
+            batch.reports = []
+            if stop > start:
+                due.append((batch, slice(start, stop)))
+                keys += all_keys[start:stop]
+            if stop < count:
+                self._rows.append(rows._replace(start=stop))
+                self._left_over += count - stop
+        taken = Batch.merged(due, sorted(range(len(keys)), key=keys.__getitem__))
+        taken.reports, taken.disk_bytes = reports, disk_bytes
+        return taken
 
 
 def in_blocks(batch: Batch, block_size: int = BLOCK_SIZE) -> Iterator[Batch]:

@@ -80,7 +80,7 @@ def _spill(batches: Iterable[Batch], level: int) -> Generator[Batch, None, _Run]
 
 
 def _merged(runs: list[_Run]) -> Iterator[Batch]:
-    return by_time([Track(NO_TIME, rank, _read(run)) for rank, run in enumerate(runs)], len(runs))
+    return by_time([Track(NO_TIME, rank, _read(run)) for rank, run in enumerate(runs)])
 
 
 def _read(run: _Run) -> Generator[Batch]:

@@ -142,7 +142,7 @@ class Timeline:
             tracks = (
                 Track(NO_TIME if at in cursor.positions else self._starts[at], at, read(at)) for at in ahead
             )
-            batches = by_time(tracks, len(self.parts))
+            batches = by_time(tracks, self.block_size)
         else:
             batches = in_sequence((0 < self.parts[at].size < BLOCK_SIZE // 4, read(at)) for at in ahead)
         yield from map(numbering.numbered, batches)
