@@ -107,3 +107,21 @@ def test_a_capture_with_ids_played_twice_is_stored_twice(server, command, tmp_pa
     answers = server.subscribe("answer")
     answers.publish("$JS.API.STREAM.INFO.S", reply="answer")
     assert json.loads(answers.payloads(1)[0])["state"]["messages"] == 2
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    "option", ["--subject=events.{@stme}", "--header=From={@stme}", "--out={@stme}.json"]
+)
+def test_an_unknown_built_in_name_is_exit_2(server, command, tmp_path, option, piped):
+    subscriber, path = server.subscribe(), write_lines(tmp_path / "a.jsonl", records(2))
+    done = command("play", "-" if piped else path, "--server", server.url, option, input='{"n":1}\n')
+    assert (done.returncode, subscriber.payloads()) == (2, [])
+    assert "{@stme} is not one of {@stem}" in done.stderr
+
+
+def test_a_field_may_begin_with_an_at_sign(server, tmp_path):
+    subscriber, path = server.subscribe(), write_lines(tmp_path / "a.jsonl", [b'{"a":1}', b'{"@id":7}'])
+    play(Job(path=path, server=server.url, subject="events.{@id}.{@no|x}", header=["Text={{@text}}"]))
+    play(Job(path=path, server=server.url, subject="events.{@made}", map='{"@made": 1}', limit=1))
+    assert [one.subject for one in subscriber.messages(2)] == ["events.7.x", "events.1"]

@@ -8,6 +8,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
 from replay_console.core.routing.headers import HeaderFilter, HeaderTemplate, without_effect
 from replay_console.core.routing.subjects import OwnSubjects, SubjectTemplate
+from replay_console.core.routing.template import at_fields
 from replay_console.core.stages.rewrite import Rewrite
 
 
@@ -26,6 +27,14 @@ class Route:
             for text in spec.header
         ]
         self._left_out = HeaderFilter([*job.drop_header, *(header.name for header in self._headers)])
+        texts = [
+            (self._text, "subject"),
+            *((text, "header") for text in spec.header),
+            (spec.path or "", "out"),
+        ]
+        self.at_fields = {
+            name: field for text, field in texts for name in at_fields(text)
+        }  # with their options
         self.subjects = [self._subject.covering]
 
     def describe_subject(self) -> str:
@@ -38,10 +47,12 @@ class Route:
     def remaps(self, subjects: Iterable[bytes | None]) -> bool:
         return any(map(self._own_subjects.has_rule_for, filter(None, set(subjects))))
 
+    def shape(self, batch: Batch) -> Batch:
+        return batch if self._rewrite is None else self._rewrite.one(batch)
+
     def prepare(self, batch: Batch) -> Batch:
         """Leaves `batch` as it is, since other outputs get it too."""
-        if self._rewrite is not None:
-            batch = self._rewrite.one(batch)
+        batch = self.shape(batch)
         errors: dict[int, str] = {}
         subjects, headers = batch.subjects, batch.headers
         if self._subject.covering != self._text:

@@ -24,6 +24,7 @@ _FILE_PARTS: dict[str, Callable[[str], str]] = {
     "@stem": lambda file: _SUFFIXES.sub("", PurePath(file).name, count=1),
     "@dir": lambda file: PurePath(os.path.abspath(file)).parent.name,
 }
+BUILT_IN_NAMES = (*_FILE_PARTS, "@n")
 
 
 class Escaping(NamedTuple):
@@ -62,6 +63,12 @@ class Template:
             return list(map(self._pattern.__mod__, zip(*columns, strict=True))), errors
         before, after = map(os.fsencode, self.literals)  # faster than formatting each row
         return (before + (after + b"\0" + before).join(columns[0]) + after).split(b"\0"), errors
+
+
+def at_fields(text: str) -> list[str]:
+    """The placeholders that look built in but are not, and have no default."""
+    names = ((piece[1] or "").strip() for piece in _PIECES.finditer(text))
+    return [name for name in names if name.startswith("@") and "|" not in name and name not in BUILT_IN_NAMES]
 
 
 def _parsed(text: str, field: str) -> tuple[list[str], list[str]]:

@@ -138,6 +138,8 @@ def _check_feedback(plan: Plan, route: Route, shared: OutputContext) -> None:
 
 def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
     """What it sends to. Only reading a capture tells its subjects; a new stream needs them all."""
+    if spec.is_nats and spec.subject is None and plan.may_be_piped_capture:
+        return []
     if not (spec.is_nats and spec.subject is None and plan.timeline.has_own_subjects):
         return route.subjects
     patterns = plan.timeline.source.subject_patterns()

@@ -14,6 +14,7 @@ from replay_console.core.job.files import without_secrets
 from replay_console.core.job.secrets import Secrets, split_login
 from replay_console.core.outcome import Snapshot, Summary
 from replay_console.core.outputs.base import OutputContext
+from replay_console.core.pacing.choice import pace_of
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.run.checkpoint import CheckpointFile
@@ -23,8 +24,9 @@ from replay_console.core.run.dead_letters import DeadLetters
 from replay_console.core.run.destinations import Destination, make_destinations
 from replay_console.core.run.dispatch import Dispatcher
 from replay_console.core.run.exit_status import conclude
-from replay_console.core.run.notes import closing_notes, opening_notes
+from replay_console.core.run.notes import closing_notes, first_batch_note, opening_notes
 from replay_console.core.run.past_cursor import PastCursor
+from replay_console.core.run.placeholders import check_placeholders, first_messages
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.playback import Playback, id_prefix, new_run_id
 from replay_console.core.run.progress import ProgressMeter
@@ -74,6 +76,10 @@ class Engine:
         if checkpoint is not None and not job.dry_run:
             self._saver = CheckpointSaver(checkpoint, lambda: self._confirmations.confirmed, self._sync)
         self.playback = Playback(plan, self._start, self._past_start, clock, tell)
+        if plan.timeline.traits.is_live and saved is None:
+            self.playback.before_first_batch = self._learn_from
+        elif saved is None:
+            check_placeholders(plan, first_messages(plan))
         self._meter = ProgressMeter(self._confirmations, self.playback, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
@@ -154,6 +160,18 @@ class Engine:
         url = server.start()
         for destination in self.destinations:
             destination.output.use_server(url)
+
+    def _learn_from(self, first: Batch) -> None:
+        """A pipe or a follow could not be looked at before the run."""
+        plan = self.plan
+        check_placeholders(plan, [first])
+        if plan.may_be_piped_capture and plan.pace.is_default and first.times is not None:
+            plan.pace = pace_of(plan.job, plan.specs, is_timed=True)
+            self._schedule = Schedule(plan.pace, plan.max_gap)
+            if self.playback.pacer.pace.is_default:
+                self.playback.change_pace(plan.pace)
+        if note := first_batch_note(plan, self.destinations, first):
+            self._tell(note)
 
     async def _play(self) -> None:
         job, playback = self.plan.job, self.playback

@@ -1,7 +1,8 @@
 """What a run says: first where it sends, at what pace and for about how long, and last what it found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.events import Note
 from replay_console.core.outcome import Summary
@@ -69,8 +70,11 @@ def _announcement(plan: Plan, destinations: list[Destination], start: Cursor) ->
         )
     if plan.passes != 1:
         pace += ", until stopped" if plan.passes is None else f", {plan.passes:,} passes"
+    if _awaits_first_batch(plan):
+        return [Note(f"{verb} {source} to {' and '.join(one.output.describe() for one in destinations)}.")]
     places = " and ".join(
-        _destination(destination, timeline.has_own_subjects) for destination in destinations
+        _destination(one, one.output.context.subjects if timeline.has_own_subjects else None)
+        for one in destinations
     )
     notes = [Note(f"{verb} {source} to {places}, {pace}.")]
     if estimate and estimate.is_newest_first:
@@ -83,10 +87,30 @@ def _announcement(plan: Plan, destinations: list[Destination], start: Cursor) ->
     return notes
 
 
-def _destination(destination: Destination, has_own_subjects: bool) -> str:
+def _awaits_first_batch(plan: Plan) -> bool:
+    lacks_subject = any(spec.is_nats and spec.subject is None for spec in plan.specs)
+    return plan.may_be_piped_capture and (lacks_subject or plan.pace.is_default)
+
+
+def first_batch_note(plan: Plan, destinations: list[Destination], first: Batch) -> Note | None:
+    """Where a pipe or a follow sends, if that could not be told at the start."""
+    if not (_awaits_first_batch(plan) or (first.subjects is not None and not plan.timeline.has_own_subjects)):
+        return None
+    places = []
+    for one in destinations:
+        own = None
+        if first.subjects is not None:
+            own = sorted(
+                {name.decode(errors="replace") for name in one.route.prepare(first).subjects or () if name}
+            )
+        places.append(_destination(one, own))
+    return Note(f"Sending to {' and '.join(places)}, {plan.pace}.")
+
+
+def _destination(destination: Destination, own_subjects: Sequence[str] | None) -> str:
     if not destination.output.spec.is_nats:
         return destination.output.describe()
-    if not (has_own_subjects and destination.output.spec.subject is None):
+    if own_subjects is None or destination.output.spec.subject is not None:
         return f"{destination.route.describe_subject()} on {destination.output.describe()}"
-    subjects = ", ".join(destination.output.context.subjects[:3])
-    return f"the records' own subjects, such as {subjects}, on {destination.output.describe()}"
+    examples = f", such as {', '.join(own_subjects[:3])}," if own_subjects else ""
+    return f"the records' own subjects{examples} on {destination.output.describe()}"

@@ -67,6 +67,13 @@ class Plan:
         with closing(self.timeline.batches(cursor, target)) as records:
             yield from self.pipeline.apply(takewhile(lambda _: not until(), records), self.workers)
 
+    @property
+    def may_be_piped_capture(self) -> bool:
+        """If so, only the first record tells the subjects and the pace."""
+        return self.timeline.traits.is_read_once and (
+            self.job.format is None or self.timeline.traits.is_timed
+        )
+
     def close(self) -> None:
         self.timeline.close()
         self.workers.close()

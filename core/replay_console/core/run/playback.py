@@ -55,6 +55,7 @@ class Playback:
         self.bytes_read = 0  # on disk, of all that was played
         self.next_due: int | None = None
         self.is_finished = False
+        self.before_first_batch: Callable[[Batch], None] | None = None
         self._plan = plan
         self._clock = clock
         self._tell = tell
@@ -220,6 +221,9 @@ class Playback:
         if item is None:
             self._waited_for_input = True
             return False
+        if item and (prepare := self.before_first_batch):
+            self.before_first_batch = None
+            prepare(item)
         self.pacer.load(item, now, was_awaited=self._waited_for_input and self._plan.timeline.traits.is_live)
         if item:
             self._latest_loaded = item.time(-1) or 0

@@ -19,7 +19,7 @@ from replay_console.core.archive.unpacking import is_zip
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import ArchiveError, JobError
-from replay_console.core.job.model import Job
+from replay_console.core.job.model import Job, options
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
@@ -59,11 +59,12 @@ class FileSource(Source):
         format = (job.format or "").lower()
         has_pipe = any(map(names_a_pipe, job.paths))
         is_unseen = job.follow or has_pipe  # otherwise the first records tell whether they have times
+        is_timed = is_unseen and format in plugin_names("readers") and load_plugin("readers", format).timed
         return Traits(
             is_endless=job.follow,
             is_read_once=has_pipe,
             uses_standard_input="-" in job.paths,
-            is_timed=is_unseen and format in plugin_names("readers") and load_plugin("readers", format).timed,
+            is_timed=is_timed or bool(has_pipe and not format and _option_needing_times(job)),
         )
 
     def parts(self) -> Sequence[Part]:
@@ -80,6 +81,15 @@ class FileSource(Source):
         stream.block_size, stream.skips_parsing = reading.block_size, reading.skips_parsing
         workers = self._workers if reading.uses_workers else Workers(1)
         yield from read_blocks(stream, part, position, self._formats, workers)
+
+    def read(self, part: Part, position: Position, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+        needs_times = _option_needing_times(self.job) if self._files[part.id].is_pipe else None
+        with closing(super().read(part, position, reading)) as batches:
+            for batch in batches:
+                if needs_times and batch and batch.times is None:
+                    flag = options()[needs_times].flag
+                    raise JobError(f"{flag} needs --timestamp or --timestamp-pattern", needs_times)
+                yield batch
 
     def follow(self, cursor: Cursor, reading: Reading = PLAIN_READING) -> Generator[Batch]:
         from replay_console.core.sources.follow.follower import follow
@@ -176,6 +186,13 @@ class FileSource(Source):
         self._is_closed = True
         self._checks.close()
         self._stop_jumps()
+
+
+def _option_needing_times(job: Job) -> str | None:
+    """One that only a capture can serve. Whether a pipe holds a capture shows at its first record."""
+    given = [name for name in job.given(options()) if options()[name].about.needs_times or name == "speed"]
+    given += ["window"] * (job.window is not None and not str(job.window).strip().isdigit())
+    return given[0] if given and not job.has_timestamp else None
 
 
 def _are_as_known(files: Sequence[ArchiveFile], known: Sequence[Fingerprint]) -> bool:
