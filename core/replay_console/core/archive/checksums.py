@@ -22,6 +22,8 @@ class ChecksumChecks:
 
     def __init__(self) -> None:
         self._checks: dict[ArchiveFile, Future[DamagedData | None]] = {}
+        self._sound: Future[DamagedData | None] = Future()  # shared, since there may be very many files
+        self._sound.set_result(None)
         self._is_closed = False
 
     def start(self, file: ArchiveFile) -> Future[DamagedData | None]:
@@ -45,6 +47,7 @@ class ChecksumChecks:
                     if self._is_closed:
                         raise ArchiveError("the run has ended")
             check.set_result(None)
+            self._checks[file] = self._sound
         except DamagedData as damage:
             check.set_result(damage.with_advice())
         except CutShort:

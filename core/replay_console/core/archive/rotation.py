@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
-from replay_console.core.archive.suffixes import COMPRESSED
+from replay_console.core.archive.suffixes import COMPRESSED, COMPRESSION_BY_SUFFIX
 
 T = TypeVar("T")
 
+_COMPRESSED_SUFFIXES = tuple(COMPRESSION_BY_SUFFIX)
 _MINUTE = 60 * 10**9
 _DATE = r"\d{4}[-_.]?\d\d[-_.]?\d\d[\d.T_:-]*?Z?"
 _ROTATED = (
@@ -49,7 +50,7 @@ def possible_originals(path: str) -> set[str]:
 
 
 def is_compressed_name(path: str) -> bool:
-    return re.search(f"{COMPRESSED}$", path) is not None
+    return path.lower().endswith(_COMPRESSED_SUFFIXES)
 
 
 def logrotate_number(path: str) -> int | None:

@@ -13,6 +13,7 @@ from replay_console.core.errors import ArchiveError
 
 _SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
 _CHECKSUM_BLOCK = 4 * 1024 * 1024  # large, since a thread waits for the interpreter lock after each
+_READ_AT_ONCE = 16 * 1024  # one look at the file's status is then enough, which counts for many tiny files
 _WRITE_SECONDS = 0.05  # an append changes the modification time slightly before the size
 
 
@@ -51,7 +52,12 @@ class DiskFile(StoredFile):
         with suppress(OSError), io.FileIO(self.name) as file:
             self._ends = self._hash_of_ends(file)
 
-    def open(self) -> io.RawIOBase:
+    def open(self) -> Any:
+        if 0 < self.size < _READ_AT_ONCE:
+            with io.FileIO(self.name) as file:
+                content, status = file.read(self.size), os.fstat(file.fileno())
+            if (len(content), status.st_size, status.st_mtime_ns) == (self.size, self.size, self.modified):
+                return io.BytesIO(content)
         return _UnchangedFile(self)
 
     def change_in(self, file: io.FileIO, status: os.stat_result) -> str | None:

@@ -3,7 +3,6 @@
 import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import IO
 
 from replay_console.core.archive.compression import UNDECIDED, CutShort, DamagedData, Inflater, compression_of
@@ -52,9 +51,10 @@ class Stream:
 
     def starts_compressed(self) -> bool:
         """Looks at the first bytes. If they cannot be read, the next `read` raises that error."""
-        with suppress(ArchiveError):
-            if self._start_inflating in self._opening:
-                self._open(steps_left=len(self._opening) - 1)
+        try:
+            self._open(steps_left=2)
+        except ArchiveError:
+            return False
         return self._inflater is not None
 
     def read(self) -> bytes | None:
@@ -130,7 +130,7 @@ class Stream:
             raise ArchiveError("this format cannot be followed; play it without --follow")
         while self._opening and not self._open():
             yield None
-        if self._inflater is None and isinstance(self._raw, io.RawIOBase) and self._raw.seekable():
+        if self._inflater is None and isinstance(self._raw, io.RawIOBase | io.BytesIO):
             self._seekable = io.BufferedReader(self._raw)
         else:
             import tempfile

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -74,7 +73,7 @@ class Batcher:
                     if self._only is not None:
                         block = block._replace(records=self._only.apply(block.records))
                     batch = progress.batch(block)
-                    if notes := progress.new_notes(block.records.notes):
+                    if block.records.notes and (notes := progress.new_notes(block.records.notes)):
                         yield Batch(reports=notes)
                     yield batch
         except (ArchiveError, JobError) as caught:
@@ -118,8 +117,13 @@ class _Pass:
             self._stamp(batch, records)
         self._position = replace(before, record=before.record + count)
         if records.end is not None:
-            reached = partial(replace, before, mark=records.end, time=self._time, latest=self._latest)
-            self._position = reached(before_mark=self._position.record, record=self._position.record)
+            self._position = replace(
+                self._position,
+                mark=records.end,
+                before_mark=self._position.record,
+                time=self._time,
+                latest=self._latest,
+            )
         origin = Origin(
             file=self._part.id,
             name=self._part.name,

@@ -77,7 +77,7 @@ class FileSource(Source):
         if not (self._awaits_checksums and reading.awaits_checksum):
             stream = file.open(self.job)
         else:
-            stream = yield from self._open_checked(file, reading.next_part)
+            stream = yield from self._open_checked(file, reading)
         stream.block_size, stream.skips_parsing = reading.block_size, reading.skips_parsing
         workers = self._workers if reading.uses_workers else Workers(1)
         yield from read_blocks(stream, part, position, self._formats, workers)
@@ -96,21 +96,24 @@ class FileSource(Source):
 
         return follow(self.job, cursor, self._workers, self._files)
 
-    def _open_checked(self, file: ArchiveFile, next_part: Part | None) -> Generator[Block, None, Stream]:
+    def _open_checked(self, file: ArchiveFile, reading: Reading) -> Generator[Block, None, Stream]:
         """Waits until the file's checksums are checked, and starts checking the next file."""
         if file.is_pipe:
             return file._replace(open_raw=lambda: CheckedPipe(file.open_raw())).open(self.job)
-        stream = None if self._has_checksum(file) else file.open(self.job)
-        if stream is None or stream.starts_compressed():
-            if stream is not None:
-                stream.close()
-            check = self._checks.start(file)
-            while not (check.done() or wait([check], _WAIT_SECONDS).done):
-                yield Block()
-            stream = file.open(self.job, check.result())
-        if next_part is not None and self._has_checksum(following := self._files[next_part.id]):
+        if not self._has_checksum(file):
+            stream = file.open(self.job)
+            stream.block_size = reading.block_size
+            if not stream.starts_compressed():
+                return stream
+            stream.close()
+        check = self._checks.start(file)
+        while not (check.done() or wait([check], _WAIT_SECONDS).done):
+            yield Block()
+        if reading.next_part is not None and self._has_checksum(
+            following := self._files[reading.next_part.id]
+        ):
             self._checks.start(following)
-        return stream
+        return file.open(self.job, check.result())
 
     def _has_checksum(self, file: ArchiveFile) -> bool:
         """As far as its name tells. A compressed tar file was checked when it was listed."""

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from itertools import islice
-from pathlib import PurePath
+from os.path import basename
 
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import JobError
@@ -24,7 +24,7 @@ class FirstRecords:
         self._has_records = False
         kinds: set[tuple[str, ...]] = set()
         for part in parts:
-            kind = tuple(suffix for suffix in PurePath(part.name).suffixes[-2:] if suffix[1:].isalpha())
+            kind = tuple(filter(str.isalpha, basename(part.name).split(".")[1:][-2:]))
             if self.is_timed or kind not in kinds:
                 kinds.add(kind)
                 self.starts[part.id] = self._first_stamp(source, part)

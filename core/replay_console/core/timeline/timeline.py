@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, pairwise
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -75,10 +76,9 @@ class Timeline:
         )
         return next(filter(None, changes), None)
 
-    def _reading(self, block_size: int = BLOCK_SIZE, *, uses_workers: bool = True) -> Reading:
-        return Reading(
-            block_size, uses_workers, (self.slice.start, self.slice.end), skips_parsing=self.skips_parsing
-        )
+    def _reading(self, block_size: int = BLOCK_SIZE, uses_workers: bool = True, **more: Any) -> Reading:
+        times = (self.slice.start, self.slice.end)
+        return Reading(block_size, uses_workers, times, skips_parsing=self.skips_parsing, **more)
 
     def batches(
         self, cursor: Cursor | None = None, target: Target | None = None, *, keep_unreadable: bool = False
@@ -131,8 +131,10 @@ class Timeline:
                 numbering.begin(file_id, position := Position(time=self._starts[file_id]))
             sharing = numbering.open_files if merging else 1
             block_size = min(self.block_size, max(_SMALLEST_BLOCK, _MERGE_BYTES // sharing))
-            reading = self._reading(block_size, uses_workers=not inline and sharing <= _MOST_PARALLEL_FILES)
-            reading = reading._replace(awaits_checksum=not inline, next_part=next_part.get(file_id))
+            uses_workers = not inline and sharing <= _MOST_PARALLEL_FILES
+            reading = self._reading(
+                block_size, uses_workers, awaits_checksum=not inline, next_part=next_part.get(file_id)
+            )
             yield from self.source.read(self.parts[file_id], position, reading)
 
         merging = self.is_timed and len(self.parts) > 1
