@@ -15,6 +15,8 @@ def main() -> None:
         multiprocessing.freeze_support()
         if sys.argv[1:] == [interruptible.HELPER_ARGUMENT]:
             return interruptible.serve()
+    # We use no linear algebra, and the idle threads that numpy starts for it take CPU time from the run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _fill_closed_streams()
     with exit_on_interrupt():
         from replay_console.cli.commands import commands
