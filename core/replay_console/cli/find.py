@@ -45,7 +45,7 @@ _SOURCE_OPTIONS = [
 )
 @click.option("--count", is_flag=True, help="Print only the number of matches.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines: n, file, line, time and record.")
-@job_options(*_SOURCE_OPTIONS, *STAMP_OPTIONS, "sort", "from_", "to", "workers", "connection")
+@job_options(*_SOURCE_OPTIONS, *STAMP_OPTIONS, "sort", "from_", "to", "workers")
 def command(
     paths: tuple[str, ...], limit: int | None, around: int, count: bool, as_json: bool, **values: Any
 ) -> None:

@@ -5,17 +5,27 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path
 
 from replay_console.core import Job, JobError, Replay, diff, play
 from tests.support.nats import SERVER, wait_until
 from tests.support.streams import api, create_stream, stream_info, stream_size
 
-NATSCLI = shutil.which("nats", path=os.pathsep.join([os.environ["PATH"], str(Path.home() / "go" / "bin")]))
-pytestmark = pytest.mark.skipif(NATSCLI is None, reason="natscli is not installed")
+pytestmark = pytest.mark.timeout(900)  # the first run may have to build natscli
+
+
+@pytest.fixture(scope="session")
+def natscli():
+    built = user_cache_path("replay-console") / "test-tools"
+    folders = os.pathsep.join([str(Path(SERVER).parent), os.environ["PATH"], str(built)])
+    if not shutil.which("nats", path=folders) and shutil.which("go"):
+        line = ["go", "install", "github.com/nats-io/natscli/nats@v0.5.0"]
+        subprocess.run(line, env=os.environ | {"GOBIN": str(built)}, check=False)
+    return shutil.which("nats", path=folders) or pytest.skip("it needs natscli, or Go to build it")
 
 
 @pytest.fixture
-def back_up(server, tmp_path, monkeypatch):
+def back_up(natscli, server, tmp_path, monkeypatch):
     """Fills a stream with ten messages, lets `change` act on it, and returns natscli's backup."""
     monkeypatch.setenv("PATH", f"{Path(SERVER).parent}{os.pathsep}{os.environ['PATH']}")
 
@@ -27,7 +37,7 @@ def back_up(server, tmp_path, monkeypatch):
         wait_until(lambda: stream_size(server) == 10)
         change()
         line = [
-            NATSCLI,
+            natscli,
             "--no-context",
             "--server",
             server.url,
@@ -77,6 +87,13 @@ def test_messages_that_have_since_passed_their_max_age_still_play(server, back_u
     held = json.loads(Path(backup, "backup.json").read_text())["state"]["messages"]
     wait_until(lambda: stream_size(server) == 0)
     assert len(played(backup)) == held
+
+
+def test_a_folder_of_backups_plays_them_all(server, back_up, tmp_path):
+    back_up(name="all/later")
+    api(server, "STREAM.DELETE.EVENTS")
+    back_up(name="all/earlier-by-name")
+    assert played(str(tmp_path / "all")) == [*range(10), *range(10)]
 
 
 def test_it_resumes(back_up, tmp_path):

@@ -4,7 +4,9 @@ Its data is a compressed copy of the server's own files, which still hold delete
 server restores it, and it is then read as a stream.
 """
 
+import glob
 import hashlib
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -38,7 +40,7 @@ class BackupSource(StreamSource):
     def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
         if self.job.follow:
             raise JobError("a backup does not grow, so it cannot be followed", "follow")
-        self._folders = list(dict.fromkeys(self.job.paths))
+        self._folders = list(dict.fromkeys(folder for path in self.job.paths for folder in _backups_in(path)))
         self._servers = ExitStack()
         with self._servers as starting:
             restored = [_restore(Path(folder).expanduser(), starting) for folder in self._folders]
@@ -71,6 +73,14 @@ class BackupSource(StreamSource):
         self._servers.close()
 
 
+def _backups_in(path: str) -> list[str]:
+    return (
+        [path]
+        if backup_data(path)
+        else sorted(glob.glob(os.path.join(glob.escape(os.path.expanduser(path)), "*")))
+    )
+
+
 def _restore(folder: Path, servers: ExitStack) -> tuple[ConnectionSettings, Stream]:
     """Each backup gets a server of its own, since two may be of the same stream."""
     try:
@@ -85,7 +95,8 @@ def _restore(folder: Path, servers: ExitStack) -> tuple[ConnectionSettings, Stre
 
     async def restore(api: StreamApi) -> Stream:
         data = backup_data(str(folder))
-        assert data is not None
+        if data is None:
+            raise JobError(f"{folder} has a backup.json, but no data", "path")
         if data.name == "stream.arc.s2" and api.version < (2, 15):
             version = api.connection.info["version"]
             raise JobError(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -16,7 +17,7 @@ _FILES = "files:FileSource"
 # Each source's module in this folder and its class, and the paths that it plays. The first match wins.
 _SOURCES: dict[str, Callable[[str], bool]] = {
     "stream:StreamSource": lambda path: str(path).startswith(STREAM_PREFIX),
-    "backup:BackupSource": lambda path: backup_data(path) is not None,
+    "backup:BackupSource": lambda path: holds_backups(path),
     _FILES: lambda path: True,
 }
 
@@ -42,6 +43,14 @@ def backup_data(path: str) -> Path | None:
     """The data file, if the path is a folder that `nats stream backup` wrote."""
     files = (os.path.join(os.path.expanduser(path), name) for name in ("stream.arc.s2", "stream.tar.s2"))
     return next(map(Path, filter(os.path.isfile, files)), None)
+
+
+def holds_backups(path: str) -> bool:
+    """Whether it is a stream's backup, or an account's: a folder of those. One entry decides, to be quick."""
+    with suppress(OSError, ValueError), os.scandir(os.path.expanduser(path)) as entries:
+        first = next((entry.path for entry in entries if not entry.name.startswith(".")), path)
+        return bool(backup_data(path) or backup_data(first))
+    return False
 
 
 def _kind_of(path: str) -> str:
