@@ -2,7 +2,7 @@
 
     xvfb-run -s '-screen 0 2560x1440x24' python scripts/screenshots.py [FOLDER]
 
-With no FOLDER it makes the README's picture. With one, it saves every state there, light and dark.
+With no FOLDER it makes the README's picture. With one, it saves every state: light, dark and narrow.
 """
 
 import asyncio
@@ -12,11 +12,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
 from PySide6.QtGui import QFont
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
+from replay_console.core import Job
 from replay_console.gui.app import event_loop, open_window
 from replay_console.gui.model.job_files import sample_job
+from replay_console.gui.tabs.send_dialog import SendDialog
 from replay_console.resources import resource
 
 README_PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
@@ -42,49 +45,70 @@ async def until(condition: Callable[[], object]) -> None:
 async def tour(folder: Path | None) -> None:
     window = open_window()
     models, tabs = window.models, window.workspace.tabs
+    browser, playback = models.browser, models.playback
 
-    async def photograph(state: str) -> None:
-        for look in ("light", "dark") if folder else ():
+    async def photograph(state: str, shown: QWidget = window) -> None:
+        if folder is None:
+            return
+        for look, width, name in (("dark", 1280, "dark"), ("light", 800, "narrow"), ("light", 1280, "light")):
             window.theme.choose(look)
-            await asyncio.sleep(0.6)
-            window.grab().save(f"{folder}/{state}-{look}.png")
-        if folder:
-            window.resize(800, 720)
-            await asyncio.sleep(0.6)
-            window.grab().save(f"{folder}/{state}-narrow.png")
-            window.resize(1280, 720)
+            window.resize(width, 720)
+            await asyncio.sleep(0.4)
+            shown.grab().save(f"{folder}/{state}-{name}.png")
 
     try:
         await photograph("empty")
-        models.draft.load(sample_job())
-        models.draft.set(path="shop/*.jsonl", speed=30.0)
-        await until(lambda: models.archive.scale and models.archive.preview)
-        await photograph("ready")
-        tabs.open("Monitor")
-        models.playback.start()
-        await until(lambda: (models.playback.playhead or 0) > 0.66)
+        models.draft.load(Job(path="shop/*.jsonl", local=True))
+        await until(lambda: models.index.scale and models.archive.hints)
+        await photograph("dropped")
+
+        models.draft.load(replace(sample_job(), path="shop/*.jsonl", speed=60.0))
+        models.search.find("jq", '.type == "timeout" and .ms > 7000')
+        browser.pages.set_fields(["user.region", "ms"])
+        await until(lambda: models.index.scale and models.search.progress.done)
+        assert models.search.matches is not None
+        browser.select(models.search.matches[6:7][0])
+        await until(lambda: browser.position)
+        tabs.records.commands.breakpoint.trigger()
+        models.monitor.listen(models.draft.job)
+        playback.start()
+        await until(lambda: models.player.snapshot.paused_before)
         if folder is None:
             window.theme.choose("dark")
             await asyncio.sleep(0.6)
             window.grab().save(str(README_PICTURE))
             return
-        await photograph("running")
-        models.playback.play_or_pause()
+        await photograph("paused")
+
+        tabs.records.edit_and_send()
+        dialog = window.findChild(SendDialog)
+        await photograph("editing", dialog)
+        dialog.reject()
         tabs.open("Problems")
         tabs.problems.table.selectRow(0)
-        models.playback.slice(0.52, 0.74)
-        await photograph("paused")
-        models.monitor.stop()
-        await models.server.stop()
-        tabs.open("Files")
-        models.playback.play_or_pause()
-        await until(lambda: models.player.snapshot.connection == "reconnecting")
-        await photograph("failing")
+        await photograph("problems")
+        tabs.open("Monitor")
+        await until(lambda: tabs.monitor.table.rows.rows)
+        tabs.monitor.table.selectRow(2)
+        tabs.monitor.inspector.view.choose("Hex")
+        await photograph("monitor")
+
         models.player.stop()
         await models.player.finished()
-        models.draft.set(server="nats://127.0.0.1:1", where=".type ==")
-        tabs.open("Log")
-        models.playback.start()
+        tabs.open("Records")
+        models.draft.set(map="{type, user: .user.id, seconds: ((.ms // 0) / 1000)}")
+        models.search.find("text", "payments")
+        models.plot.plot("total")
+        window.workspace.controls.timeline.zoom(0.3)
+        view = window.workspace.controls.timeline.view
+        playback.set_range(view.value_at(0.35), view.value_at(0.8))
+        await until(lambda: len(tabs.records.inspector.version.buttons) > 1 and models.plot.series)
+        tabs.records.inspector.version.choose("As sent")
+        await photograph("shaped")
+
+        models.monitor.stop()
+        models.draft.set(server="nats://127.0.0.1:1", map=None, where=".type ==")
+        playback.start()
         await photograph("refused")
     finally:
         await models.close()

@@ -7,7 +7,8 @@ import keyring.backends.fail
 import pytest
 import qasync
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 from replay_console.gui.app import open_window
 
@@ -86,7 +87,7 @@ class Operator:
         self.click(next(button for button in self.dialog(QMessageBox).buttons() if button.text() == title))
 
     def timeline_point(self, place):
-        self.wait(lambda: self.models.archive.scale)
+        self.wait(lambda: self.models.index.scale)
         return QPoint(round(1 + place * (self.controls.timeline.width() - 2)), 25)
 
     def click_timeline(self, place):
@@ -100,6 +101,41 @@ class Operator:
         model = getattr(self.tabs, title.lower()).table.model()
         columns = range(model.columnCount())
         return [[model.index(row, column).data() for column in columns] for row in range(model.rowCount())]
+
+    def records(self, *titles):
+        """These columns of the records in view."""
+        rows, shown = self.rows("Records"), [column.title for column in self.tabs.records.table.columns]
+        return (
+            [[row[shown.index(title)] for title in titles] for row in rows]
+            if set(titles) <= set(shown)
+            else []
+        )
+
+    def key(self, keys):
+        """Presses a key such as Ctrl+F, once the window has caught up."""
+        self.qtbot.wait(1)
+        self.qtbot.keyClick(
+            QApplication.focusWidget() or self.window,
+            QKeySequence(keys)[0].key(),
+            QKeySequence(keys)[0].keyboardModifiers(),
+        )
+
+    def inspects(self, number):
+        self.wait(lambda: self.tabs.current.inspector.title.text() == f"Record {number:,}")
+        return self.tabs.current.inspector
+
+    def find(self, mode, text):
+        bar = self.tabs.records.find_bar
+        self.click(bar.mode.buttons[mode])
+        self.type(bar.line, text)
+        self.wait(lambda: not self.models.search.is_running)
+
+    def go_to(self, text):
+        self.key("Ctrl+G")
+        dialog = self.dialog(QInputDialog)
+        dialog.setTextValue(str(text))
+        dialog.accept()
+        self.activate()
 
     @property
     def notice(self):

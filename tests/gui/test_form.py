@@ -38,7 +38,7 @@ def test_an_option_in_use_stays_in_view_when_its_section_folds(operator):
     assert not operator.form.fields["where"].isVisible()
 
 
-def test_a_dropped_folder_is_counted_previewed_and_inspected(operator, archive, tmp_path):
+def test_a_dropped_folder_is_counted_listed_and_inspected(operator, archive, tmp_path):
     _, lines = archive(3, "a.jsonl")
     archive(2, "b.jsonl")
     dropped = QMimeData()
@@ -49,13 +49,13 @@ def test_a_dropped_folder_is_counted_previewed_and_inspected(operator, archive, 
     operator.wait(lambda: "5 records" in operator.form.source.count.text())
     assert operator.form.source.count.text().startswith("2 files")
     operator.wait(lambda: operator.rows("Records"))
-    assert operator.rows("Records")[1] == ["+10ms", "events.replay", lines[1].decode()]
+    assert operator.rows("Records")[1] == ["2", "events.replay", lines[1].decode()]
 
     operator.wait(lambda: suggestions(operator, "timestamp") == ["time"])
     operator.click(operator.form.pace.choices["speed"])
     operator.fill(subject="by.{type}", speed="60", where=".n > 0")
-    expected = [["+0s", "by.b"], ["+0s", "by.b"], ["+1s", "by.a"]]
-    operator.wait(lambda: [row[:2] for row in operator.rows("Records")] == expected)
+    expected = [["3", "22:14:20.000", "by.b"], ["4", "22:14:20.000", "by.b"], ["5", "22:15:20.000", "by.a"]]
+    operator.wait(lambda: operator.records("#", "Time (UTC)", "Subject") == expected)
 
 
 def test_a_nested_document_offers_its_selector(operator, tmp_path):
@@ -70,7 +70,7 @@ def test_original_timing_finds_the_stamps_of_a_text_log(operator, tmp_path):
     operator.fill(tmp_path / "app.log")
     operator.wait(lambda: suggestions(operator, "timestamp_pattern"))
     operator.click(operator.form.pace.choices["speed"])
-    operator.wait(lambda: [row[0] for row in operator.rows("Records")] == ["+0s", "+2s", "+5s"])
+    operator.wait(lambda: operator.records("Time (UTC)") == [[f"09:30:0{n}.000"] for n in (0, 2, 5)])
 
 
 def test_wrong_values_are_explained_beside_their_fields_and_nothing_starts(operator, archive, tmp_path):

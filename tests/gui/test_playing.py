@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from replay_console.gui.model.run_files import RunFiles
+from replay_console.gui.model.scale import Position
 from replay_console.resources import resource
 from tests.support.nats import Client, free_port
 from tests.support.streams import stream_payloads
@@ -84,7 +85,7 @@ def test_a_click_on_the_timeline_sets_the_start_and_then_seeks(operator, server,
     subscriber, (path, lines) = server.subscribe(), archive(11)
     operator.fill(path, server=server.url, timestamp="time")
     timeline = operator.controls.timeline
-    operator.wait(lambda: operator.models.archive.scale)
+    operator.wait(lambda: operator.models.index.scale)
     operator.qtbot.mouseClick(timeline, LEFT, pos=at(timeline, 0.75))
     operator.click(operator.controls.step)
     operator.reach("paused")
@@ -101,7 +102,7 @@ def test_a_dragged_range_becomes_the_loop(operator, server, archive, timed):
     subscriber, (path, lines) = server.subscribe(), archive(10)
     operator.fill(path, server=server.url, interval="0", loop_pause="10ms", **timed)
     timeline = operator.controls.timeline
-    operator.wait(lambda: operator.models.archive.scale)
+    operator.wait(lambda: operator.models.index.scale)
     operator.qtbot.mousePress(timeline, LEFT, pos=at(timeline, 0.3))
     operator.qtbot.mouseRelease(timeline, LEFT, pos=at(timeline, 0.6))
     operator.accept("Loop it")
@@ -113,7 +114,7 @@ def test_a_dragged_range_becomes_the_loop(operator, server, archive, timed):
 def test_the_timeline_seeks_and_slices_by_keyboard(operator, server, archive):
     subscriber, (path, lines) = server.subscribe(), archive(100)
     operator.fill(path, server=server.url, interval="0")
-    operator.wait(lambda: operator.models.archive.scale)
+    operator.wait(lambda: operator.models.index.scale)
     operator.press(Qt.Key.Key_T, Qt.KeyboardModifier.ControlModifier)
     for key in ("PageDown", "BracketLeft", "PageDown", "PageDown", "Right", "BracketRight", "Space"):
         operator.press(Qt.Key[f"Key_{key}"])
@@ -184,14 +185,20 @@ def test_progress_and_time_left_follow_the_records_own_timing(operator, server, 
     seconds = [0, *[60] * 50, 600]  # most of the bytes come in the first tenth of the time
     (tmp_path / "burst.jsonl").write_text("".join(f'{{"time":{1_700_000_000 + at}}}\n' for at in seconds))
     operator.fill(tmp_path / "burst.jsonl", server=server.url, timestamp="time")
-    operator.wait(lambda: operator.models.archive.scale and operator.models.archive.scale.is_timed)
+    operator.wait(lambda: operator.models.index.scale and operator.models.index.scale.is_timed)
     operator.models.playback.change_pace("2x")
-    operator.models.playback.seek(0.1)
+    operator.models.playback.seek(Position(record=2))
     operator.start()
     player = operator.models.player
     operator.wait(lambda: player.snapshot.summary.success == 50)
     assert operator.controls.progress.text().startswith("10%")
-    assert operator.models.archive.scale.by_time(player.snapshot, player.job).seconds_left == 270
+    assert operator.models.index.scale.by_time(player.snapshot, player.job).seconds_left == 270
+
+
+def test_one_message_is_not_charted_as_a_higher_rate(operator, server, archive):
+    operator.fill(archive(1)[0], server=server.url)
+    operator.play_through()
+    assert max(point.messages_per_second for point in operator.models.player.history.points) <= 1
 
 
 def test_the_keys_start_nothing_without_files_and_leave_the_notice_in_reach(operator):

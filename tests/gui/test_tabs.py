@@ -120,13 +120,13 @@ def test_a_file_counts_its_records_while_it_plays(operator, server, archive):
     operator.wait(lambda: [row[2:] for row in operator.rows("Files")] == [["1", "", "playing"]])
 
 
-def test_the_preview_points_out_records_that_may_be_cut_wrongly(operator, shared_data):
+def test_a_note_points_out_records_that_may_be_cut_wrongly(operator, shared_data):
     notes = operator.tabs.records.notes
     operator.fill(shared_data / "earthquakes.json")
-    operator.wait(lambda: notes.text().endswith("set “Select” to $.features[*]"))
+    operator.wait(lambda: "set “Select” to $.features[*]" in notes.text())
     operator.fill(select="$.features[*]")
-    operator.wait(lambda: len(operator.rows("Records")) == 100)
-    assert not notes.isVisible()
+    operator.wait(lambda: (operator.models.index.records or 0) > 100)
+    operator.wait(lambda: "Select" not in notes.text())
 
     operator.fill(shared_data / "kafka", select="")
     operator.wait(lambda: "“Record start”" in notes.text())

@@ -41,7 +41,7 @@ class Window(QMainWindow):
         for name, split in self._splitters.items():
             split.restoreState(models.settings.layout.get(name, b""))
         self.setFocus()
-        models.player.began.connect(self.setFocus)  # out of any field, so that Space pauses
+        models.player.began.connect(self._leave_field)
         models.draft.changed.watch(self._show_title)
         models.job_files.saved.connect(self._show_title)
 
@@ -77,6 +77,11 @@ class Window(QMainWindow):
         )
         event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the file manager would delete them
         event.accept()
+
+    def _leave_field(self) -> None:
+        """Take the focus out of any field, so that Space pauses."""
+        table = self.workspace.tabs.records.table
+        (table if table.isVisible() else self).setFocus()
 
     def _show_title(self) -> None:
         file = self.models.draft.file

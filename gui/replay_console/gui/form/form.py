@@ -24,7 +24,7 @@ class Form(QFrame):
         super().__init__()
         self.setProperty("look", "sidebar")
         self._models, draft = models, models.draft
-        self.source = SourceSection(draft, models.archive)
+        self.source = SourceSection(draft, models.archive, models.index)
         self.pace = PaceSection(draft, models.archive)
         self.destination = DestinationSection(draft, models.connections, models.connection_test)
         self.sections: dict[Group, Section] = {
@@ -131,6 +131,7 @@ class Form(QFrame):
     def _follow_focus(self, left: QWidget | None, entered: QWidget | None) -> None:
         if left is self.fields["server"].editor:
             self._models.draft.take_login_from_url()
+            self._models.draft.address_typed.set()
         self.help.setText(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
         self.help.setVisible(bool(self.help.text()))
 

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from replay_console.core import units
 from replay_console.gui.form.section import Section
+from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.draft import Draft, lines_of
 from replay_console.gui.widgets import dialogs
@@ -20,13 +21,13 @@ def add_folder(parent: QWidget, draft: Draft) -> None:
 
 
 class SourceSection(Section):
-    def __init__(self, draft: Draft, archive: ArchiveInfo) -> None:
+    def __init__(self, draft: Draft, archive: ArchiveInfo, index: ArchiveIndex) -> None:
         super().__init__(
             "Source",
             button("Add files", lambda: add_files(self, draft), "link"),
             button("Add folder", lambda: add_folder(self, draft), "link"),
         )
-        self._draft, self._archive = draft, archive
+        self._draft, self._archive, self._index = draft, archive, index
         self.paths = Lines(draft.type_paths)
         self.paths.setPlaceholderText("Files, folders or globs, one a line")
         self.paths.setAccessibleName("Paths")
@@ -34,6 +35,7 @@ class SourceSection(Section):
         self.count = Label(look="small", wrap=True)
         self.add(frame(column(self.paths, self.count, gap=3)))
         self.pin(["format"])
+        index.changed.connect(self._show)
         archive.changed.watch(self._show)
 
     def _show(self) -> None:
@@ -49,7 +51,7 @@ class SourceSection(Section):
                 units.counted(len(archive.files), "file"),
                 units.format_size(sum(size for _, size in archive.files)),
             ]
-            facts += [units.counted(archive.overview.records, "record")] if archive.overview else []
+            facts += [units.counted(self._index.records, "record")] if self._index.records else []
             self.count.show_text("  ·  ".join(facts))
         else:
             self.count.show_text("Looking…" if paths and not archive.problem else "No files yet")

@@ -54,10 +54,13 @@ class Connections:
 
     async def settings(self, job: Job) -> ConnectionSettings:
         """Raises ReplayError."""
+        return ConnectionSettings.of(*await self.login_for(job))
+
+    async def login_for(self, job: Job) -> tuple[Job, Secrets]:
+        """The job, with the private server's address if it wants that one, and its secrets."""
         await self.secrets_recalled()
         secrets = self.secrets_for(job)
-        job = replace(job, server=await self._server.start()) if job.local else job
-        return ConnectionSettings.of(job, secrets)
+        return replace(job, server=await self._server.start()) if job.local else job, secrets
 
     def secrets_for(self, job: Job) -> Secrets:
         """The form's, unless it has since moved on to another server."""

@@ -38,6 +38,8 @@ class Draft:
         self.typos: dict[str, JobError] = {}  # for the options whose text is not yet a value
         self._typed_at = 0.0
         self._cleared_by: dict[str, dict[str, Any]] = {}  # for each option, the values that it cleared
+        self.address_typed = asyncio.Event()  # clear while a server's address is being typed
+        self.address_typed.set()
         self.changed = Signal()
         self.source_changed = Signal()  # the paths were edited
         self.loaded = Signal()
@@ -76,6 +78,8 @@ class Draft:
 
     def type_in(self, option: Option, text: str) -> None:
         self._typed_at = time.monotonic()
+        if option.name == "server":
+            self.address_typed.clear()
         try:
             value = parse(option, text)
         except JobError as error:

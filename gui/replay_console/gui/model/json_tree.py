@@ -3,6 +3,7 @@
 Values stay the text that they were, so no number is rounded.
 """
 
+import re
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -39,6 +40,11 @@ class Node(NamedTuple):
             return msgspec.json.decode(self.text, type=str)
         except (msgspec.DecodeError, UnicodeDecodeError):
             return bytes(self.text).decode(errors="replace")
+
+    @property
+    def is_numeric(self) -> bool:
+        """A number, or a string that spells one, as a table's cells do."""
+        return bool(re.fullmatch(r'"?[-+]?\.?\d[\d.eE+-]*"?', self.summary)) and self.summary.count("-") < 2
 
     def children(self) -> tuple[list["Node"], bool]:
         """The first of them, and whether there are more."""

@@ -22,6 +22,10 @@ class LatestTask:
         if self._task:
             self._task.cancel()
 
+    def forget(self) -> None:
+        """Called by the task as it ends, so that those whom it then tells do not find it busy."""
+        self._task = None
+
     async def ended(self) -> None:
         if self._task:
             await asyncio.wait([self._task])

@@ -1,17 +1,27 @@
 """The models of one window."""
 
+from functools import partial
+
+from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_info import ArchiveInfo
+from replay_console.gui.model.archive_queries import ArchiveQueries
 from replay_console.gui.model.connection_test import ConnectionTest
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.field_plot import FieldPlot
 from replay_console.gui.model.job_files import JobFiles, sample_job
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.monitor import Monitor
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.playback import Playback
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.record_browser import RecordBrowser
 from replay_console.gui.model.recording import Recording
+from replay_console.gui.model.row_marks import RowMarks
 from replay_console.gui.model.runs import Runs
+from replay_console.gui.model.search import Search
+from replay_console.gui.model.sending import Sending
 from replay_console.gui.model.settings import Settings
 
 
@@ -26,13 +36,33 @@ class Models:
         self.connections = Connections(self.draft, self.server, self.settings, self.notices)
         self.job_files = JobFiles(self.draft, self.connections, self.settings, self.notices)
         self.player = Player(self.server, self.notices)
-        self.archive = ArchiveInfo(self.draft, self.player)
+        new_queries = partial(ArchiveQueries, self.draft, self.connections)
+        self.archive = ArchiveInfo(self.draft, new_queries())
+        self.index = ArchiveIndex(self.draft, self.player, new_queries())
         self.connection_test = ConnectionTest(self.draft, self.connections, self.archive)
         self.player.ended.connect(self.connection_test.repeat)
         self.monitor = Monitor(self.connections, self.archive)
         self.recording = Recording(self.connections, self.server, self.notices)
         self.runs = Runs(self.draft, self.player, self.archive, self.connections, self.monitor, self.notices)
-        self.playback = Playback(self.draft, self.player, self.archive, self.runs, self.notices)
+        self.playback = Playback(self.draft, self.player, self.index, self.runs, self.notices)
+        self.marks = RowMarks(self.index, self.player)
+        self.search = Search(self.draft, self.index, self.notices, new_queries)
+        self.browser = RecordBrowser(
+            self.index, self.search, self.player, self.notices, new_queries(is_urgent=True)
+        )
+        self.plot = FieldPlot(self.index, self.notices, new_queries())
+        self.sending = Sending(self.index, self.archive, self.connections, self.notices)
+        self._refreshing = LatestTask()
+
+    def refresh(self) -> None:
+        """Look at the files again, since they have changed on disk."""
+
+        async def refresh() -> None:
+            await self.browser.reopen()
+            self.archive.refresh()
+            self.index.refresh()
+
+        self._refreshing.start(refresh())
 
     def try_sample(self) -> None:
         if not self.player.is_active:
@@ -47,5 +77,7 @@ class Models:
         await self.runs.close()
         self.connection_test.close()
         await self.recording.finish()
-        await self.archive.close()
+        self._refreshing.cancel()
+        for model in (self.sending, self.search, self.browser, self.plot, self.archive, self.index):
+            await model.close()
         await self.server.stop()

@@ -1,38 +1,39 @@
-"""The controls of a run: play, step, seek, the range to play, and the pace."""
+"""The controls of a run: play, step, seek, breakpoints, the range to play, and the pace."""
 
 from contextlib import suppress
 
 from replay_console.core import Job, JobError, Pace, exactly, is_sending, pace_of, state_allows
 from replay_console.gui.model import paces
-from replay_console.gui.model.archive_info import ArchiveInfo
+from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.draft import PACES, Draft
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices, Offers
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.runs import Runs
-from replay_console.gui.model.scale import WHOLE
+from replay_console.gui.model.scale import WHOLE, Position
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes.engine import Command
 
 
 class Playback:
     def __init__(
-        self, draft: Draft, player: Player, archive: ArchiveInfo, runs: Runs, notices: Notices
+        self, draft: Draft, player: Player, index: ArchiveIndex, runs: Runs, notices: Notices
     ) -> None:
-        self._draft, self._player, self._archive = draft, player, archive
+        self._draft, self._player, self._index = draft, player, index
         self._runs, self._notices = runs, notices
         self._known = draft.job
         self._changing_pace = LatestTask()
-        self.start_place: float | None = None  # where on the timeline the next run begins
+        self._played: tuple[int | None, int] = (None, 0)
+        self.sought: Position | None = None  # where playing will go on from, until it has
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
-        draft.loaded.connect(lambda: self._set_start_place(None))
-        player.began.connect(lambda: self._set_start_place(None))
+        index.source_changed.connect(self._forget_positions)
+        player.changed.connect(self._follow_run)
 
     @property
     def job(self) -> Job:
         """The job that is playing, else the one in the form."""
-        return self._player.job if self._player.is_active else self._draft.job
+        return self._index.job
 
     @property
     def pace(self) -> Pace:
@@ -44,21 +45,19 @@ class Playback:
         return Pace(speed=exactly(1)) if self._draft.pace_choice == "speed" else Pace()
 
     @property
-    def playhead(self) -> float | None:
-        """The playhead's place on the timeline."""
-        now, scale = self._player.snapshot, self._archive.scale
-        if self.start_place is not None or now.state in ("idle", "starting"):
-            return self.start_place
-        place = scale.place(now.record, now.time) if scale else None
-        return now.progress if place is None else place
+    def playhead(self) -> Position | None:
+        """The next record, at the time that the run has reached."""
+        now = self._player.snapshot
+        if self.sought or not (now.record or now.paused_before):
+            return self.sought
+        if now.paused_before:
+            return self._player.breakpoints.get(now.paused_before) or Position(now.paused_before, now.time)
+        return Position(now.record + 1, now.time)
 
-    def start(self, *, step: bool = False) -> None:
-        first = []
-        if self.start_place and self._archive.scale:
-            first.append(Command("seek", **self._archive.scale.target(self.start_place)))
-        if step or first:
-            first.append(Command("step" if step else "resume"))
-        self._runs.start(first)
+    def start(self, then: Command | None = None) -> None:
+        """Start where the user has chosen. With `then`, the run is paused but for that command."""
+        first = [_seek_command(self.sought)] if self.sought else []
+        self._runs.start([*first, then or Command("resume")] if first or then else [])
 
     def play_or_pause(self) -> None:
         if self._player.is_active:
@@ -70,29 +69,66 @@ class Playback:
         if self._player.is_active:
             self._player.command("step")
         elif self._draft.job.paths:
-            self.start(step=True)
+            self.start(Command("step"))
 
-    def seek(self, place: float) -> None:
-        if scale := self._archive.scale:
-            low, high = scale.slice_of(self.job)
-            place = min(max(place, low), high)  # a run plays nothing outside its range
+    def seek(self, position: Position) -> None:
+        """Move the run or, before one, choose its start. It stays inside the job's range."""
+        if (scale := self._index.scale) and (value := scale.value_of(position)) is not None:
+            low, high = scale.range_of(self.job)
+            position = position if low <= value < high else scale.position_at(min(max(value, low), high - 1))
+        self._player.send(_seek_command(position))
+        self._set_sought(position)
+
+    def play_from(self, position: Position) -> None:
+        if self._is_in_range(position):
+            self.seek(position)
             if self._player.is_active:
-                self._player.command("seek", **scale.target(place))
+                self._player.command("resume")
             else:
-                self._set_start_place(place)
+                self.start()
 
-    def slice(self, low: float, high: float) -> None:
-        if scale := self._archive.scale:
-            self._draft.set(**scale.slice_options(low, high))
+    def play_to(self, position: Position) -> None:
+        """Play up to a record, and pause before it."""
+        if not self._is_in_range(position):
+            return
+        command, ahead = (
+            Command("play_to", position.record),
+            self.playhead if self._player.is_active else self.sought,
+        )
+        if ahead and _is_after(ahead, position):
+            offers: Offers = {"Play again from the start": lambda: self._runs.start([command])}
+            self._notices.tell(f"The playhead is already past record {position.record:,}.", offers=offers)
+        elif self._player.is_active:
+            self._player.send(command)
+        else:
+            self.start(command)
+
+    def toggle_breakpoint(self, position: Position) -> None:
+        assert position.record
+        breakpoints = dict(self._player.breakpoints)
+        if not breakpoints.pop(position.record, None):
+            breakpoints[position.record] = position
+        self._player.set_breakpoints(breakpoints)
+        self.changed.emit()
+
+    def clear_breakpoints(self) -> None:
+        self._player.set_breakpoints({})
+        self.changed.emit()
+
+    def set_range(self, low: int, high: int) -> None:
+        """Play only these values of the timeline."""
+        if scale := self._index.scale:
+            self._draft.set(**scale.range_options(low, high))
             offers: Offers = {
                 "Play it": lambda: self._restart(loop=False),
                 "Loop it": lambda: self._restart(loop=True),
+                "Clear": self.clear_range,
             }
-            if (low, high) == (0, 1):
-                self._notices.tell("The slice is cleared.", offers=offers)
-            else:
-                offers["Clear"] = lambda: self.slice(0, 1)
-                self._notices.tell(f"The slice is {scale.label(low)} to {scale.label(high)}.", offers=offers)
+            self._notices.tell(f"The range is {scale.label(low)} to {scale.label(high)}.", offers=offers)
+
+    def clear_range(self) -> None:
+        self._draft.set(**WHOLE)
+        self._notices.tell("The range is cleared: the next run plays the whole archive.")
 
     def change_pace(self, text: str) -> None:
         with self._notices.on_failure("Cannot change the pace"):
@@ -100,23 +136,43 @@ class Playback:
             self._draft.set(**paces.as_options(pace))
             self._player.change_pace(pace)
 
+    def _is_in_range(self, position: Position) -> bool:
+        """Tells the user if it is not."""
+        if (scale := self._index.scale) and (value := scale.value_of(position)) is not None:
+            low, high = scale.range_of(self.job)
+            if not low <= value < high:
+                text = f"Record {position.record:,} is outside the range that the job plays."
+                self._notices.tell(text, "warning", {"Clear the range": self.clear_range})
+                return False
+        return True
+
     def _pace_in_form(self) -> Pace:
-        job, scale = self._draft.job, self._archive.scale
+        job, scale = self._draft.job, self._index.scale
         return pace_of(job, self._draft.outputs, is_timed=job.has_timestamp or bool(scale and scale.is_timed))
 
     def _restart(self, *, loop: bool) -> None:
         self._draft.set(loop=loop)
         self._runs.start()
 
-    def _set_start_place(self, place: float | None) -> None:
-        self.start_place = place
+    def _set_sought(self, position: Position | None) -> None:
+        self.sought = position
         self.changed.emit()
+
+    def _forget_positions(self) -> None:
+        self.sought = None
+        self.clear_breakpoints()
+
+    def _follow_run(self) -> None:
+        now = self._player.snapshot
+        played, self._played = self._played, (now.first_record, now.record)
+        if self.sought and now.first_record and played != self._played:
+            self._set_sought(None)
 
     def _follow_draft(self) -> None:
         old, new = self._known, self._draft.job
         self._known = new
-        if old.given(["path", *WHOLE]) != new.given(["path", *WHOLE]):
-            self._set_start_place(None)  # the latest choice of a start is the one that counts
+        if old.given(WHOLE) != new.given(WHOLE) and not self._player.is_active:
+            self._set_sought(None)  # the latest choice of a start is the one that counts
         if old.given(PACES) != new.given(PACES) and self._player.is_active and new.paths == self.job.paths:
             self._changing_pace.start(self._take_pace_from_form())
 
@@ -125,3 +181,11 @@ class Playback:
         if self._draft.job.given(PACES) and not self._draft.typos.keys() & PACES:
             with suppress(JobError, ValueError):  # the form shows what is wrong
                 self._player.change_pace(self._pace_in_form())
+
+
+def _seek_command(position: Position) -> Command:
+    return Command("seek", record=position.record) if position.record else Command("seek", time=position.time)
+
+
+def _is_after(one: Position, other: Position) -> bool:
+    return one.record > (other.record or 0) if one.record else (one.time or 0) > (other.time or 0)

@@ -30,6 +30,7 @@ from replay_console.gui.model.history import History, Point
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
+from replay_console.gui.model.scale import Position
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import engine
 from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
@@ -53,6 +54,10 @@ class Problems:
         return self.records + self.files
 
     @property
+    def is_cut(self) -> bool:
+        return self.count > len(self.listed)
+
+    @property
     def dead_letters(self) -> Path | None:
         return Path(self.job.dead_letters) if self.job.dead_letters and self.records else None
 
@@ -61,6 +66,7 @@ class Player:
     def __init__(self, server: PrivateServer, notices: Notices) -> None:
         self._server, self._notices = server, notices
         self._running, self._stopping = LatestTask(), LatestTask()
+        self.breakpoints: dict[int, Position] = {}  # by record number; they last from run to run
         self.engine: ChildProcess | None = None
         self.changed = Signal()
         self.began = Signal()
@@ -70,6 +76,7 @@ class Player:
 
     def clear(self) -> None:
         self.problems = Problems()
+        self.played: dict[int, int] = {}  # the first and the last record of each stretch that was played
         self._clear_progress()
 
     def _clear_progress(self) -> None:
@@ -87,6 +94,10 @@ class Player:
     @property
     def is_active(self) -> bool:
         return state_allows(self.state, "end")
+
+    @property
+    def is_flat_out(self) -> bool:
+        return self.state == "playing" and self.snapshot.rate is None and self.snapshot.speed is None
 
     @property
     def has_played(self) -> bool:
@@ -107,8 +118,15 @@ class Player:
         self.ended.emit()
 
     def command(self, name: str, *arguments: Any, **keywords: Any) -> None:
+        self.send(Command(name, *arguments, **keywords))
+
+    def send(self, command: Command) -> None:
         if self.engine:
-            self.engine.send(Command(name, *arguments, **keywords))
+            self.engine.send(command)
+
+    def set_breakpoints(self, breakpoints: dict[int, Position]) -> None:
+        self.breakpoints = breakpoints
+        self.command("set_breakpoints", list(breakpoints))
 
     def change_pace(self, pace: Pace) -> None:
         if pace.speed is not None:
@@ -132,11 +150,14 @@ class Player:
     async def _play(self, secrets: Secrets, first: Sequence[Command], is_resumed: bool) -> None:
         try:
             url = await self._server.start() if self.job.local else None
+            if self.breakpoints:
+                first = [Command("set_breakpoints", list(self.breakpoints)), *(first or [Command("resume")])]
             self.engine = ChildProcess(engine.play)
             self.engine.send(RunRequest(self.job, secrets, first, url))
             report = await self.engine.receive()
             # Until here the last run's problems stay, since a start that fails must not lose them.
             self.problems = Problems(self.job, self.problems.listed if is_resumed else [])
+            self.played = self.played if is_resumed else {}
             self.opened.emit()
             self._take(report, 0)
             began = time.monotonic()
@@ -160,6 +181,8 @@ class Player:
         self.snapshot = report.snapshot
         self.problems.records = self.snapshot.summary.failed
         self.problems.files = self.snapshot.summary.failed_files
+        if first := self.snapshot.first_record:
+            self.played[first] = max(self.played.get(first, 0), self.snapshot.record)
         for event in report.events:
             self._note(event)
         # Each of 20,000 files may bring a warning. The log gets them all, and the notice bar the last.

@@ -1,6 +1,5 @@
 """The Monitor's Record button. Unlike the monitor it keeps every message, so it has its own process."""
 
-from itertools import takewhile
 from pathlib import Path
 
 from replay_console.core import Job, units
@@ -23,7 +22,7 @@ class Recording:
 
     def start(self, job: Job, subjects: list[str], path: Path) -> None:
         if not self._recording.is_busy:
-            self._recording.start(self._record(job, covering(subjects), path))
+            self._recording.start(self._record(job, subjects, path))
 
     def stop(self) -> None:
         if self._child:
@@ -35,13 +34,15 @@ class Recording:
         self.stop()
         await self._recording.ended()
 
-    async def _record(self, job: Job, subject: str, path: Path) -> None:
+    async def _record(self, job: Job, subjects: list[str], path: Path) -> None:
         with self._notices.on_failure("Cannot record"):
             url = await self._server.start() if job.local else None
             self._child = ChildProcess(recorder.record)
-            self._child.send((path, subject, job, self._connections.secrets_for(job), url))
+            self._child.send((path, subjects, job, self._connections.secrets_for(job), url))
             so_far, is_over = await self._child.receive()
-            self._notices.tell(f"Recording {subject} to {path}", offers={"Stop recording": self.stop})
+            self._notices.tell(
+                f"Recording {', '.join(subjects)} to {path}", offers={"Stop recording": self.stop}
+            )
             while not is_over:
                 self._count(so_far.recorded)
                 so_far, is_over = await self._child.receive()
@@ -57,12 +58,3 @@ class Recording:
     def _count(self, count: int | None) -> None:
         self.count = count
         self.changed.emit()
-
-
-def covering(subjects: list[str]) -> str:
-    """One pattern that matches all of them."""
-    if len(subjects) == 1:
-        return subjects[0]
-    columns = zip(*(subject.split(".")[:-1] for subject in subjects), strict=False)
-    shared = takewhile(lambda tokens: len(set(tokens)) == 1, columns)
-    return ".".join([*(tokens[0] for tokens in shared), ">"])

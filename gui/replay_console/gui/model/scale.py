@@ -1,8 +1,8 @@
-"""Converts between places on the timeline, from 0 to 1, and the archive's times or record numbers."""
+"""The timeline's axis. Its values are times if the records have any, and else counts of records."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,8 +12,17 @@ from replay_console.gui.model import wording
 WHOLE: dict[str, Any] = {"from_": None, "to": None, "skip": 0, "limit": None}
 
 
+class Position(NamedTuple):
+    """A record's number from 1, a time, or both."""
+
+    record: int | None = None
+    time: int | None = None
+
+
 @dataclass(frozen=True)
 class Scale:
+    """The whole archive, or the part of it that is in view. A place on it runs from 0 to 1."""
+
     start: int
     span: int
     is_timed: bool
@@ -24,74 +33,82 @@ class Scale:
             return cls(0, max(overview.records, 1), False)
         return cls(overview.start, overview.end - overview.start, True)
 
-    def place(self, record: int, time: int | None) -> float | None:
-        value = time if self.is_timed else record
-        return None if value is None else self._place(value)
+    @property
+    def end(self) -> int:
+        return self.start + self.span
 
-    def target(self, place: float) -> dict[str, int]:
-        """The arguments of a seek."""
-        value = self._value(place)
-        return {"time": value} if self.is_timed else {"record": min(value + 1, self.span)}
+    def part(self, start: float, span: float) -> "Scale":
+        """Moved and cut to lie within this one."""
+        span = min(max(round(span), 10 * units.MILLISECOND if self.is_timed else 10), self.span)
+        return Scale(min(max(round(start), self.start), self.end - span), span, self.is_timed)
 
-    def label(self, place: float) -> str:
-        return (
-            self._spell(self._value(place)) if self.is_timed else f"record {self.target(place)['record']:,}"
+    def place(self, value: int) -> float:
+        return (value - self.start) / self.span
+
+    def value_at(self, place: float) -> int:
+        """Rounded to what a pixel can tell apart, so that From and To read well."""
+        if not 0 < place < 1:
+            return self.end if place > 0 else self.start
+        value = self.start + round(place * self.span)
+        grains = (units.SECOND, units.MILLISECOND) if self.is_timed else ()
+        return max(
+            value - value % next((grain for grain in grains if self.span > 500 * grain), 1), self.start
         )
 
-    def marks(self, most: int) -> dict[float, str]:
-        """Both ends, and round values between them, by their place."""
+    def value_of(self, position: Position) -> int | None:
+        return position.time if self.is_timed else position.record and position.record - 1
+
+    def position_at(self, value: int) -> Position:
+        return Position(time=value) if self.is_timed else Position(record=min(value + 1, self.end))
+
+    def label(self, value: int) -> str:
+        return self._spell(value) if self.is_timed else f"record {min(value + 1, self.end):,}"
+
+    def ticks(self, most: int) -> dict[int, str]:
+        """Both ends, and round values between them."""
         tidy = [round(seconds * units.SECOND) for seconds in wording.TIME_STEPS] if self.is_timed else []
         unit = 86400 * units.SECOND if self.is_timed else 1
         fallback = math.ceil(wording.round_up(self.span / most / unit)) * unit
         step = next((step for step in tidy if self.span / step <= most), fallback)
-        values = range(self.start - self.start % step, self.start + self.span, step)
+        values = range(self.start - self.start % step, self.end, step)
         between = {
-            place: self._spell(value)
-            for value in values
-            if 0.8 / most < (place := self._place(value)) < 1 - 0.8 / most
+            value: self._spell(value) for value in values if 0.9 < self.place(value) * most < most - 0.9
         }
-        return {0: self.label(0), **between, 1: self.label(1)}
+        return {self.start: self.label(self.start), **between, self.end: self.label(self.end)}
 
-    def slice_options(self, low: float, high: float) -> dict[str, Any]:
-        first, last = self._value(low), self._value(high)
+    def range_options(self, low: int, high: int) -> dict[str, Any]:
+        """The options that play only these values."""
         if self.is_timed:
-            ends = {
-                "from_": units.format_time(first) if low else None,
-                "to": units.format_time(last) if high < 1 else None,
-            }
-            return WHOLE | ends
-        return WHOLE | {"skip": first, "limit": max(last - first, 1) if high < 1 else None}
+            first = units.format_time(low) if low > self.start else None
+            return WHOLE | {"from_": first, "to": units.format_time(high) if high < self.end else None}
+        return WHOLE | {"skip": low, "limit": max(high - low, 1) if high < self.end else None}
 
-    def slice_of(self, job: Job) -> tuple[float, float]:
+    def range_of(self, job: Job) -> tuple[int, int]:
+        """The first value that the job plays, and the one before which it ends."""
         if not self.is_timed:
-            return self._place(job.skip), 1 if job.limit is None else self._place(job.skip + job.limit)
+            return job.skip, self.end if job.limit is None else job.skip + job.limit
         try:
-            chosen = Slice(job)
+            chosen = Slice(job, self.start)
         except JobError:
-            return 0, 1
-        return self._place(chosen.start), self._place(chosen.end)
+            return self.start, self.end + 1
+        return max(chosen.start, self.start), min(chosen.end, self.end + 1)
 
     def by_time(self, now: Snapshot, job: Job) -> Snapshot:
         """Progress and time left at the records' own timing, where the engine's count of bytes misleads."""
-        low, high = self.slice_of(job)
-        is_one_plain_pass = not (job.loop or job.repeat or job.limit or job.max_gap)
-        if not (self.is_timed and is_one_plain_pass and now.speed and now.time is not None and low < high):
+        if (
+            not (self.is_timed and now.speed)
+            or now.time is None
+            or job.given(("loop", "repeat", "limit", "max_gap"))
+        ):
             return now
-        head = high if now.summary.status == "finished" else min(max(self._place(now.time), low), high)
-        seconds_left = (high - head) * self.span / units.SECOND / now.speed
-        return replace(now, progress=(head - low) / (high - low), seconds_left=seconds_left)
+        low, high = self.range_of(job)
+        high = min(high, self.end)
+        reached = high if now.summary.status == "finished" else min(max(now.time, low), high)
+        seconds_left = (high - reached) / units.SECOND / now.speed
+        return replace(now, progress=(reached - low) / max(high - low, 1), seconds_left=seconds_left)
 
     def _spell(self, value: int) -> str:
         if not self.is_timed:
             return f"{value:,}"
         is_long, is_short = self.span > 12 * 3600 * units.SECOND, self.span < 20 * units.SECOND
         return wording.moment(value, with_date=is_long, with_milliseconds=is_short)
-
-    def _place(self, value: int) -> float:
-        return min(max((value - self.start) / self.span, 0), 1)
-
-    def _value(self, place: float) -> int:
-        """Rounded to what a pixel can tell apart, so that a slice reads well."""
-        value = self.start + round(place * self.span)
-        grains = (units.SECOND, units.MILLISECOND) if self.is_timed and 0 < place < 1 else ()
-        return value - value % next((grain for grain in grains if self.span > 500 * grain), 1)

@@ -7,7 +7,10 @@ from datetime import datetime
 from replay_console.core import Option, Snapshot, Summary, options, units
 from replay_console.gui.model.notices import Tone
 
-TIME_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400)  # seconds
+# In seconds.
+TIME_STEPS = (
+    0.002, 0.01, 0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400,
+)  # fmt: skip
 _TITLES = {
     "jetstream": "JetStream", "local": "Private local server", "header": "Headers", "out": "Output file",
     "out_format": "Output format", "creds": "Credentials", "nkey": "NKey", "tls_ca": "TLS CA",
@@ -114,14 +117,15 @@ def status(now: Snapshot) -> tuple[str, Tone]:
     return words[now.state]
 
 
-def position(now: Snapshot) -> str:
-    if now.time is not None:
-        return f"{moment(now.time, with_milliseconds=True)} UTC"
-    return f"record {now.record:,}" if now.record else ""
+def position(record: int | None, time: int | None) -> str:
+    if time is not None:
+        return f"{moment(time, with_milliseconds=True)} UTC"
+    return f"record {record:,}" if record else ""
 
 
 def progress(now: Snapshot) -> str:
-    facts = [f"pass {now.pass_number:,}"] * (now.pass_number > 1)
+    facts = [f"before #{now.paused_before:,}"] if now.paused_before and now.state == "paused" else []
+    facts += [f"pass {now.pass_number:,}"] * (now.pass_number > 1)
     if now.progress is not None and now.record:
         facts.append(f"{math.floor(now.progress * 100)}%")
     if now.state == "playing" and now.waiting >= 2:

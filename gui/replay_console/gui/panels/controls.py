@@ -1,6 +1,8 @@
 """Start, pause, step and stop, the pace, the destination, and the run's position."""
 
-from PySide6.QtCore import QSize, Qt
+import re
+
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QFrame
 
 from replay_console.core import is_sending, output_specs
@@ -52,21 +54,24 @@ class Controls(QFrame):
         self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
         for label in (self.position, self.progress):
             label.align_right()
-        self.position.elision = Qt.TextElideMode.ElideLeft  # the date goes before the hour does
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         position = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
         buttons = frame(row(self.play, self.step, self.stop, self.pace, STRETCH, gap=6))
         state = row(destination, position, column(STRETCH, self.status, STRETCH, gap=0), gap=6)
-        state.setStretch(0, 3)
-        state.setStretch(1, 2)
+        state.setStretch(0, 4)
+        state.setStretch(1, 3)
         heading = SideBySide(buttons, frame(state), least_letters=100)
-        self.setLayout(column(heading, self.timeline, gap=6, margins=(10, 8, 10, 4), stretch=self.timeline))
+        self._timeline_row = frame(row(self.timeline, self.timeline.tools, gap=4, stretch=self.timeline))
+        self.setLayout(
+            column(heading, self._timeline_row, gap=6, margins=(10, 8, 10, 4), stretch=self._timeline_row)
+        )
 
         theme.changed.connect(self._show_controls)
         models.player.changed.watch(self._follow_run)
         for signal in (
             models.archive.changed,
+            models.index.changed,
             models.server.started,
             models.connections.changed,
             models.playback.changed,
@@ -109,7 +114,7 @@ class Controls(QFrame):
             "dry run"
         ] * job.dry_run
         self.server.setText("  ·  ".join(facts))
-        self.timeline.setVisible(bool(job.paths))
+        self._timeline_row.setVisible(bool(job.paths))
         self._show_controls()
         self._show_pace()
         self._show_position()
@@ -130,15 +135,13 @@ class Controls(QFrame):
             self._models.playback.change_pace(text)
 
     def _show_position(self) -> None:
-        start_place, player, scale = (
-            self._models.playback.start_place,
-            self._models.player,
-            self._models.archive.scale,
-        )
-        if start_place is not None and scale:
-            self.position.setText(scale.label(start_place))
-            self.progress.setText("Start plays from here")
+        sought, player, scale = self._models.playback.sought, self._models.player, self._models.index.scale
+        now = scale.by_time(player.snapshot, player.job) if scale else player.snapshot
+        if sought and not (player.is_active and now.paused_before):
+            self.position.setText(wording.position(*sought))
+            self.progress.setText("goes on from here" if player.is_active else "Start plays from here")
         else:
-            now = scale.by_time(player.snapshot, player.job) if scale else player.snapshot
-            self.position.setText(wording.position(now))
+            self.position.setText(wording.position(now.record, now.time))
             self.progress.setText(wording.progress(now))
+        self.position.short_text = re.sub(r"^[\d-]+ ", "", self.position.text())  # without the date
+        self.progress.short_text = self.progress.text().partition("  ·")[0]

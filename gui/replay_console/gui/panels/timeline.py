@@ -1,17 +1,23 @@
-"""The archive as a strip: its density, the slice, the failures and the play head."""
+"""The timeline's controls: seek, choose a range, zoom and pan."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+import asyncio
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from replay_console.core import Failure
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Scale
+from replay_console.gui.model.scale import Position, Scale
+from replay_console.gui.panels.timeline_painter import LABELS_HEIGHT, PLOT_HEIGHT, TimelinePainter
+from replay_console.gui.widgets.basic import STRETCH, button, column, row
 from replay_console.gui.widgets.theme import Theme
+from replay_console.gui.widgets.throttle import Throttle
 
-HELP = "Click or use the arrow keys to seek. Drag, or press [ and ], to choose a slice; Delete clears it."
-BAR_PITCH = 4
+HELP = "Click to seek, drag to choose a range, and turn the wheel to zoom. Drag the labels to pan."
 DRAG_PIXELS = 5
+ZOOM_STEP = 0.6
+MOST_MARKS = 1500
 KEY_STEPS = {
     Qt.Key.Key_Left: -0.02, Qt.Key.Key_Right: 0.02, Qt.Key.Key_PageUp: -0.1, Qt.Key.Key_PageDown: 0.1,
     Qt.Key.Key_Home: -1, Qt.Key.Key_End: 1,
@@ -24,160 +30,206 @@ class Timeline(QWidget):
         self._models, self._theme = models, theme
         self.setAccessibleName("Timeline")
         self.setAccessibleDescription(HELP)
+        self.setToolTip(HELP)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMouseTracking(True)
-        self.setFixedHeight(60)
-        self._pressed: float | None = None
+        self.view: Scale | None = None  # the part of the archive that is shown
+        self.match_marks: list[Position] = []
+        self._whole: Scale | None = None
+        self._pressed: float | None = None  # places, from 0 to 1
         self._pointer: float | None = None
-        self._shown: tuple[int, int] | None = None
-        self._slice = (0.0, 1.0)
-        for signal in (
-            models.archive.changed,
-            models.draft.changed,
-            models.player.ended,
-            models.playback.changed,
-        ):
-            signal.connect(self._reframe)
-        models.player.changed.connect(self._follow_run)
+        self._is_panning = False
+        self._painted: object = None
+        self._current: Position | None = None
+        self._matches_seen = 0
+        self._marking = LatestTask()
+        self._marks_timer = Throttle(self, 200, self._mark_matches)
+
+        self.zoom_in = button("+", lambda: self.zoom(ZOOM_STEP), "link", name="Zoom in (Ctrl++)")
+        self.zoom_out = button("−", lambda: self.zoom(1 / ZOOM_STEP), "link", name="Zoom out (Ctrl+-)")
+        self.fit = button("Fit", self.show_all, "link", name="Show the whole archive (Ctrl+0)")
+        self.remove_plot = button("No plot", lambda: models.plot.plot(None), "link", name="Remove the plot")
+        self.tools = column(
+            row(self.zoom_out, self.zoom_in, gap=0), self.fit, STRETCH, self.remove_plot, gap=0
+        )
+
+        models.index.changed.watch(self._follow_index)
+        models.plot.changed.watch(self._follow_plot)
+        models.search.changed.connect(self._follow_search)
+        models.search.started.connect(self._forget_matches)
+        for signal in (models.playback.changed, models.draft.changed):
+            signal.connect(self.update)
+        for signal in (models.player.changed, models.browser.changed):
+            signal.connect(self._follow_positions)
 
     @property
-    def _scale(self) -> Scale | None:
-        return self._models.archive.scale
-
-    @property
-    def _strip(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(1, 6, -1, -17)
-
-    @property
-    def _dragged(self) -> tuple[float, float] | None:
-        if self._pressed is None or self._pointer is None:
+    def _dragged(self) -> tuple[int, int] | None:
+        if not self.view or self._pressed is None or self._pointer is None or self._is_panning:
             return None
         low, high = sorted((self._pressed, self._pointer))
-        return (low, high) if (high - low) * self.width() >= DRAG_PIXELS else None
+        is_far = (high - low) * self.width() >= DRAG_PIXELS
+        return (self.view.value_at(low), self.view.value_at(high)) if is_far else None
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def zoom(self, factor: float, place: float | None = None) -> None:
+        """The value at `place` stays where it is. By default that is the current record, or the middle."""
+        if view := self.view:
+            if place is None:
+                value = view.value_of(self._current) if self._current else None
+                place = view.place(value) if value is not None and 0 <= view.place(value) <= 1 else 0.5
+            self._show(view.start + round(place * view.span * (1 - factor)), view.span * factor)
+
+    def pan(self, share: float) -> None:
+        if view := self.view:
+            self._show(view.start + round(share * view.span), view.span)
+
+    def show_all(self) -> None:
+        if self._whole:
+            self._show(self._whole.start, self._whole.span)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._scale and event.button() == Qt.MouseButton.LeftButton:
-            self._pressed = self._pointer = self._place_of(event)
+        is_on_labels = event.position().y() > self.height() - LABELS_HEIGHT
+        self._is_panning = is_on_labels or event.button() != Qt.MouseButton.LeftButton
+        self._pressed = self._pointer = self._place_of(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointer = self._place_of(event)
+        before, self._pointer = self._pointer, self._place_of(event)
+        if self._is_panning and before is not None:
+            self.pan(before - self._pointer)
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = self._place_of(event)
         if dragged := self._dragged:
-            self._models.playback.slice(*dragged)
-        elif self._pressed is not None:
-            self._models.playback.seek(self._pressed)
-        self._pressed = None
+            self._models.playback.set_range(*dragged)
+        elif self.view and self._pressed is not None and not self._is_panning:
+            self._seek(self.view.value_at(self._pressed))
+        self._pressed, self._is_panning = None, False
         self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        sideways, forward = event.angleDelta().x() / 120, event.angleDelta().y() / 120  # in clicks
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier or abs(sideways) > abs(forward):
+            self.pan(-0.1 * (sideways or forward))
+        else:
+            self.zoom(0.8**forward, self._place_of(event))
 
     def leaveEvent(self, event: QEvent) -> None:
         self._pointer = None
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        head, (low, high), key = self._models.playback.playhead or 0, self._slice, Qt.Key(event.key())
-        if key in KEY_STEPS:
-            self._models.playback.seek(min(max(head + KEY_STEPS[key], 0), 1))
+        playback, view, whole, key = self._models.playback, self.view, self._whole, Qt.Key(event.key())
+        if not (view and whole):
+            event.ignore()
+            return
+        here = (view.value_of(playback.playhead) if playback.playhead else None) or view.start
+        low, high = whole.range_of(self._models.draft.job)
+        if key in KEY_STEPS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.pan(KEY_STEPS[key] * 5)
+        elif key in KEY_STEPS:
+            span = whole.span if abs(KEY_STEPS[key]) == 1 else view.span
+            self._seek(min(max(here + round(KEY_STEPS[key] * span), whole.start), whole.end))
+        elif factor := {"+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP}.get(event.text()):
+            self.zoom(factor)
         elif key == Qt.Key.Key_BracketLeft:
-            self._models.playback.slice(head, high if high > head else 1)
+            playback.set_range(here, high if high > here else whole.end)
         elif key == Qt.Key.Key_BracketRight:
-            self._models.playback.slice(low if low < head else 0, head)
+            playback.set_range(low if low < here else whole.start, here)
         elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self._models.playback.slice(0, 1)
+            playback.clear_range()
         else:
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colors, head = self._theme.colors, self._models.playback.playhead
-        with QPainter(self) as painter:
-            font = painter.font()
-            font.setPointSizeF(font.pointSizeF() * 0.85)
-            painter.setFont(font)
-            low, high = self._dragged or self._slice
-            if (low, high) != (0, 1):
-                self._paint_slice(painter, low, high)
-            self._paint_density(painter, head, low, high)
-            if scale := self._scale:
-                self._paint_failures(painter, scale)
-                self._paint_labels(painter, scale)
+        painter = TimelinePainter(self, self._models, self._theme.colors)
+        with painter:
+            if self.view:
+                painter.paint(self.view, self.match_marks, self._dragged, self._pointer)
             else:
-                self._write(painter, 0.5, self._models.archive.why_no_scale, colors.faint)
-            if head is not None:
-                self._paint_head(painter, head)
-            if self.hasFocus():
-                painter.setPen(QPen(QColor(colors.accent), 1))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+                painter.paint_waiting()
 
-    def _paint_slice(self, painter: QPainter, low: float, high: float) -> None:
-        area = QRectF(self._x(low), self._strip.top(), self._x(high) - self._x(low), self._strip.height())
-        painter.fillRect(area, QColor(self._theme.colors.accent_wash))
-        for x in (area.left(), area.right() - 1):
-            painter.fillRect(QRectF(x, area.top(), 1, area.height()), QColor(self._theme.colors.accent))
+    def _seek(self, value: int) -> None:
+        assert self._whole
+        self._models.playback.seek(self._whole.position_at(value))
+        if sought := self._models.playback.sought:
+            self._models.browser.show(sought, then_follow=self._models.player.is_active)
 
-    def _paint_density(self, painter: QPainter, head: float | None, low: float, high: float) -> None:
-        colors, strip = self._theme.colors, self._strip
-        played, ahead, outside = QColor(colors.accent), QColor(colors.faint), QColor(colors.line)
-        ahead.setAlpha(150)
-        heights = self._models.archive.bars(int(strip.width() // BAR_PITCH))
-        for number, share in enumerate(heights):
-            place = (number + 0.5) / len(heights)
-            color = outside if not low <= place <= high else played if place <= (head or 0) else ahead
-            height = max(round(share * (strip.height() - 2)), 3) if share else 1
-            left = round(self._x(number / len(heights)))
-            painter.fillRect(left, int(strip.bottom()) - height, BAR_PITCH - 1, height, color)
+    def _show(self, start: int, span: float) -> None:
+        view = self._whole.part(start, span) if self._whole else None
+        if view != self.view:
+            self.view = view
+            self._marks_timer.request()
+            self.update()
+        self.zoom_in.setEnabled(view is not None)
+        for control in (self.zoom_out, self.fit):
+            control.setEnabled(view != self._whole)
 
-    def _paint_failures(self, painter: QPainter, scale: Scale) -> None:
-        failures = (
-            problem for problem in self._models.player.problems.listed if isinstance(problem, Failure)
-        )
-        places = (scale.place(failure.number, failure.time) for failure in failures)
-        color = QColor(self._theme.colors.bad)
-        for x in {round(self._x(place)) for place in places if place is not None}:
-            painter.fillRect(x - 1, 0, 2, 6, color)
+    def _keep_in_view(self, position: Position | None) -> None:
+        view = self.view
+        if (
+            view
+            and position
+            and (value := view.value_of(position)) is not None
+            and not view.start <= value <= view.end
+        ):
+            self._show(value - view.span // 3, view.span)
 
-    def _paint_labels(self, painter: QPainter, scale: Scale) -> None:
-        colors = self._theme.colors
-        pointed = self._dragged or (() if self._pointer is None else (self._pointer,))
-        if pointed:
-            text = " – ".join(map(scale.label, pointed))
-            self._write(painter, sum(pointed) / len(pointed), text, colors.text)
-        room = painter.fontMetrics().horizontalAdvance(scale.label(1)) * 2
-        for place, mark in scale.marks(max(self.width() // room, 1)).items():
-            if not pointed or abs(place - sum(pointed) / len(pointed)) > 0.12 * len(pointed) + 0.04:
-                self._write(painter, place, mark, colors.muted)
-
-    def _paint_head(self, painter: QPainter, head: float) -> None:
-        color, x = QColor(self._theme.colors.text), min(max(round(self._x(head)), 4), self.width() - 4)
-        painter.fillRect(x - 1, 4, 2, int(self._strip.bottom()) - 3, color)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color)
-        painter.drawEllipse(QPointF(x, 4), 3.5, 3.5)
-
-    def _write(self, painter: QPainter, place: float, text: str, color: str) -> None:
-        width = painter.fontMetrics().horizontalAdvance(text)
-        left = min(max(self._x(place) - width / 2, 1), self.width() - width - 1)
-        painter.setPen(QColor(color))
-        painter.drawText(QPointF(left, self.height() - 3), text)
-
-    def _reframe(self) -> None:
-        self._slice = self._scale.slice_of(self._models.draft.job) if self._scale else (0, 1)
-        self.setCursor(Qt.CursorShape.PointingHandCursor if self._scale else Qt.CursorShape.ArrowCursor)
-        self.setToolTip(HELP if self._scale else "")
+    def _follow_index(self) -> None:
+        if (whole := self._models.index.scale) != self._whole or not whole:
+            self._whole = whole
+            self._show(whole.start if whole else 0, whole.span if whole else 0)
         self.update()
 
-    def _follow_run(self) -> None:
+    def _follow_plot(self) -> None:
+        is_plotted = self._models.plot.field is not None
+        self.setMinimumHeight(66 + PLOT_HEIGHT * is_plotted)
+        self.remove_plot.setVisible(is_plotted)
+        self.update()
+
+    def _follow_positions(self) -> None:
         """Paint only when it would look different."""
-        shown = round(self._x(self._models.playback.playhead or 0)), len(self._models.player.problems.listed)
-        if shown != self._shown:
-            self._shown = shown
+        models, view = self._models, self.view
+        if (current := models.browser.position) and current != self._current:
+            self._current = current
+            self._keep_in_view(current)
+        playhead = models.playback.playhead
+        if models.browser.is_following and models.player.state == "playing" and self._pointer is None:
+            self._keep_in_view(playhead)
+        value = view.value_of(playhead) if view and playhead else None
+        pixel = round(view.place(value) * self.width()) if view and value is not None else None
+        if (painted := (pixel, current, len(models.player.problems.listed))) != self._painted:
+            self._painted = painted
             self.update()
 
-    def _x(self, place: float) -> float:
-        return self._strip.left() + place * self._strip.width()
+    def _forget_matches(self) -> None:
+        self._marking.cancel()
+        self.match_marks, self._matches_seen = [], 0
+        self.update()
 
-    def _place_of(self, event: QMouseEvent) -> float:
-        return min(max((event.position().x() - self._strip.left()) / self._strip.width(), 0), 1)
+    def _follow_search(self) -> None:
+        if (count := self._models.search.progress.matches) != self._matches_seen:
+            self._matches_seen = count
+            self._marks_timer.request()
+
+    def _mark_matches(self) -> None:
+        matches, view = self._models.search.matches, self.view
+
+        async def mark(first: int, last: int) -> None:
+            assert matches is not None
+            are_few = matches.rank(last + 1) - matches.rank(first) <= MOST_MARKS
+            marks = await asyncio.to_thread(
+                matches.marks, first, last, last - first + 1 if are_few else MOST_MARKS
+            )
+            self.match_marks = [Position(*mark) for mark in marks]
+            self.update()
+
+        if self._marking.is_busy:
+            self._marks_timer.request()
+        elif matches is not None and view:
+            self._marking.start(mark(*self._models.index.records_between(view)))
+
+    def _place_of(self, event: QMouseEvent | QWheelEvent) -> float:
+        return min(max((event.position().x() - 1) / (self.width() - 2), 0), 1)

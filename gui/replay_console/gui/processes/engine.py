@@ -20,6 +20,7 @@ from replay_console.core import (
     Note,
     Secrets,
     Snapshot,
+    Summary,
     connection_defaults,
     traits_of,
 )
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from replay_console.core import Replay
 
 REPORT_EVERY = 0.1  # seconds
-SHOWN_BYTES = 8192  # of one record
+SHOWN_BYTES = 32_768  # of each failed or monitored message; the window keeps a thousand of either
 
 Command = methodcaller  # a call of one of Replay's controls
 
@@ -66,6 +67,16 @@ def play(pipe: Connection) -> None:
         pipe.send(_report(replay.snapshot(), events))
     finally:
         replay.stop()
+
+
+def send(job: Job, secrets: Secrets, command: Command) -> tuple[Summary, list[str]]:
+    """Runs a command that sends by hand. Returns its outcome, and why messages failed."""
+    from replay_console.core import Replay
+
+    events: list[Event] = []
+    job = for_private_server(job.server if job.local else None, job)
+    summary = command(Replay(job, secrets=secrets, on_event=events.append))
+    return summary, [event.error for event in events if isinstance(event, Failure)]
 
 
 def _listen(pipe: Connection, replay: "Replay", events: deque[Event]) -> None:

@@ -2,30 +2,31 @@
 
 from msgspec.structs import replace
 
-from replay_console.core import Job, Preview, open_source, preview
-from replay_console.gui.processes.engine import SHOWN_BYTES
+from replay_console.core import Job, Preview, Secrets, open_source, preview
 
 PREVIEWED, INSPECTED = 100, 2000  # records
 HINTED = ("select", "timestamp", "timestamp_pattern", "record_start")
 
 
-def matched_files(job: Job) -> list[tuple[str, int]]:
-    with open_source(job) as source:
+def matched_files(job: Job, secrets: Secrets) -> list[tuple[str, int]]:
+    with open_source(job, secrets) as source:
         return [(part.name, part.size) for part in source.parts()]
 
 
-def first_messages(job: Job) -> Preview:
-    found = preview(job, PREVIEWED)
-    found.messages = [replace(message, payload=message.payload[:SHOWN_BYTES]) for message in found.messages]
-    found.failures = [replace(failure, data=failure.data[:SHOWN_BYTES]) for failure in found.failures]
+def first_messages(job: Job, secrets: Secrets) -> Preview:
+    """Their subjects, failures and notes, without their payloads."""
+    found = preview(job, PREVIEWED, secrets=secrets)
+    found.messages = [replace(message, payload=b"") for message in found.messages]
+    found.failures = [replace(failure, data=b"") for failure in found.failures]
     return found
 
 
-def hints(job: Job) -> dict[str, list[str]]:
+def hints(job: Job, secrets: Secrets) -> dict[str, list[str]]:
     """Likely values of the HINTED options, the likeliest first."""
     from replay_console.core import inspect_archive
 
-    found = inspect_archive(job, sample=INSPECTED)
-    unselected = inspect_archive(replace(job, select=None), sample=INSPECTED) if job.select else found
+    found = unselected = inspect_archive(job, sample=INSPECTED, secrets=secrets)
+    if job.select:
+        unselected = inspect_archive(replace(job, select=None), sample=INSPECTED, secrets=secrets)
     patterns = ([pattern] if pattern else [] for pattern in (found.timestamp_pattern, found.record_start))
     return dict(zip(HINTED, (unselected.selectors, found.timestamp_fields, *patterns), strict=True))

@@ -1,54 +1,107 @@
-"""Runs the core's blocking functions in a low-priority process that can be cut short."""
+"""Runs the core's blocking functions in a process of their own, one at a time."""
 
+import asyncio
 import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from replay_console.core import ReplayError
-from replay_console.gui.processes.child_process import ChildProcess
+from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
 
 Answer = TypeVar("Answer")
+CANCEL_SECONDS = 0.5  # a cancelled call that takes longer to end has its process killed
 
 
 class QueryProcess:
-    def __init__(self) -> None:
-        self._idle: ChildProcess | None = None
+    def __init__(self, *, is_urgent: bool = False) -> None:
+        """Unless the user is waiting for its answers, the process gives way to a replay."""
+        self._is_urgent = is_urgent
+        self._child: ChildProcess | None = None
+        self._turn = asyncio.Lock()
+        self._cancelling: asyncio.Future[None] | None = None
 
-    async def ask(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
-        """Raises the function's ReplayError. Cancelling kills the process, which is then replaced."""
-        child, self._idle = self._idle or ChildProcess(_answer), None
-        try:
-            child.send((function, arguments))
-            answer, error = await child.receive()
-        except BaseException:
-            child.kill()
-            raise
-        self.close()
-        self._idle = child
-        if error:
-            raise error
-        return cast(Answer, answer)
+    def prepare(self) -> ChildProcess:
+        """Start the process now, so that the first call need not wait for its imports."""
+        self._child = self._child or ChildProcess(partial(_serve, self._is_urgent))
+        return self._child
+
+    async def ask(self, call: Callable[[], Answer]) -> Answer:
+        """`call` must be picklable. Raises its ReplayError."""
+        answers: list[Answer] = []
+        await self.follow(partial(_once, call), answers.append)
+        return answers[0]
+
+    async def follow(
+        self, call: Callable[[], Iterator[Answer]], on_answer: Callable[[Answer], object]
+    ) -> None:
+        """As `ask`, for a generator. `on_answer` gets each thing that it yields."""
+        async with self._turn:
+            if self._cancelling:
+                await asyncio.shield(self._cancelling)
+            child = self.prepare()
+            child.send(call)
+            try:
+                while answer := await child.receive():
+                    on_answer(*answer)
+            except ProcessDied:
+                self.close()
+                raise
+            except asyncio.CancelledError:
+                self._cancelling = asyncio.ensure_future(self._cancel(child))
+                raise
 
     def close(self) -> None:
-        if self._idle:
-            self._idle.kill()
-            self._idle = None
+        if self._child:
+            self._child.kill()
+            self._child = None
+
+    async def finish(self) -> None:
+        """As `close`, but a cancelled call may first clean up after itself."""
+        if self._cancelling:
+            await self._cancelling
+        self.close()
+
+    async def _cancel(self, child: ChildProcess) -> None:
+        child.send(None)
+        try:
+            async with asyncio.timeout(CANCEL_SECONDS):
+                while await child.receive():
+                    pass
+        except (TimeoutError, ProcessDied):
+            self.close()
+        except ReplayError:
+            pass
 
 
-def _answer(pipe: Connection) -> None:
-    if sys.platform != "win32":
+def _once(call: Callable[[], Answer]) -> Generator[Answer]:
+    yield call()
+
+
+def _serve(is_urgent: bool, pipe: Connection) -> None:
+    """Each answer is sent in a tuple. The empty tuple or an error ends a call, and None asks to end it."""
+    if sys.platform != "win32" and not is_urgent:
         os.nice(19)
     threading.Thread(target=_end_with_the_window, daemon=True).start()
+    from replay_console.core import rows  # noqa: F401  # loads the readers while nobody is waiting
+
     while True:
-        function, arguments = pipe.recv()
+        call: Callable[[], Generator[Any]] | None = pipe.recv()
         try:
-            pipe.send((function(*arguments), None))
+            if call:
+                with closing(call()) as answers:
+                    for answer in answers:
+                        pipe.send((answer,))
+                        if pipe.poll():
+                            break
+                pipe.send(())
         except ReplayError as error:
-            pipe.send((None, error))
+            pipe.send(error)
 
 
 def _end_with_the_window() -> None:

@@ -11,10 +11,10 @@ def record(pipe: Connection) -> None:
     """Reports pairs: the recording so far, and whether it is over."""
     from replay_console.core import Recorder
 
-    path, subject, job, secrets, local_url = pipe.recv()
+    path, subjects, job, secrets, local_url = pipe.recv()
     connection = for_private_server(local_url, job)
     # The file dialog has asked before replacing a file.
-    with Recorder(path, subject, overwrite=True, connection=connection, secrets=secrets) as recorder:
+    with Recorder(path, subjects, overwrite=True, connection=connection, secrets=secrets) as recorder:
         while recorder.wait(0) is None:
             pipe.send((recorder.snapshot(), False))
             if pipe.poll(REPORT_EVERY):

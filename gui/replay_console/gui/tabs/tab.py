@@ -36,6 +36,9 @@ class Tab(QWidget):
     def refresh(self) -> None:
         raise NotImplementedError
 
+    def edit_and_send(self) -> None:
+        """Edit the chosen record and send it, in a tab that has records to send."""
+
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
 

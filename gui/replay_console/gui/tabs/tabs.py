@@ -1,9 +1,10 @@
 """The tab bar, with the current tab's tools beside it."""
 
-from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar
+from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QTableView
 
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.files import FilesTab
+from replay_console.gui.tabs.inspecting import field_actions
 from replay_console.gui.tabs.log import LogTab
 from replay_console.gui.tabs.monitor import MonitorTab
 from replay_console.gui.tabs.problems import ProblemsTab
@@ -23,6 +24,9 @@ class Tabs(QFrame):
         self.files = FilesTab(models, theme)
         self.log = LogTab(models.notices, theme)
         self.all: list[Tab] = [self.records, self.problems, self.monitor, self.files, self.log]
+        for inspector in filter(None, (tab.inspector for tab in self.all)):
+            for action in field_actions(models, lambda: self.open(self.records.title)):
+                inspector.tree.offer(action)
         self.bar = QTabBar()
         self.bar.setDrawBase(False)
         self.bar.setExpanding(False)
@@ -32,13 +36,14 @@ class Tabs(QFrame):
             self.bar.addTab(tab.title)
             self._pages.addWidget(tab)
         tools = frame(row(*(tab.tools for tab in self.all)))
-        heading = SideBySide(self.bar, tools, least_letters=55 + 10 * len(self.all))
+        heading = SideBySide(self.bar, tools, least_letters=65 + 10 * len(self.all))
         heading.setProperty("look", "section")
         self.setLayout(column(heading, self._pages, gap=0, margins=(2, 1, 2, 3), stretch=self._pages))
         self.bar.currentChanged.connect(self._show_tab)
         self._show_tab(0)
         models.player.changed.connect(self.show_counts)
         models.archive.changed.connect(self.show_counts)
+        self.problems.show_record.clicked.connect(lambda: self.open(self.records.title))
         self.records.welcome.monitor.clicked.connect(lambda: self.open(self.monitor.title))
 
     @property
@@ -47,6 +52,11 @@ class Tabs(QFrame):
 
     def open(self, title: str) -> None:
         self.bar.setCurrentIndex([tab.title for tab in self.all].index(title))
+
+    def go_to(self, tab: Tab) -> None:
+        self.open(tab.title)
+        if table := tab.findChild(QTableView):
+            table.setFocus()
 
     def show_counts(self) -> None:
         for index, tab in enumerate(self.all):

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -59,13 +60,15 @@ class ElidedLabel(Label):
     def __init__(self, text: str = "", look: str = "") -> None:
         super().__init__(text, look)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.elision = Qt.TextElideMode.ElideMiddle
+        self.short_text = ""  # if set, it is shown where the text does not fit
 
     def align_right(self) -> None:
         self.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), self.elision, self.width())
+        fits = self.fontMetrics().horizontalAdvance(self.text()) <= self.width()
+        text = self.text() if fits else self.short_text or self.text()
+        text = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width())
         QPainter(self).drawText(self.rect(), self.alignment(), text)
 
 
@@ -111,9 +114,12 @@ class Segments(QFrame):
         self._check_choice()
 
     def choose(self, title: str) -> None:
+        self.show_choice(title)
+        self._on_choice()
+
+    def show_choice(self, title: str) -> None:
         self._wanted = title
         self._check_choice()
-        self._on_choice()
 
     def choose_next(self) -> None:
         if titles := list(self.buttons):
@@ -146,15 +152,36 @@ class SideBySide(QFrame):
         )
 
 
+def action(parent: QWidget, title: str, keys: str, act: Callable[[], object]) -> QAction:
+    """Once it is in the menu bar, its keys work anywhere in the window."""
+    made = QAction(title, parent)
+    made.setShortcuts(QKeySequence.listFromString(keys))
+    made.setShortcutVisibleInContextMenu(True)
+    made.triggered.connect(lambda: act())
+    return made
+
+
 def shortcut(widget: QWidget, title: str, keys: str, act: Callable[[], object]) -> QAction:
-    """An action whose keys work while the focus is in the widget."""
-    action = QAction(title, widget)
-    action.setShortcuts(QKeySequence.listFromString(keys))
-    action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-    action.setShortcutVisibleInContextMenu(True)
-    action.triggered.connect(lambda: act())
-    widget.addAction(action)
-    return action
+    """An action whose keys work only while the focus is in the widget."""
+    widget.addAction(made := action(widget, title, keys, act))
+    made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    return made
+
+
+def button_for(action: QAction, text: str = "") -> QPushButton:
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    made = button(
+        text or action.text(), action.trigger, "link", name=action.text() + f" ({keys})" * bool(keys)
+    )
+    made.setEnabled(action.isEnabled())
+    action.enabledChanged.connect(made.setEnabled)
+    return made
+
+
+def popup_menu(parent: QWidget) -> QMenu:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
 
 
 def _keeps_space_key(event: QEvent) -> bool:

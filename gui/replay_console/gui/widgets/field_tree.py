@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QColor, QGuiApplication
-from PySide6.QtWidgets import QMenu, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from replay_console.gui.model.json_tree import MOST_CHILDREN, FieldPath, Node
-from replay_console.gui.widgets.basic import fixed_font, shortcut
+from replay_console.gui.widgets.basic import fixed_font, popup_menu, shortcut
 from replay_console.gui.widgets.theme import Theme
 
 OPEN_AT_FIRST = 40  # rows
@@ -125,7 +125,6 @@ class FieldTree(QTreeWidget):
 
     def _open_menu(self, point: QPoint) -> None:
         if node := self.chosen:
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu = popup_menu(self)
             menu.addActions([item for action, item in self.field_actions.items() if action.applies(node)])
             menu.popup(self.viewport().mapToGlobal(point))

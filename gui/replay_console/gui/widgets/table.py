@@ -12,7 +12,7 @@ from replay_console.gui.widgets.basic import fixed_font
 from replay_console.gui.widgets.theme import Theme
 
 Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+ROOT = QModelIndex()
 _CELL_LETTERS = 400
 _DISPLAY, _FONT = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.FontRole
 _COLOR, _ALIGNMENT = Qt.ItemDataRole.ForegroundRole, Qt.ItemDataRole.TextAlignmentRole
@@ -43,21 +43,20 @@ class Rows(QAbstractTableModel):
             self.rows, self._count = rows, len(rows)
             self.endResetModel()
         elif len(rows) > self._count:
-            self.beginInsertRows(_ROOT, self._count, len(rows) - 1)
+            self.beginInsertRows(ROOT, self._count, len(rows) - 1)
             self._count = len(rows)
             self.endInsertRows()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return self._count
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self._columns)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         column = self._columns[index.column()]
         if role == _DISPLAY:
-            text = column.text(self.rows[index.row()])[:_CELL_LETTERS]
-            return text.replace("\r", "").replace("\n", " ↵ ")
+            return one_line(column.text(self.rows[index.row()]))
         if role == _COLOR:
             return QColor(getattr(self._theme.colors, column.color(self.rows[index.row()])))
         if role == _FONT and column.is_code:
@@ -157,6 +156,10 @@ class Table(View):
         self.empty_text = empty_text
         self.rows.show(rows)
         self.viewport().update()
+
+
+def one_line(text: str) -> str:
+    return text[:_CELL_LETTERS].replace("\r", "").replace("\n", " ↵ ").replace("\t", "  ")
 
 
 def _aligned(column: Column) -> Qt.AlignmentFlag:

@@ -30,6 +30,8 @@ class Colors:
     bad: str
     bad_wash: str
     bytes: str
+    match: str
+    match_wash: str
 
 
 # fmt: off
@@ -38,14 +40,14 @@ LIGHT = Colors(
     text="#1a202c", muted="#5d6675", faint="#98a0ae",
     accent="#2b5fe3", accent_fill="#2b5fe3", accent_wash="#e7eefe",
     good="#13795b", good_wash="#e0f4ec", warning="#9a5b00", warning_wash="#fdf1d8",
-    bad="#c62f3e", bad_wash="#fde9eb", bytes="#0e8f9c",
+    bad="#c62f3e", bad_wash="#fde9eb", bytes="#0e8f9c", match="#e8930c", match_wash="#ffe6a6",
 )
 DARK = Colors(
     window="#111419", panel="#1a1e25", field="#13161c", line="#282d37", edge="#3a414e",
     text="#e6e9ef", muted="#9aa3b2", faint="#667080",
     accent="#6f9bff", accent_fill="#3a6cf0", accent_wash="#1f2c4a",
     good="#4cc79a", good_wash="#16322a", warning="#edb458", warning_wash="#382c14",
-    bad="#ff7b86", bad_wash="#3b1e24", bytes="#43c6d2",
+    bad="#ff7b86", bad_wash="#3b1e24", bytes="#43c6d2", match="#f2b84b", match_wash="#5c4513",
 )
 # fmt: on
 

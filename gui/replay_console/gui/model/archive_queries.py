@@ -1,0 +1,66 @@
+"""Asks about a job's archive in another process, with the login that its source needs."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from replay_console.core import Job, Secrets, connection_defaults, options, options_affecting, traits_of
+from replay_console.gui.model.connections import Connections
+from replay_console.gui.model.draft import Draft
+from replay_console.gui.processes.query_process import Answer, QueryProcess
+
+
+class ArchiveQueries:
+    """Each function takes the job first, and `secrets` by name."""
+
+    def __init__(self, draft: Draft, connections: Connections, *, is_urgent: bool = False) -> None:
+        self._draft, self._connections = draft, connections
+        self.process = QueryProcess(is_urgent=is_urgent)
+
+    async def ask(self, function: Callable[..., Answer], job: Job, *arguments: Any) -> Answer:
+        return await self.process.ask(await self._call(function, job, arguments))
+
+    async def follow(
+        self,
+        on_answer: Callable[[Answer], object],
+        function: Callable[..., Iterator[Answer]],
+        job: Job,
+        *arguments: Any,
+    ) -> None:
+        await self.process.follow(await self._call(function, job, arguments), on_answer)
+
+    async def _call(
+        self, function: Callable[..., Answer], job: Job, arguments: tuple[Any, ...]
+    ) -> Callable[[], Answer]:
+        await self._draft.typing_paused()
+        secrets = Secrets()
+        if traits_of(job).uses_job_connection:
+            await self._draft.address_typed.wait()  # a half-typed address must not get the password
+            job, secrets = await self._connections.login_for(job)
+        return partial(function, job, *arguments, secrets=secrets)
+
+
+def source_of(job: Job) -> Job:
+    """The part of a job that decides its records and their numbers."""
+    names = {"sort", "follow", *options_affecting("records", "times")}
+    names |= {
+        name
+        for name, option in options().items()
+        if option.about.group == "source" and option.about.effect == "sending"
+    }
+    names |= connection_defaults().keys() if traits_of(job).uses_job_connection else set()
+    return Job(path=job.paths, **job.given(names - {"checkpoint"}))
+
+
+def messages_of(job: Job) -> Job:
+    """The part of a job that also decides what is made of the records, and where that goes."""
+    names = [
+        name
+        for name, option in options().items()
+        if option.about.effect == "messages"
+        or option.about.group in ("shape", "destination")
+        or name == "retime"
+    ]
+    return replace(source_of(job), ports=job.ports, **job.given([*names, "server", "local", "context"]))

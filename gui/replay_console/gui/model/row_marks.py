@@ -1,0 +1,57 @@
+"""What the last run did with each record, as far as that is known for certain."""
+
+from typing import Literal
+
+from replay_console.core import Failure, Row
+from replay_console.gui.model.archive_index import ArchiveIndex
+from replay_console.gui.model.archive_queries import messages_of
+from replay_console.gui.model.player import Player
+from replay_console.gui.model.scale import Position
+
+Mark = Literal["", "sent", "failed", "left out"]
+
+
+class RowMarks:
+    def __init__(self, index: ArchiveIndex, player: Player) -> None:
+        self._index, self._player = index, player
+        self._range: tuple[int, int] | None = None
+        self._is_same_job = False
+        self._problems_read = 0
+        self._failed: dict[int, Position] = {}
+        for signal in (index.changed, player.opened):
+            signal.connect(self._start_over)
+
+    @property
+    def failed(self) -> dict[int, Position]:
+        """By record number. Empty if the job has changed since the run."""
+        listed = self._player.problems.listed if self._is_same_job else []
+        if len(listed) < self._problems_read:
+            self._start_over()
+        for problem in listed[self._problems_read :]:
+            if isinstance(problem, Failure):
+                self._failed[problem.number + 1] = Position(problem.number + 1, problem.time)
+        self._problems_read = len(listed)
+        return self._failed
+
+    def of(self, row: Row) -> Mark:
+        scale, job, failed = self._index.scale, self._player.problems.job, self.failed
+        value = scale.value_of(Position(row.n, row.time)) if scale else None
+        if not row.kept or (
+            self._range and value is not None and not self._range[0] <= value < self._range[1]
+        ):
+            return "left out"
+        if row.error or row.n in failed:
+            return "failed"
+        # The engine lists only its first failures, and does not say which records are another shard's.
+        may_have_failed = self._player.problems.is_cut and row.n > next(reversed(failed), 0)
+        is_played = any(first <= row.n <= last for first, last in self._player.played.items())
+        is_unsure = may_have_failed or job.shard or job.dry_run
+        return "sent" if self._is_same_job and is_played and not is_unsure else ""
+
+    def _start_over(self) -> None:
+        job, scale = self._index.job, self._index.scale
+        self._range = scale.range_of(job) if scale else None
+        self._is_same_job = not self._index.is_live and messages_of(self._player.problems.job) == messages_of(
+            job
+        )
+        self._failed, self._problems_read = {}, 0
