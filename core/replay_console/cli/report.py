@@ -59,6 +59,9 @@ def _summary_line(summary: Summary) -> str:
         line += f", {count:,} {what}" if count else ""
     if summary.failed_files:
         line += f", {counted(summary.failed_files, 'file')} failed"
+    if summary.faults:
+        counts = ", ".join(f"{kind} {count:,}" for kind, count in summary.faults.items())
+        line += f", with deliberate faults ({counts})"
     if summary.max_lateness >= _NOTABLY_LATE:
         line += f", up to {format_duration(summary.max_lateness * SECOND)} late"
     return line + "."

@@ -36,6 +36,7 @@ class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     run_id: str = field(default="", name="take")  # makes message ids unique; new for each run and each seek
     pass_index: int = field(default=0, name="lap")  # from 0
+    earlier_records: int = 0  # in the passes before this one
     number: int = 0  # records of the timeline behind us
     in_slice: int = 0  # those of them inside the time slice
     opened: int = 0  # files begun, in playing order; those with no position are finished

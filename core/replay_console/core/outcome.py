@@ -39,6 +39,8 @@ class Summary(Struct, kw_only=True):
     seconds: float = 0.0
     max_lateness: float = 0.0  # seconds
     would_send: int = 0  # in a dry run
+    faults: dict[str, int] = {}  # the deliberate ones, by kind
+    seed: int | None = None
     outputs: dict[str, OutputCounts] = {}
     error: str | None = None
     exit_code: int = 0
@@ -68,7 +70,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     paused_before: int | None = None  # the record at which a breakpoint has paused the run
     waiting: float = 0.0  # seconds until the next message is due
     lateness: float = 0.0  # seconds, of the latest messages
-    rate: float | None = None  # the target, at an interval or a rate
+    rate: float | None = None  # the planned one, at an interval, a rate or a ramp
     speed: float | None = None  # at original timing
     bytes_read: int = 0  # on disk
     unreadable: int = 0  # those of the failed records that did not parse

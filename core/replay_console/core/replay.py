@@ -19,7 +19,9 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.outcome import DataFlow, Health, Meta, Snapshot, Summary
 from replay_console.core.pacing.clock import Clock, precise_event_loop
 from replay_console.core.pacing.pace import Pace, exactly
+from replay_console.core.run.checkpoint import saved_seed
 from replay_console.core.run.engine import Engine
+from replay_console.core.run.fault_log import with_seed
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.states import is_sending
 from replay_console.core.run.summary_file import remove_summary, write_summary
@@ -226,7 +228,7 @@ class Replay:
         with self._lock:
             if self._engine is None:
                 with interrupted_when(lambda: self._stopped_by):
-                    plan = Plan(self.job, self._output, self._secrets)
+                    plan = Plan(with_seed(self.job, saved_seed(self.job)), self._output, self._secrets)
                 self._engine = Engine(plan, self._secrets, self._tell, self._clock)
             return self._engine
 

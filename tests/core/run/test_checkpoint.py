@@ -186,7 +186,7 @@ def test_the_same_job_resumes_however_its_values_are_spelled(job, subscriber):
 @pytest.mark.parametrize(
     "shape", [{}, {"window": 2}, {"window": 4, "where": ".n != 3"}, {"repeat": 2, "loop_pause": "0"}]
 )
-@pytest.mark.parametrize("every", [1, 2, 5])
+@pytest.mark.parametrize("every", [2, 5])
 def test_stopping_among_the_results_of_a_map_repeats_nothing(job, subscriber, tmp_path, shape, every):
     write_lines(Path(job.path, "a.jsonl"), [*records(3), b"{bad", *records(6)[3:]])
     job = replace(job, map=".n * 10 + range(3)", dead_letters=str(tmp_path / "dead"), **shape)

@@ -93,8 +93,7 @@ def would_read(job: Job, path: Path) -> bool:
 
 
 def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> Iterator[_Match]:
-    written = (job.checkpoint, job.summary, job.dead_letters)
-    own = {_match(name, "").identity for name in written if name and name != "-"}
+    own = {_match(name, "").identity for name in job.own_files}
     seen = set()
     for patterns in _groups(job.paths):
         group: list[_Match] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate, chain, compress, repeat
 from operator import attrgetter, itemgetter, not_
 from typing import Any
@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.merged import MergedColumn
-from replay_console.core.batch.views import Views, buffers, without_rows
+from replay_console.core.batch.views import Computed, Views, buffers, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -60,6 +60,8 @@ _COLUMNS: dict[str, Any] = {
     "parts": b"",
     "resumes": None,
     "pauses": False,
+    "faults": 0,
+    "delays": 0,
     "slots": 0,
 }
 _UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
@@ -87,16 +89,21 @@ class Batch:
     parts: Sequence[bytes] | None = None  # the end of the id, where records and messages are not one to one
     resumes: Sequence[int | None] | None = None  # the number to resume at after it; None if there is none
     pauses: Sequence[bool] | None = None  # the run pauses before this message
+    faults: Sequence[int] | None = None  # a bit for each kind of deliberate fault
+    delays: Sequence[int] | None = None  # nanoseconds to wait after the message is due
     slots: Sequence[int] | None = None  # inside one output: which paced message it came from
 
     # What left the columns, in timeline order.
     failures: list[Failure] = field(default_factory=list)
     filtered: list[int] = field(default_factory=list)  # numbers
+    withheld: Sequence[int] = ()  # slots that an output leaves out on purpose, and that are not counted
     reports: list[FileReport | Note] = field(default_factory=list)  # told once the whole batch is played
 
     cursor_before: Callable[[int], Cursor] | None = None  # the cursor just before a number of this batch
     cursor_after: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
     checkpoint_first: bool = False  # `cursor_after` must be on disk before anything later is sent
+    pass_index: int = 0
+    seq_offset: int = 0  # added to a number, it gives the record's place over all passes
     disk_bytes: int = 0  # how much of the archive it accounts for
     _measured: tuple[Sequence[bytes] | None, list[int], int] = field(default=_UNMEASURED, compare=False)
 
@@ -149,6 +156,10 @@ class Batch:
 
     def number(self, index: int) -> int:
         return index if self.numbers is None else self.numbers[index]
+
+    def seqs(self) -> Iterable[int]:
+        """Each record's place over all passes, from 1."""
+        return map((self.seq_offset + 1).__add__, self.numbers or range(len(self)))
 
     def header_fields(self, index: int) -> list[tuple[str, str]]:
         lines = (
@@ -207,22 +218,44 @@ class Batch:
 
     def repeated(self, counts: Sequence[int]) -> Batch:
         """Each row so many times, each with an id of its own. A cursor comes only after the last of them."""
-        rows = [(index, part) for index, count in enumerate(counts) for part in range(count)]
-        parts = self.parts or [b""] * len(self)
-        many = self.pick([index for index, _ in rows])
-        many.parts = [parts[index] + (b".%d" % part if counts[index] > 1 else b"") for index, part in rows]
-        many.resumes = [self._resume(index) if part + 1 == counts[index] else None for index, part in rows]
+        rows = list(chain.from_iterable(map(repeat, range(len(self)), counts)))
+
+        def part(index: int) -> bytes:
+            row = rows[index]
+            own = b".%d" % (index - bisect_left(rows, row)) if counts[row] > 1 else b""
+            return own if self.parts is None else self.parts[row] + own
+
+        def resume(index: int) -> int | None:
+            return None if rows[index + 1 : index + 2] == [rows[index]] else self._resume(rows[index])
+
+        many = self.rearranged(rows)
+        many.parts, many.resumes = Computed(part, range(len(rows))), Computed(resume, range(len(rows)))
         return many
 
     def reordered(self, order: Sequence[int]) -> Batch:
         """Every row once, in this order. A cursor comes only where no row is still out of its place."""
-        moved = self.pick(order)
-        furthest = enumerate(accumulate(order, max))
-        moved.resumes = [self._resume(row) if row == reached else None for row, reached in furthest]
+        furthest = cache(lambda: list(accumulate(order, max)))
+        moved = self.rearranged(order)
+        moved.resumes = Computed(
+            lambda row: self._resume(row) if furthest()[row] == row else None, range(len(order))
+        )
         return moved
+
+    def rearranged(self, rows: Sequence[int]) -> Batch:
+        """As `pick`, but only the payloads are copied now: most of the other values are never looked at."""
+        changed = self._with_columns(lambda column: Computed(column.__getitem__, rows))
+        whole = list(buffers(self.payloads))
+        picked = [whole[row] for row in rows]
+        changed.payloads = Views(picked) if isinstance(self.payloads, Views) else picked
+        return changed
 
     def _resume(self, index: int) -> int | None:
         return self.number(index) + 1 if self.resumes is None else self.resumes[index]
+
+    def with_rows_of(self, other: Batch) -> Batch:
+        """The columns of `other`, with the failures, reports and cursors of this batch."""
+        columns = {name: getattr(other, name) for name in _COLUMNS}
+        return replace(self, **columns)
 
     def for_one_output(self) -> Batch:
         """Each message in its slot, and nothing failed or filtered by that output yet."""
@@ -289,8 +322,10 @@ class Batch:
 
     @staticmethod
     def join(batches: Sequence[Batch]) -> Batch:
-        """The columns of `batches`, end to end, and nothing else of them."""
-        joined = Batch()
+        """The columns of `batches`, of one pass end to end, without their failures, reports or cursors."""
+        joined = (
+            Batch(pass_index=batches[0].pass_index, seq_offset=batches[0].seq_offset) if batches else Batch()
+        )
         for name, filler in _COLUMNS.items():
             columns = [getattr(batch, name) for batch in batches]
             if any(column is not None for column in columns):

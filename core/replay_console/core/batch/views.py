@@ -1,6 +1,6 @@
 """Columns of payloads that are copied out of their block only when they are looked at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from itertools import repeat
@@ -71,6 +71,25 @@ def without_rows(column: Sequence[Any], indexes: list[int]) -> Sequence[Any]:
     for index in reversed(indexes):
         del rest[index]
     return Views(rest) if isinstance(column, Views) else rest
+
+
+class Computed(Sequence[Any]):
+    """The value of a function for each key, computed whenever it is asked for."""
+
+    def __init__(self, function: Callable[[int], Any], keys: Sequence[int]) -> None:
+        self._function = function
+        self._keys = keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return Computed(self._function, self._keys[index])
+        return self._function(self._keys[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._function, self._keys)
 
 
 def buffers(payloads: Sequence[bytes]) -> Sequence[bytes]:

@@ -13,6 +13,7 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.routing.route import Route
 from replay_console.core.run.plan import Plan
+from replay_console.core.stages.pipeline import Pipeline
 
 
 class PreviewMessage(Struct, frozen=True, kw_only=True):
@@ -59,18 +60,23 @@ def _add_messages(found: Preview, plan: Plan, batch: Batch, schedule: Schedule) 
     sent = [plan.pipeline.at_send(batch[row : row + 1], now + due) for row, due in enumerate(dues)]
     found.failures += (failure for one in sent for failure in one.failures if failure not in batch.failures)
     dues = [due for due, one in zip(dues, sent, strict=True) if one]
-    messages, failures = messages_of(Batch.join(sent), plan.specs, plan.routes, dues)
+    messages, failures = messages_of(Batch.join(sent), plan.specs, plan.routes, dues, plan.pipeline)
     found.messages += messages
     found.failures += failures
 
 
 def messages_of(
-    batch: Batch, specs: Sequence[OutputSpec], routes: Sequence[Route], dues: Sequence[int]
+    batch: Batch,
+    specs: Sequence[OutputSpec],
+    routes: Sequence[Route],
+    dues: Sequence[int],
+    pipeline: Pipeline | None = None,
 ) -> tuple[list[PreviewMessage], list[Failure]]:
     """What each output would make of shaped records."""
     messages, failures = [], []
     for spec, route in zip(specs, routes, strict=True) if batch else ():
         routed = route.prepare(batch.for_one_output())
+        routed = routed if pipeline is None else pipeline.after_routing(routed, batch)
         failures += routed.failures
         for row, slot in enumerate(routed.slots or ()):
             own = routed.subjects and routed.subjects[row]

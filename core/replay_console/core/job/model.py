@@ -17,7 +17,7 @@ DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
 STREAM_PREFIX = "stream:"  # of a path that names a JetStream stream
 
-Group = Literal["source", "pace", "shape", "destination", "connection", "outcome"]
+Group = Literal["source", "pace", "shape", "faults", "destination", "connection", "outcome"]
 ValueKind = Literal["flag", "file", "duration", "size", "regex", "exact text", "other"]
 
 # What an option can change. An index depends on the first two, and a checkpoint on the first three.
@@ -32,7 +32,7 @@ _KINDS: dict[str, ValueKind] = {
     "": "flag", "FILE": "file", "D": "duration", "SIZE": "size", "REGEX": "regex", "TEXT": "exact text",
 }  # fmt: skip
 _USUAL_EFFECT: dict[Group, Effect] = {
-    "source": "records", "pace": "sending", "shape": "messages",
+    "source": "records", "pace": "sending", "shape": "messages", "faults": "messages",
     "destination": "sending", "connection": "sending", "outcome": "sending",
 }  # fmt: skip
 
@@ -175,9 +175,14 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
 
     interval: Annotated[Text, About("pace", "D",
         "Time between messages, such as 500us or 1m30s; 0 is flat out. Default: 10ms.",
-        excludes=("rate",), replaces=("rate", "speed"))] = None
+        excludes=("rate",), replaces=("rate", "speed", "ramp"))] = None
     rate: Annotated[float | None, About("pace", "N",
-        "Messages per second.", least=1e-9, replaces=("interval", "speed"))] = None
+        "Messages per second.", least=0, replaces=("interval", "speed"))] = None
+    ramp: Annotated[Text, About("pace", "RATE:D,...",
+        "From --rate, or 0, move evenly to each rate over its time, as in 1000:30s,1000:1m. It loops.",
+        excludes=("interval", "speed"), replaces=("interval", "speed"))] = None
+    duration: Annotated[Text, About("pace", "D",
+        "End after this long, as finished.")] = None
     timestamp: Annotated[Text, About("pace", "FIELD",
         "Keep the records' own timing, and merge files by it.",
         affects="times", excludes=("timestamp_pattern",),
@@ -187,7 +192,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         affects="times", replaces=("interval", "rate", "timestamp"))] = None
     speed: Annotated[float | None, About("pace", "X",
         "Play the original timing X times as fast. Default: 1.", least=1e-9,
-        excludes=("interval", "rate"), replaces=("interval", "rate"))] = None
+        excludes=("interval", "rate"), replaces=("interval", "rate", "ramp"))] = None
     timestamp_format: Annotated[Text, About("pace", "FORMAT",
         "A strptime format, or s, ms, us, ns, excel, filetime or ticks.", affects="times")] = None
     timezone: Annotated[str, About("pace", "ZONE",
@@ -209,8 +214,8 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         excludes=("repeat",), replaces=("repeat",), needs_files=True)] = False
     repeat: Annotated[Count, About("pace", "N",
         "Play N passes in all.", least=1, replaces=("loop",), needs_files=True)] = None
-    loop_pause: Annotated[str, About("pace", "D",
-        "The pause between passes.")] = "1s"
+    loop_pause: Annotated[Text, About("pace", "D",
+        "The pause between passes. Default: 1s, or none with --rate or --ramp.")] = None
     pause_when: Annotated[Text, About("pace", "JQ",
         "Pause before each record that matches. Space goes on.")] = None
 
@@ -224,6 +229,13 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         'Send {"KEY": record}.')] = None
     workers: Annotated[int, About("shape", "N",
         "Parse and shape in N processes, order kept.", least=1, affects="sending")] = 1
+
+    fault: Annotated[list[str], About("faults", "KIND=SHARE[:AMOUNT]",
+        "drop=1%, duplicate=5%, reorder=5%:20 (places), delay=1%:200ms or corrupt=1%. Repeatable.")] = []
+    seed: Annotated[Count, About("faults", "N",
+        "The same seed and archive give the same faults. Default: drawn, and printed.", least=0)] = None
+    fault_log: Annotated[Text, About("faults", "FILE",
+        "Write a JSON line for each fault.", affects="sending", needs=("fault",), is_written=True)] = None
 
     subject: Annotated[Text, About("destination", "TEMPLATE",
         f"Default: {DEFAULT_SUBJECT}. events.{{type}} fills in from each record.")] = None
@@ -294,6 +306,12 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     @property
     def reads_streams(self) -> bool:
         return any(str(path).startswith(STREAM_PREFIX) for path in self.paths)
+
+    @property
+    def own_files(self) -> list[str]:
+        """What a run writes beside its outputs. These are never played."""
+        names = (getattr(self, name) for name, option in options().items() if option.about.is_written)
+        return [name for name in names if name and name != "-"]
 
     @property
     def has_timestamp(self) -> bool:

@@ -6,14 +6,26 @@ from fractions import Fraction
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import DEFAULT_INTERVAL, Job, OutputSpec
 from replay_console.core.pacing.pace import Pace, exactly
+from replay_console.core.pacing.ramp import Ramp
 from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import SECOND, parse_duration
+
+
+def check_pace(job: Job) -> None:
+    """Raises JobError for what is wrong with it, whatever the archive holds."""
+    if job.rate == 0 and job.ramp is None:
+        raise JobError("--rate must be more than 0, unless a --ramp starts there", "rate")
+    if job.duration is not None and not parse_duration(job.duration):
+        raise JobError("--duration must be more than 0", "duration")
+    pace_of(job, (), is_timed=True)
 
 
 def pace_of(job: Job, outputs: Iterable[OutputSpec], *, is_timed: bool) -> Pace:
     """`is_timed` says that the records have times. Raises JobError."""
     is_paced = any(output.traits.is_paced for output in outputs)
-    if job.rate is not None:
+    if job.ramp is not None:
+        return Ramp.parse(job.ramp, job.rate or 0)
+    if job.rate:
         return Pace(rate=exactly(job.rate))
     if job.interval is not None:
         interval = parse_duration(job.interval, "interval")

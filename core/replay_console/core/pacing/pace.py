@@ -27,6 +27,14 @@ class Pace:
     def is_flat_out(self) -> bool:
         return self.rate is None and self.speed is None
 
+    @property
+    def length(self) -> int | None:
+        """A pace that has a length keeps to its timetable, whatever delays the run, and ends the run."""
+        return None
+
+    def rate_at(self, elapsed: int) -> float | None:
+        return float(self.rate) if self.rate else None
+
     def places(self, batch: Batch, previous: int) -> Sequence[int]:
         """`previous` is the place of the message before the batch, or NO_TIME."""
         if self.speed is None:

@@ -5,23 +5,30 @@ A pause, a step, a stall, a long gap and a change of pace only move the origin.
 """
 
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import compress
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.pacing.pace import Pace
-from replay_console.core.system.units import MILLISECOND
+from replay_console.core.system.units import MILLISECOND, SECOND
 
 STALL = 100 * MILLISECOND  # later than this, a replay carries on from now instead of catching up
 
 
 class Pacer:
-    def __init__(self, pace: Pace, max_gap: int | None = None) -> None:
+    def __init__(self, pace: Pace, max_gap: int | None = None, duration: int | None = None) -> None:
         self.pace = pace
         self.lateness = 0  # of the last piece
         self.max_lateness = 0
+        self.missed = 0  # messages of a timetable that there was no time to send
+        self.ends_at: int | None = None
+        self._duration = duration
         self._max_gap = max_gap
+        self._delayed: list[int] = []  # rows of the batch
+        self._loaded_at = 0
+        self._delay_ended = 0  # what waited behind a delayed message is late only from then
         self._paused_at: int | None = None
         self._batch: Batch | None = None
         self._next = 0  # the first row of the batch not yet taken
@@ -45,17 +52,42 @@ class Pacer:
         """The batch that holds the next message, and its row."""
         return (self._batch, self._next) if self._batch else None
 
+    def start(self, now: int) -> None:
+        """The duration and a timetable count from here."""
+        self._origin = self.playing_time(now)
+        self.ends_at = None if self._duration is None else self._origin + self._duration
+
+    def playing_time(self, now: int) -> int:
+        """The present moment, which stands still during a pause."""
+        return now if self._paused_at is None else self._paused_at
+
+    def planned_rate(self, now: int) -> float | None:
+        return self.pace.rate_at(self.playing_time(now) - self._origin)
+
+    def is_over(self, now: int) -> bool:
+        """Whether the duration has passed. What was due before its end may still be a little late."""
+        if self.ends_at is None or self.is_paused or now < self.ends_at:
+            return False
+        if self.pace.is_flat_out or now >= self.ends_at + STALL:
+            return True
+        return bool(self._batch) and self._due(now) >= self.ends_at
+
     def load(self, batch: Batch, now: int, *, was_awaited: bool = False) -> None:
         """`was_awaited` says that the batch did not exist until now, so it is not late."""
-        self._batch, self._next = batch, 0
+        self._batch, self._next, self._loaded_at = batch, 0, now
+        self._delayed = list(compress(range(len(batch)), batch.delays or ()))
         self._place_rows()
         is_running = not (self.is_paused or self.pace.is_flat_out)
         if was_awaited and batch and is_running and self._due(now) < now:
-            self._make_next_due_at(now)
+            self._go_on_from(now)
 
-    def restart(self, not_before: int = 0) -> None:
-        """Drop what is loaded. The next message is due at once, or at `not_before`."""
-        self._batch, self._last_place, self._not_before = None, NO_TIME, not_before
+    def restart(self, now: int, wait: int = 0) -> None:
+        """Drop what is loaded. The next message is due after `wait`, or that much later in a timetable."""
+        self._batch = None
+        if self.pace.length is None:
+            self._last_place, self._not_before = NO_TIME, now + wait if wait else 0
+        else:
+            self._postpone(wait)
 
     def pause(self, now: int) -> None:
         if self._paused_at is None:
@@ -64,13 +96,11 @@ class Pacer:
     def resume(self, now: int) -> None:
         if self._paused_at is not None:
             paused_for, self._paused_at = now - self._paused_at, None
-            self._origin += paused_for
-            self._last_due += paused_for
-            self._not_before += paused_for if self._not_before else 0
+            self._postpone(paused_for)
 
     def change(self, pace: Pace, now: int) -> None:
         """The rest of the present gap passes at the new pace."""
-        now = now if self._paused_at is None else self._paused_at
+        now = self.playing_time(now)
         old, self.pace = self.pace, pace
         if (pace.rate and old.rate) or (pace.speed and old.speed):
             self._origin = now - pace.elapsed_at(old.place_at(now - self._origin))
@@ -82,7 +112,7 @@ class Pacer:
         """When the next message is due; None while paused or empty. A batch with no message never waits."""
         if self._batch is None or (self.is_paused and (self._batch or self._batch.failures)):
             return None
-        return self._due(now) if self._batch else now
+        return self._leaves_at(self._next, now) if self._batch else now
 
     def take(self, now: int, most_rows: int = sys.maxsize) -> Batch | None:
         """All that is due."""
@@ -90,13 +120,23 @@ class Pacer:
         if self._batch is None or due is None or due > now:
             return None
         stop = min(self._next + most_rows, len(self._batch))
-        if self.pace.is_flat_out or not self._batch:
+        if not self._batch:
             return self._cut(self._batch, stop)
-        self.lateness = now - due
-        self.max_lateness = max(self.max_lateness, self.lateness)
-        if self.lateness > STALL:
-            self._make_next_due_at(now)
-        reached = max(self._next_place, self.pace.place_at(now - self._origin))
+        if self._delay_of(self._next):
+            self._delay_ended = due
+        if not self.pace.is_flat_out:
+            self.lateness = now - max(due, self._delay_ended)
+            self.max_lateness = max(self.max_lateness, self.lateness)
+            if self.lateness > STALL:
+                self.missed += self._go_on_from(now)
+        later_delayed = self._delayed[
+            bisect_right(self._delayed, self._next) : bisect_left(self._delayed, stop)
+        ]
+        stop = next((row for row in later_delayed if self._leaves_at(row, now) > now), stop)
+        if self.pace.is_flat_out:
+            return self._cut(self._batch, stop)
+        until = now if self.ends_at is None else min(now, self.ends_at - 1)
+        reached = max(self._next_place, self.pace.place_at(until - self._origin))
         offset = self._placed_from
         count = bisect_right(self._places, reached, self._next - offset, stop - offset)
         self._last_place = self._places[count - 1]
@@ -107,9 +147,11 @@ class Pacer:
         """The next message, whenever it is due. A resume then waits the whole gap that follows it."""
         if self._batch is None:
             return None
-        self._paused_at = now
+        self.resume(now)
+        self.pause(now)
         if self._batch and not self.pace.is_flat_out:
-            self._make_next_due_at(now)
+            if self.pace.length is None:
+                self._go_on_from(now)
             self._last_place, self._last_due = self._next_place, now
         return self._cut(self._batch, self._next + 1)
 
@@ -131,15 +173,39 @@ class Pacer:
     def _next_place(self) -> int:
         return self._places[self._next - self._placed_from]
 
-    def _make_next_due_at(self, moment: int) -> None:
-        self._origin = moment - self.pace.elapsed_at(self._next_place)
+    def _go_on_from(self, now: int) -> int:
+        """Make the next message due now. A timetable skips places instead of moving; returns how many."""
+        if self.pace.length is None:
+            self._origin = now - self.pace.elapsed_at(self._next_place)
+            return 0
+        skipped = max(self.pace.place_at(now - self._origin) - self._next_place, 0) // SECOND
+        self._last_place = self._next_place + (skipped - 1) * SECOND
+        self._place_rows()
+        return skipped
+
+    def _postpone(self, nanoseconds: int) -> None:
+        self._origin += nanoseconds
+        self._last_due += nanoseconds
+        self._not_before += nanoseconds if self._not_before else 0
+        self.ends_at = self.ends_at and self.ends_at + nanoseconds
+
+    def _delay_of(self, row: int) -> int:
+        return self._batch.delays[row] if self._batch and self._batch.delays else 0
+
+    def _leaves_at(self, row: int, now: int) -> int:
+        """A delay counts from when the message was due. Flat out, that is when its batch was loaded."""
+        due, delay = self._due(now), self._delay_of(row)
+        if self.pace.is_flat_out:
+            return max(self._loaded_at, self._not_before) + delay if delay else due
+        return self._origin + self.pace.elapsed_at(self._places[row - self._placed_from]) + delay
 
     def _due(self, now: int) -> int:
         if self.pace.is_flat_out:
             return max(now, self._not_before)
         elapsed = self.pace.elapsed_at(self._next_place)
-        if self._last_place == NO_TIME:
-            self._origin = max(now, self._not_before) - elapsed
+        if self._last_place == NO_TIME and self.pace.length is None:
+            first_due = self._loaded_at if self._delay_of(self._next) else now
+            self._origin = max(first_due, self._not_before) - elapsed
         elif self._max_gap is not None and self.pace.speed is not None:
             self._origin = min(self._origin, self._last_due + self._max_gap - elapsed)
         return self._origin + elapsed

@@ -24,7 +24,7 @@ _FILE_PARTS: dict[str, Callable[[str], str]] = {
     "@stem": lambda file: _SUFFIXES.sub("", PurePath(file).name, count=1),
     "@dir": lambda file: PurePath(os.path.abspath(file)).parent.name,
 }
-BUILT_IN_NAMES = (*_FILE_PARTS, "@n")
+BUILT_IN_NAMES = (*_FILE_PARTS, "@n", "@seq", "@pass")
 
 
 class Escaping(NamedTuple):
@@ -103,6 +103,10 @@ class _Placeholder:
     def column(self, batch: Batch, errors: dict[int, str]) -> list[bytes]:
         if self._name == "@n":
             return [b"%d" % (number + 1) for number in batch.numbers or range(len(batch))]
+        if self._name == "@seq":
+            return [b"%d" % seq for seq in batch.seqs()]
+        if self._name == "@pass":
+            return [b"%d" % (batch.pass_index + 1)] * len(batch)
         if part_of := _FILE_PARTS.get(self._name):
             files = list(map(attrgetter("name"), batch.origins))
             return list(map({file: self._escaped(part_of(file)) for file in set(files)}.__getitem__, files))

@@ -101,11 +101,12 @@ class EditedMessage(ChosenRecords):
 
 
 def _for_one_send(job: Job) -> Job:
-    """Flat out, one pass, and with none of the files that a run keeps."""
+    """Flat out, one pass, with no faults and none of the files that a run keeps."""
     blank = {
         name: option.default
         for name, option in options().items()
         if name in _WHOLE_ARCHIVE
+        or option.about.group == "faults"
         or (
             option.about.group in ("pace", "outcome")
             and option.about.effect == "sending"

@@ -16,9 +16,9 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import STAMP_OPTIONS, Job, OutputSpec, options_affecting
 from replay_console.core.outcome import Summary
-from replay_console.core.run.dead_letters import Kept
 from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
+from replay_console.core.run.resumable_log import Kept
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.system.sharing import open_shared
 from replay_console.core.system.storing import encodable, locked, write_atomically
@@ -34,6 +34,7 @@ class Checkpoint(Struct, kw_only=True):
     summary: Summary
     outputs: dict[str, Any]  # each output's own state
     dead_letters: Kept | None
+    fault_log: Kept | None = None
     selection: dict[str, Any]
     files: list[Fingerprint]  # by file id; a follow keeps its own in the cursor
 
@@ -49,6 +50,11 @@ def unfinished(path: str | os.PathLike[str]) -> Summary | None:
     except JobError:
         return None
     return None if saved is None or saved.is_finished else saved.summary
+
+
+def saved_seed(job: Job) -> int | None:
+    saved = _load(Path(job.checkpoint)) if job.checkpoint and job.fault else None
+    return saved.summary.seed if saved else None
 
 
 class CheckpointFile:

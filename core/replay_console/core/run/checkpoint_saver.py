@@ -41,6 +41,7 @@ class CheckpointSaver:
                 "summary": confirmed.summary,
                 "outputs": confirmed.states,
                 "dead_letters": confirmed.dead_letters,
+                "fault_log": confirmed.fault_log,
             }
             if progress != self._saved:
                 if not is_synced:

@@ -7,8 +7,10 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.files import well_typed
 from replay_console.core.job.model import Job, options
+from replay_console.core.pacing.choice import check_pace
 from replay_console.core.readers.formats import Formats
 from replay_console.core.routing.route import Route
+from replay_console.core.serializers.choice import serializer_for
 from replay_console.core.sources.batching import Batcher
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import plugin_names
@@ -23,6 +25,7 @@ def check(job: Job) -> Job:
     job = well_typed(job)
     _check_values(job)
     _check_combinations(job)
+    check_pace(job)
     Batcher(job)
     if job.format is not None:
         Formats(job).reader(job.format.lower())
@@ -80,7 +83,16 @@ def _check_combinations(job: Job) -> None:
     for name, count in Counter(spec.name for spec in specs).items():
         if count > 1:
             raise JobError(f"{count} outputs are named {name!r}; give each its own name", "ports")
+    corrupts = any(text.strip().lower().startswith("corrupt") for text in job.fault)
     for spec in specs:
+        if (
+            corrupts
+            and not spec.traits.is_paced
+            and serializer_for(spec.format, spec.path or "").needs_valid_json
+        ):
+            raise JobError(
+                "--fault corrupt makes invalid JSON, which only jsonl and text files can hold", "fault"
+            )
         if spec.type not in (types := plugin_names("outputs")):
             raise JobError(
                 f"output {spec.name!r}: type {spec.type!r} is not one of {', '.join(types)}", "ports"

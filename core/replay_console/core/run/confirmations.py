@@ -1,7 +1,7 @@
 """Keeps each piece from when it is sent until it is answered, and then counts it, in order."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,9 +12,11 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.events import Event, Failure, FileReport
 from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Delivery
-from replay_console.core.run.dead_letters import DeadLetters, Kept
+from replay_console.core.run.dead_letters import dead_letter
 from replay_console.core.run.destinations import Destination
+from replay_console.core.run.fault_log import fault_counts, fault_lines, happened
 from replay_console.core.run.past_cursor import PastCursor
+from replay_console.core.run.resumable_log import Kept, ResumableLog
 
 Deliveries = list[tuple[Destination, Delivery]]
 
@@ -27,6 +29,7 @@ class Confirmed(NamedTuple):
     summary: Summary
     states: dict[str, Any]
     dead_letters: Kept | None
+    fault_log: Kept | None
 
 
 @dataclass
@@ -44,7 +47,8 @@ class Confirmations:
         self,
         destinations: list[Destination],
         summary: Summary,
-        dead_letters: DeadLetters,
+        dead_letters: ResumableLog,
+        fault_log: ResumableLog,
         tell: Callable[[Event], None],
         end_run: Callable[[Exception], None],
         *,
@@ -61,6 +65,7 @@ class Confirmations:
         self._destinations = destinations
         self._summary = summary
         self._dead_letters = dead_letters
+        self._fault_log = fault_log
         self._tell = tell
         self._end_run = end_run
         self._tracks_position = tracks_position
@@ -124,7 +129,9 @@ class Confirmations:
     def confirm_position(self, cursor_after: Callable[[], Cursor], past: PastCursor, id_prefix: str) -> None:
         self._confirmed_prefix = id_prefix
         states = {destination.name: destination.state for destination in self._destinations}
-        self.confirmed = Confirmed(cursor_after, past, self.summary(), states, self._dead_letters.kept)
+        self.confirmed = Confirmed(
+            cursor_after, past, self.summary(), states, self._dead_letters.kept, self._fault_log.kept
+        )
 
     def summary(self) -> Summary:
         """A copy of the counts. Any thread may ask."""
@@ -172,7 +179,18 @@ class Confirmations:
 
         short = undelivered.failed | undelivered.unconfirmed | undelivered.unsent
         untaken = set() if undelivered.taken is None else set(range(len(piece))) - undelivered.taken - short
-        missing = short | untaken
+        withheld = {slot for _, delivery in deliveries for slot in delivery.batch.withheld} - short
+        untaken -= withheld
+        missing = short | untaken | withheld
+        if piece.faults is not None:
+            failed_copies = {
+                slot
+                for slot in withheld
+                if slot - 1 in undelivered.failed and piece.number(slot - 1) == piece.number(slot)
+            }
+            faults = happened(piece, undelivered.failed | undelivered.unsent | untaken | failed_copies)
+            summary.faults = fault_counts(summary.faults, faults)
+            self._write(self._fault_log, fault_lines(piece, faults))
         summary.success += len(piece) - len(missing)
         summary.bytes += piece.size - sum(len(piece.payloads[slot]) for slot in missing)
         summary.failed += len(piece.failures) + len(undelivered.failed)
@@ -213,13 +231,16 @@ class Confirmations:
         return failures
 
     def _fail(self, failures: list[Failure]) -> None:
+        self._write(self._dead_letters, map(dead_letter, failures))
+        for failure in failures:
+            self._tell(failure)
+
+    def _write(self, log: ResumableLog, lines: Iterable[bytes]) -> None:
         try:
-            self._dead_letters.write(failures)
+            log.write(lines)
         except DestinationError as error:
             self._tracks_position = False  # a resumed run must meet these records again
             self._end_run(error)
-        for failure in failures:
-            self._tell(failure)
 
     def _report(self, piece: Batch) -> None:
         for report in piece.reports:

@@ -21,6 +21,7 @@ from replay_console.core.routing.route import Route
 from replay_console.core.run.checkpoint import Checkpoint
 from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.plan import Plan
+from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import load_plugin
 
 _MOST_SUBJECTS = 100
@@ -29,6 +30,7 @@ _MOST_SUBJECTS = 100
 @dataclass
 class Destination:
     number: int
+    pipeline: Pipeline
     route: Route
     output: Output
     counts: OutputCounts
@@ -52,7 +54,9 @@ class Destination:
         if piece.subjects is not None and self.output.spec.is_nats:
             require_named_server(self.output.context.job)
         batch = self.route.prepare(piece.for_one_output())
-        return batch.without(self.output.screen(batch)) if batch else batch
+        return self.pipeline.after_routing(
+            batch.without(self.output.screen(batch)) if batch else batch, piece
+        )
 
 
 def require_named_server(job: Job) -> None:
@@ -89,7 +93,12 @@ def make_destinations(
         counts = saved.summary.outputs.get(spec.name) if saved and not plan.job.dry_run else None
         destinations.append(
             Destination(
-                number, route, output, structs.replace(counts or OutputCounts(), error=None), context.saved
+                number,
+                plan.pipeline,
+                route,
+                output,
+                structs.replace(counts or OutputCounts(), error=None),
+                context.saved,
             )
         )
     return destinations

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from bisect import bisect_left
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from copy import copy
@@ -20,16 +21,18 @@ from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.run.checkpoint import CheckpointFile
 from replay_console.core.run.checkpoint_saver import CheckpointSaver
 from replay_console.core.run.confirmations import Confirmations
-from replay_console.core.run.dead_letters import DeadLetters
 from replay_console.core.run.destinations import Destination, make_destinations
 from replay_console.core.run.dispatch import Dispatcher
 from replay_console.core.run.exit_status import conclude
+from replay_console.core.run.fault_log import FIRST_BYTES
 from replay_console.core.run.notes import closing_notes, first_batch_note, opening_notes
 from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.placeholders import check_placeholders, first_messages
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.playback import Playback, id_prefix, new_run_id
 from replay_console.core.run.progress import ProgressMeter
+from replay_console.core.run.resumable_log import ResumableLog
+from replay_console.core.stages.faults.rules import rules_of
 from replay_console.core.system.interruptible import Interrupted
 
 DRAIN_SECONDS = 4.0  # a stop may take five seconds, and closing needs one of them
@@ -55,15 +58,19 @@ class Engine:
         self._saved = saved = checkpoint.saved if checkpoint else None
         self._start = saved.cursor if saved else Cursor(run_id=new_run_id())
         self._past_start = saved.past_cursor if saved else PastCursor()
-        self._dead_letters = DeadLetters(job, saved.dead_letters if saved else None)
+        self._logs = (
+            ResumableLog(job, "dead_letters", saved.dead_letters if saved else None),
+            ResumableLog(job, "fault_log", saved.fault_log if saved else None, replaces=FIRST_BYTES),
+        )
+        counts = Summary(faults=dict.fromkeys(rules_of(job), 0), seed=job.seed)
         typed_in_url = split_login(job.server or "")[2]
         secrets = secrets if typed_in_url == Secrets() else typed_in_url
         context = OutputContext(without_secrets(job), secrets, tell, self._end)
         self.destinations = make_destinations(plan, context, saved, self._lose)
         self._confirmations = Confirmations(
             self.destinations,
-            copy(saved.summary) if saved and not job.dry_run else Summary(),
-            self._dead_letters,
+            copy(saved.summary) if saved and not job.dry_run else counts,
+            *self._logs,
             tell,
             self._end,
             tracks_position=checkpoint is not None,
@@ -139,8 +146,9 @@ class Engine:
                 self._lose(destination, error)
             if self.error is not None:
                 return
-        self._dead_letters.open()
-        closers.push_async_callback(self._attempt, asyncio.to_thread, self._dead_letters.close)
+        for log in self._logs:
+            log.open()
+            closers.push_async_callback(self._attempt, asyncio.to_thread, log.close)
 
     async def _before_first_message(self, closers: AsyncExitStack) -> None:
         """The outputs are open. What is put on `closers` is undone when the run ends."""
@@ -178,9 +186,18 @@ class Engine:
         while (piece := await playback.next_piece(self._dispatcher.most_rows)) is not None:
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
-                self._schedule.add(piece)
-            await self._dispatcher.send(piece, id_prefix(playback))
+                piece = self._within_duration(piece)
+            await self._dispatcher.send(piece, id_prefix(playback.pass_start))
             await self._before_next_piece(piece)
+
+    def _within_duration(self, piece: Batch) -> Batch:
+        """A dry run does not wait, so it ends where its schedule passes --duration or the ramp."""
+        dues, duration = self._schedule.add(piece), self.plan.duration
+        if duration is None or not dues or dues[-1] < duration:
+            return piece
+        self.playback.stop()
+        self._schedule.length, rows = duration, bisect_left(dues, duration)
+        return piece.cut(0, rows) if rows else Batch()
 
     async def _before_next_piece(self, sent: Batch) -> None:
         """Nothing more is sent until this returns."""
@@ -202,7 +219,8 @@ class Engine:
         for destination in self.destinations:
             if destination.counts.error is None:
                 await destination.output.sync()
-        await asyncio.to_thread(self._dead_letters.sync)
+        for log in self._logs:
+            await asyncio.to_thread(log.sync)
 
     async def _count_the_rest(self) -> None:
         self._confirmations.close()
@@ -243,7 +261,9 @@ class Engine:
         )
         stopped_by = None if is_complete and not self.plan.timeline.traits.is_endless else self._signal
         conclude(summary, job, error, stopped_by, found_any or summary.total > 0)
-        for note in closing_notes(self.plan, summary, self.destinations, self._schedule):
+        for note in closing_notes(
+            self.plan, summary, self.destinations, self._schedule, self.playback.pacer.missed
+        ):
             self._tell(note)
         self._summary = summary
         self.playback.change_state("end")

@@ -18,27 +18,25 @@ _A_FEW_MINUTES = 180 * SECOND
 
 
 def opening_notes(plan: Plan, destinations: list[Destination], saved: Checkpoint | None) -> list[Note]:
-    if saved is None:
-        return _announcement(plan, destinations, Cursor())
-    gaps = [
-        Note(
-            f"Output {name!r} was lost in the earlier run, and lacks the records since: {counts.error}", True
-        )
-        for name, counts in saved.summary.outputs.items()
-        if counts.error is not None
-        and not any(destination.name == name and destination.is_required for destination in destinations)
-    ]
-    played = saved.cursor.number
-    return [
-        Note(f"Resuming after {counted(played, 'record')}."),
-        *gaps,
-        *_announcement(plan, destinations, saved.cursor),
-    ]
+    notes, job = [], plan.job
+    if saved is not None:
+        notes.append(Note(f"Resuming after {counted(saved.cursor.number, 'record')}."))
+        required = {one.name for one in destinations if one.is_required}
+        for name, counts in saved.summary.outputs.items():
+            if counts.error is not None and name not in required:
+                text = f"Output {name!r} was lost in the earlier run, and lacks the records since"
+                notes.append(Note(f"{text}: {counts.error}", warning=True))
+    notes += _announcement(plan, destinations, saved.cursor if saved else Cursor())
+    if job.fault:
+        notes.append(Note(f"Faults are on: {', '.join(job.fault)}. To get the same again: --seed {job.seed}"))
+    return notes
 
 
 def closing_notes(
-    plan: Plan, summary: Summary, destinations: list[Destination], schedule: Schedule
+    plan: Plan, summary: Summary, destinations: list[Destination], schedule: Schedule, missed: int
 ) -> Iterator[Note]:
+    if missed:
+        yield Note(f"The sender fell {counted(missed, 'message')} short of the ramp.", warning=True)
     if summary.status == "dry-run":
         length = "" if plan.pace.is_flat_out else f" over {format_duration(schedule.length)}"
         each = "" if plan.passes == 1 else " in each pass"
@@ -58,7 +56,11 @@ def _announcement(plan: Plan, destinations: list[Destination], start: Cursor) ->
     if not timeline.traits.is_live:
         source += f" ({format_size(timeline.size)})"
     verb = "Would play" if job.dry_run else "Following" if timeline.traits.is_endless else "Playing"
-    estimate = None if plan.pace.is_flat_out or timeline.traits.is_live else estimate_length(plan, start)
+    estimate = (
+        None
+        if plan.pace.is_flat_out or plan.duration or timeline.traits.is_live
+        else estimate_length(plan, start)
+    )
     pace = "flat out" if estimate and estimate.is_newest_first else str(plan.pace)
     if (
         estimate
@@ -68,8 +70,12 @@ def _announcement(plan: Plan, destinations: list[Destination], start: Cursor) ->
         pace += f", for {estimate.how_sure} {format_duration(estimate.length)}" + (
             " a pass" if plan.passes != 1 else ""
         )
-    if plan.passes != 1:
-        pace += ", until stopped" if plan.passes is None else f", {plan.passes:,} passes"
+    if plan.passes not in (None, 1):
+        pace += f", {plan.passes:,} passes"
+    if plan.duration != plan.pace.length and plan.duration is not None:
+        pace += f", for {'' if plan.passes is None else 'at most '}{format_duration(plan.duration)}"
+    elif plan.passes is None and plan.duration is None:
+        pace += ", until stopped"
     if _awaits_first_batch(plan):
         return [Note(f"{verb} {source} to {' and '.join(one.output.describe() for one in destinations)}.")]
     places = " and ".join(

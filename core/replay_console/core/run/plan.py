@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator
 from contextlib import closing
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -52,9 +53,18 @@ class Plan:
         self.routes = [Route(spec, job) for spec in self.specs]
         self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)
-        self.passes = None if job.loop else job.repeat or 1
+        has_rate = job.rate is not None or job.ramp is not None
+        self.loop_pause = parse_duration(job.loop_pause or ("0" if has_rate else "1s"))
+        ends = [self.pace.length, job.duration and parse_duration(job.duration)]
+        self.duration = min((end for end in ends if isinstance(end, int)), default=None)
+        fills_ramp = self.pace.length is not None and not self.timeline.traits.is_live
+        self.passes = job.repeat or (None if job.loop or fills_ramp else 1)
         self._check_against_files()
-        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not self.pipeline.stages:
+        if (
+            self.pace.is_flat_out
+            and all(map(_is_light, self.specs))
+            and not (job.where or job.map or job.pause_when)
+        ):
             self.timeline.block_size = _LARGE_BLOCK
 
     def batches(
@@ -65,7 +75,23 @@ class Plan:
     ) -> Generator[Batch]:
         """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
         with closing(self.timeline.batches(cursor, target)) as records:
-            yield from self.pipeline.apply(takewhile(lambda _: not until(), records), self.workers)
+            numbered = map(
+                partial(self._in_pass, cursor or Cursor()), takewhile(lambda _: not until(), records)
+            )
+            yield from self.pipeline.apply(numbered, self.workers)
+
+    def next_pass(self, start: Cursor, end: Cursor) -> Cursor:
+        """From the cursors at the start and the end of a pass."""
+        earlier = start.earlier_records + max(end.number - self._skipped, 0)
+        return Cursor(run_id=start.run_id, pass_index=start.pass_index + 1, earlier_records=earlier)
+
+    @property
+    def _skipped(self) -> int:
+        return 0 if self.timeline.slice.is_timed else self.job.skip
+
+    def _in_pass(self, start: Cursor, batch: Batch) -> Batch:
+        batch.pass_index, batch.seq_offset = start.pass_index, start.earlier_records - self._skipped
+        return batch
 
     @property
     def may_be_piped_capture(self) -> bool:

@@ -7,7 +7,8 @@ from contextlib import closing
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+
+from msgspec import structs
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
@@ -15,13 +16,13 @@ from replay_console.core.events import Note
 from replay_console.core.outcome import State
 from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
-from replay_console.core.pacing.pacer import Pacer
+from replay_console.core.pacing.pacer import STALL, Pacer
 from replay_console.core.run.breakpoints import Breakpoints
 from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.read_ahead import ReadAhead
 from replay_console.core.run.states import Change, is_sending, state_after
-from replay_console.core.system.units import SECOND, parse_duration
+from replay_console.core.system.units import SECOND
 from replay_console.core.timeline.slicing import Target
 
 
@@ -29,13 +30,13 @@ def new_run_id() -> str:
     return os.urandom(6).hex()
 
 
-def id_prefix(place: "Cursor | Playback") -> str:
-    return f"{place.run_id}.{place.pass_index:x}"
+def id_prefix(cursor: Cursor) -> str:
+    return f"{cursor.run_id}.{cursor.pass_index:x}"
 
 
 @dataclass(frozen=True)
 class NextPass:
-    index: int | None  # from 0; None at the end of the run
+    start: Cursor | None  # None at the end of the run
 
 
 class Playback:
@@ -44,9 +45,11 @@ class Playback:
     def __init__(
         self, plan: Plan, cursor: Cursor, done: PastCursor, clock: Clock, tell: Callable[[Note], None]
     ) -> None:
-        self.pacer = Pacer(Pace() if plan.job.dry_run else plan.pace, plan.max_gap)
+        self.pacer = Pacer(Pace()) if plan.job.dry_run else Pacer(plan.pace, plan.max_gap, plan.duration)
         self.state: State = "idle"
-        self.run_id, self.pass_index = cursor.run_id, cursor.pass_index
+        self.pass_start = Cursor(
+            run_id=cursor.run_id, pass_index=cursor.pass_index, earlier_records=cursor.earlier_records
+        )
         self.breakpoints = Breakpoints()
         self.record = cursor.number
         self.first_record: int | None = None  # since the start, a seek or a new pass
@@ -59,7 +62,9 @@ class Playback:
         self._plan = plan
         self._clock = clock
         self._tell = tell
-        self._loop_pause = parse_duration(plan.job.loop_pause)
+        self._has_played = False
+        self._has_warned = False
+        self._awaits_moved_record = False
         self._passed = 0  # bytes on disk, played or skipped, in this pass
         self._next_pass: NextPass | None = None
         self._steps = 0
@@ -73,8 +78,14 @@ class Playback:
 
     @property
     def progress(self) -> float | None:
-        """Of this pass: by the bytes on disk, or by the count where a limit comes sooner."""
+        """Of this pass, by bytes on disk or by a limit. Of the whole run, if only its duration ends it."""
         job, timeline = self._plan.job, self._plan.timeline
+        if (
+            (left := self._time_to_end()) is not None
+            and self._plan.duration
+            and (self._plan.passes is None or timeline.traits.is_live)
+        ):
+            return 1 - min(left / self._plan.duration, 1)
         if timeline.traits.is_live:
             return None
         share = self._passed / (timeline.size or 1)
@@ -88,7 +99,17 @@ class Playback:
         share = self.progress
         return None if not share else self._passed * (1 - share) / share
 
+    def _time_to_end(self) -> int | None:
+        end = self.pacer.ends_at
+        return None if end is None else max(end - self.pacer.playing_time(self._clock.now()), 0)
+
     def seconds_left(self, by_bytes: float | None) -> float | None:
+        in_pass, to_end = self._seconds_left_in_pass(by_bytes), self._time_to_end()
+        if to_end is None:
+            return in_pass
+        return min(to_end / SECOND, in_pass) if in_pass and self._plan.passes == 1 else to_end / SECOND
+
+    def _seconds_left_in_pass(self, by_bytes: float | None) -> float | None:
         """Of this pass. At original timing, the records' times correct the estimate from the bytes left."""
         job, timeline, pace = self._plan.job, self._plan.timeline, self.pacer.pace
         if pace.speed is None or self.time is None or job.max_gap:
@@ -110,8 +131,10 @@ class Playback:
 
     def change_state(self, change: Change) -> None:
         self.state = state_after(self.state, change)
-        if change == "open" and self.pacer.is_paused:
-            self.change_state("pause")
+        if change == "open":
+            self.pacer.start(self._clock.now())
+            if self.pacer.is_paused:
+                self.change_state("pause")
 
     def begin(self) -> None:
         """Start reading ahead."""
@@ -124,14 +147,19 @@ class Playback:
         while is_sending(self.state):
             self._wake.clear()
             now = self._clock.now()
+            if self.pacer.is_over(now) and not self._is_input_over:
+                if self._awaits_moved_record and (piece := self.pacer.step(now)):
+                    self.pacer.resume(now)
+                    return self._played(piece)
+                self.end()
+                continue
             if self.pacer.is_empty and self._load(now):
                 continue
             piece = self.pacer.step(now) if self._steps else self._take(now, most_rows)
             if piece is not None:
-                self._played(piece)
-                return piece
+                return self._played(piece)
             self.next_due = self.pacer.next_due(now)
-            await self._clock.wait(self.next_due, self._wake)
+            await self._clock.wait(self._wake_at(now), self._wake)
         return None
 
     def pause(self) -> None:
@@ -163,12 +191,12 @@ class Playback:
 
     def seek(self, target: Target) -> None:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
-        self.run_id, self._passed, self._next_pass = new_run_id(), 0, None
+        self.pass_start = structs.replace(self.pass_start, run_id=new_run_id())
+        self._passed, self._next_pass = 0, None
         self._is_seeking = True
-        self._jump()
-        self._read_ahead.switch_to(
-            self._passes(Cursor(run_id=self.run_id, pass_index=self.pass_index), target, PastCursor())
-        )
+        self.pacer.restart(self._clock.now())
+        self._jumped()
+        self._read_ahead.switch_to(self._passes(self.pass_start, target, PastCursor()))
         self._wake.set()
 
     def end(self) -> None:
@@ -192,6 +220,15 @@ class Playback:
     def close(self) -> None:
         self._read_ahead.close(then=self._plan.close)
 
+    def _wake_at(self, now: int) -> int | None:
+        end = self.pacer.ends_at
+        if end is None or self.pacer.is_paused or self._is_input_over:
+            return self.next_due
+        if self.next_due is None and not self._plan.timeline.traits.is_live:
+            return None  # the next batch is on its way
+        end += STALL if now >= end else 0
+        return min(end, self.next_due or end)
+
     def _take(self, now: int, most_rows: int) -> Batch | None:
         """What is due, up to the next breakpoint."""
         if not self.pacer.is_paused and (waiting := self.pacer.waiting):
@@ -204,8 +241,7 @@ class Playback:
             most_rows = min(most_rows, rows)
         return self.pacer.take(now, most_rows)
 
-    def _jump(self, not_before: int = 0) -> None:
-        self.pacer.restart(not_before)
+    def _jumped(self) -> None:
         self.breakpoints.jumped()
         self.first_record = self.paused_before = None
 
@@ -224,6 +260,11 @@ class Playback:
         if item and (prepare := self.before_first_batch):
             self.before_first_batch = None
             prepare(item)
+        if item and not self._has_played and not self._plan.timeline.traits.is_live:
+            self._has_played = True
+            self.pacer.start(now)  # the time that it took to find the first record does not count
+        if self._plan.job.dry_run:
+            item.delays = None
         self.pacer.load(item, now, was_awaited=self._waited_for_input and self._plan.timeline.traits.is_live)
         if item:
             self._latest_loaded = item.time(-1) or 0
@@ -233,14 +274,17 @@ class Playback:
         return True
 
     def _begin_pass(self, following: NextPass, now: int) -> None:
-        if following.index is None:
+        if following.start is None:
             self.is_finished = True
             self.stop()
         else:
-            self.pass_index, self._passed = following.index, 0
-            self._jump(not_before=now + self._loop_pause)
+            self.pass_start, self._passed = following.start, 0
+            # At a rate and with no pause, the next message is due one interval after the last.
+            if self._plan.loop_pause or self.pacer.pace.rate is None:
+                self.pacer.restart(now, self._plan.loop_pause)
+            self._jumped()
 
-    def _played(self, piece: Batch) -> None:
+    def _played(self, piece: Batch) -> Batch:
         self.next_due = None
         self._passed += piece.disk_bytes
         if piece or piece.failures or piece.filtered:
@@ -250,19 +294,34 @@ class Playback:
             self.record, self.time = piece.number(len(piece) - 1) + 1, piece.time(-1)
             self.first_record, self.paused_before = self.first_record or piece.number(0) + 1, None
             self.breakpoints.reached(self.record - 1)
+            self._awaits_moved_record = piece.faults is not None and piece.cursor_after is None
+            self._warn_if_behind()
+        return piece
+
+    def _warn_if_behind(self) -> None:
+        if self.pacer.ends_at is not None and self.pacer.lateness > STALL and not self._has_warned:
+            self._has_warned = True
+            rate = self.pacer.planned_rate(self._clock.now())
+            pace = f"{rate:,.0f} messages/s" if rate else "the pace"
+            self._tell(
+                Note(f"The sender cannot keep up with {pace}, so it sends less than planned.", warning=True)
+            )
 
     def _passes(self, cursor: Cursor, target: Target | None, done: PastCursor) -> Generator[Batch | NextPass]:
         """Runs on the thread that reads ahead."""
-        for index in count(cursor.pass_index + 1):
+        while True:
             has_messages = target is not None or cursor.number > 0 or done.messages > 0
+            end: Callable[[], Cursor] = partial(copy, cursor)
             with closing(self._plan.batches(cursor, target, lambda: self._is_input_over)) as batches:
                 for batch in done.leave_out(batches):
                     has_messages |= bool(batch)
+                    end = batch.cursor_after or end
                     yield batch
-            if not has_messages or self._plan.job.dry_run or index >= (self._plan.passes or index + 1):
+            is_last = self._plan.passes is not None and cursor.pass_index + 1 >= self._plan.passes
+            if is_last or not has_messages or self._plan.job.dry_run:
                 break
-            yield NextPass(index)
-            cursor, target, done = Cursor(run_id=cursor.run_id, pass_index=index), None, PastCursor()
+            cursor, target, done = self._plan.next_pass(cursor, end()), None, PastCursor()
+            yield NextPass(cursor)
             yield Batch(cursor_after=partial(copy, cursor))
         yield NextPass(None)
 

@@ -16,6 +16,7 @@ class Serializer(ABC):
     extensions: ClassVar[tuple[str, ...]] = ()
     head: ClassVar[bytes] = b""
     foot: ClassVar[bytes] = b""
+    needs_valid_json: ClassVar[bool] = True  # it takes records apart, or makes one document of them
 
     def __init__(self, state: Any = None, *, can_revise: bool = False) -> None:
         """`can_revise` is true for a file, whose earlier content can be rewritten, and false for a pipe."""

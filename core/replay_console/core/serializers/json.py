@@ -11,6 +11,7 @@ from replay_console.core.system.json_values import dump_json
 
 class JsonLinesSerializer(ConvertingSerializer[bytes]):
     extensions: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson")
+    needs_valid_json: ClassVar[bool] = False
 
     def convert(self, payload: bytes, is_plain: bool) -> bytes:
         return dump_json(payload.decode()) if is_plain else one_line(payload)
@@ -29,6 +30,7 @@ class JsonArraySerializer(JsonLinesSerializer):
     """Its state is whether the array has an element yet."""
 
     extensions = (".json",)
+    needs_valid_json = True
     head = b"["
     foot = b"\n]\n"
 

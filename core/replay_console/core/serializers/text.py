@@ -8,6 +8,7 @@ from replay_console.core.serializers.values import as_text, json_on_one_line, pa
 
 class TextSerializer(Serializer):
     extensions = (".txt", ".log")
+    needs_valid_json = False
 
     def encode(self, batch: Batch) -> bytes:
         return b"\n".join([*json_on_one_line(batch), b""])

@@ -8,7 +8,7 @@ from replay_console.core.system.workers import Workers
 
 
 class Stage:
-    """One step between the timeline and the outputs. It overrides `apply`, `at_send` or both.
+    """One step between the timeline and the outputs. It overrides one or more of the methods.
 
     It drops, repeats and reorders rows only through the methods of Batch for that, and from any cursor it
     gives the same messages each time, however the records are divided into batches.
@@ -27,3 +27,7 @@ class Stage:
     def at_send(self, batch: Batch, now: int) -> Batch:
         """Change messages that are due. `now` is the wall clock, in nanoseconds."""
         return batch
+
+    def after_routing(self, routed: Batch, piece: Batch) -> Batch:
+        """Change what one output has made of `piece`, once it has checked those messages."""
+        return routed

@@ -15,6 +15,7 @@ _STAGES = (
     ("stamp_check", "StampCheck", ("retime",)),
     ("window", "Window", ("window",)),
     ("wrap", "Wrap", ("wrap",)),
+    ("faults.stage", "Faults", ("fault",)),
     ("retime", "Retime", ("retime",)),
 )
 
@@ -38,3 +39,8 @@ class Pipeline:
         for stage in self.stages if batch else ():
             batch = stage.at_send(batch, now)
         return batch
+
+    def after_routing(self, routed: Batch, piece: Batch) -> Batch:
+        for stage in self.stages:
+            routed = stage.after_routing(routed, piece)
+        return routed

@@ -81,7 +81,7 @@ class _Windows:
         if stops:
             rows = Batch.join(self._held)
             self._held = [rows[stops[-1] :]] if self._count else []
-            closed = _with_rest_of(_arrays(rows, stops), batch)
+            closed = batch.with_rows_of(_arrays(rows, stops))
             if not self._held:
                 yield from self._with_held_reports(closed)
                 return
@@ -149,17 +149,3 @@ def _next_start(rows: Batch, stop: int) -> int | None:
     if stop == len(rows):
         return last + 1 if rows.resumes is None else rows.resumes[-1]
     return None if rows.number(stop) == last else rows.number(stop)
-
-
-def _with_rest_of(arrays: Batch, batch: Batch) -> Batch:
-    """The columns of `arrays`, and all else of `batch`."""
-    return replace(
-        arrays,
-        failures=batch.failures,
-        filtered=batch.filtered,
-        reports=batch.reports,
-        cursor_before=batch.cursor_before,
-        cursor_after=batch.cursor_after,
-        checkpoint_first=batch.checkpoint_first,
-        disk_bytes=batch.disk_bytes,
-    )

@@ -91,6 +91,7 @@ class Timeline:
                 self._cursor_near(index, target or Target()),
                 run_id=cursor.run_id,
                 pass_index=cursor.pass_index,
+                earlier_records=cursor.earlier_records,
             )
         with closing(self._unsliced(cursor)) as whole:
             batches: Iterable[Batch] = whole

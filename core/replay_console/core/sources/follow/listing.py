@@ -40,7 +40,7 @@ def entry_at(name: str, key: str | None = None) -> Entry | None:
 
 def _own_paths(job: Job) -> set[str]:
     """The files that the run writes. By name, since a checkpoint gets a new inode at each save."""
-    return {os.path.abspath(name) for name in (job.checkpoint, job.summary, job.dead_letters) if name}
+    return set(map(os.path.abspath, job.own_files))
 
 
 def is_of_interest(job: Job, path: str) -> bool:

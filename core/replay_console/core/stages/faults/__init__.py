@@ -1,0 +1,1 @@
+"""Deliberate faults, for testing how a consumer copes."""
