@@ -103,7 +103,7 @@ class LastBytesReader(SeekingReader):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_seeking_reader_gets_the_bytes_as_they_are(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(Formats, "reader", lambda self, format: LastBytesReader(Job()))
+    monkeypatch.setattr(Formats, "reader", lambda *_, **__: LastBytesReader(Job()))
     (tmp_path / "a").write_bytes(pack(b"\xef\xbb\xbf\xff" + bytes(500_000) + b"\xfe!"))
     assert played(Job(path=str(tmp_path), format="text", encoding="utf-16")) == (
         [b"\xef\xbb\xbf\xff\xfe!"],

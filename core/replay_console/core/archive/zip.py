@@ -53,7 +53,7 @@ def _open(stored: StoredFile, entry: ZipInfo, *, is_cut: bool) -> Content:
         if _local_header(file) is None:
             raise BadZipFile("its header is damaged")
         content = ZipExtFile(file, "r", entry, close_fileobj=True)
-    except (BadZipFile, NotImplementedError, ArchiveError) as error:
+    except (BadZipFile, NotImplementedError, ArchiveError, ValueError) as error:  # the last for a bad offset
         file.close()
         raise ArchiveError(f"it cannot be unpacked: {error}") from error
 
