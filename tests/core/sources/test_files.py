@@ -12,7 +12,7 @@ from replay_console.core import Job, JobError, play
 from replay_console.core.cursor import Cursor, Mark
 from replay_console.core.readers.base import Records, SeekingReader
 from replay_console.core.readers.formats import Formats
-from replay_console.core.sources import files
+from replay_console.core.sources import file_fingerprints
 from replay_console.core.sources.choice import open_source
 from replay_console.core.timeline.timeline import Timeline
 from tests.support.archives import outcome_of, played, records, write_lines
@@ -83,7 +83,7 @@ def test_a_large_file_is_checksummed_beside_the_run_and_a_resume_goes_on_with_it
     job = Job(path=write_lines(tmp_path / "a.jsonl", records(1_000_000)))
     with open_source(job) as source:
         whole = source.fingerprints()
-    monkeypatch.setattr(files, "_CHECKSUMMED_AT_ONCE", 1)
+    monkeypatch.setattr(file_fingerprints, "_CHECKSUMMED_AT_ONCE", 1)
     with open_source(job) as source:
         source.close()
         partly = source.fingerprints()

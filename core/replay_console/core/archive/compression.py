@@ -49,9 +49,7 @@ def _decompressor(compression: str) -> tuple[Any, Any]:
 
         return lzma.LZMADecompressor(), lzma.LZMAError
     zstd = import_module(ZSTD_MODULE)
-    options = {
-        zstd.DecompressionParameter.window_log_max: 31
-    }  # for `zstd --long`; only what is used is allocated
+    options = {zstd.DecompressionParameter.window_log_max: 31}  # the most that `zstd --long` writes
     return zstd.ZstdDecompressor(options=options), zstd.ZstdError
 
 
@@ -134,9 +132,8 @@ class Inflater:
         again, salvaged = Inflater(self._read, b"", self._compression), bytearray()
         with suppress(ArchiveError):
             while (gap := self._inflated - again._inflated) > -size - _THREAD_BLOCK:
-                if not (
-                    block := again._next_block(_SKIPPING_STEP if gap > _THREAD_BLOCK else _SALVAGING_STEP)
-                ):
+                step = _SKIPPING_STEP if gap > _THREAD_BLOCK else _SALVAGING_STEP
+                if not (block := again._next_block(step)):
                     break
                 salvaged += block[max(gap, 0) :]
         return bytes(salvaged)

@@ -47,10 +47,8 @@ class _Match(NamedTuple):
 
     @property
     def is_pipe(self) -> bool:
-        return self.status is not None and stat.S_IFMT(self.status.st_mode) not in (
-            stat.S_IFREG,
-            stat.S_IFDIR,
-        )
+        kind = self.status and stat.S_IFMT(self.status.st_mode)
+        return kind not in (None, stat.S_IFREG, stat.S_IFDIR)
 
 
 def find_files(job: Job, *, as_in_0_1: bool = False) -> list[ArchiveFile]:

@@ -35,12 +35,8 @@ def list_tar(stored: StoredFile, *, salvage: bool, as_in_0_1: bool) -> Listing:
         except (tarfile.TarError, ArchiveError) as error:
             damage = f"the tar file is cut short or damaged: {error}"
         archive.length = stream.offset
-        if (
-            damage
-            and stream.starts_compressed()
-            and not (salvage or as_in_0_1)
-            and (garbled := _damage_in(stream))
-        ):
+        must_check = damage and stream.starts_compressed() and not (salvage or as_in_0_1)
+        if must_check and (garbled := _damage_in(stream)):
             entries = [entry for entry in entries if _end_of(entry) <= garbled.sound_bytes]
             damage = str(garbled.with_advice())
     contents: dict[str, tarfile.TarInfo | None] = {}

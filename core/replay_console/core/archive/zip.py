@@ -15,9 +15,8 @@ from replay_console.core.archive.stored import StoredFile
 from replay_console.core.errors import ArchiveError
 
 _SIGNATURE, _SIZES_SIGNATURE = b"PK\x03\x04", b"PK\x07\x08"
-_LOCAL_HEADER = struct.Struct(
-    "<6xHH4xLLLHH"
-)  # flags, method, checksum, both sizes, lengths of name and extra
+# Flags, method, checksum, both sizes, and the lengths of the name and the extra field.
+_LOCAL_HEADER = struct.Struct("<6xHH4xLLLHH")
 _ENCRYPTED, _SIZES_FOLLOW = 1, 8
 _UNKNOWN_SIZE = 2**62
 _STEP = 16 * 1024

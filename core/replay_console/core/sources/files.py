@@ -1,19 +1,14 @@
 """The source for files, folders, globs, pipes, buckets and URLs."""
 
-import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import wait
 from contextlib import closing, suppress
-from itertools import accumulate
-
-from msgspec.structs import replace
 
 from replay_console.core.archive.checksums import CheckedPipe, ChecksumChecks
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.names import is_url
 from replay_console.core.archive.paths import find_files, names_a_pipe
 from replay_console.core.archive.rotation import is_compressed_name
-from replay_console.core.archive.stored import StoredFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.unpacking import is_zip
 from replay_console.core.batch import Batch
@@ -24,14 +19,13 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
 from replay_console.core.sources.batching import Block, Part
+from replay_console.core.sources.file_fingerprints import FullComparison, fingerprint_of, samples_match
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.plugins import load_plugin, plugin_names
-from replay_console.core.system.storing import encodable
 from replay_console.core.system.workers import Workers
 
 _WAIT_SECONDS = 0.05
-_CHECKSUMMED_AT_ONCE = 64 * 1024 * 1024  # bytes; the rest are read on a thread, beside the run
 
 
 class FileSource(Source):
@@ -42,8 +36,7 @@ class FileSource(Source):
         self._formats = Formats(job)
         self._awaits_checksums = not job.salvage
         self._checks = ChecksumChecks()
-        self._checksums: dict[StoredFile, tuple[int, int]] = {}  # as in Fingerprint.checksum
-        self._is_closed = False
+        self._comparison = FullComparison()
         if job.follow and any(map(is_url, job.paths)):
             raise JobError("a bucket or URL cannot be followed; play it without --follow", "follow")
         self._use(find_files(job))
@@ -120,44 +113,21 @@ class FileSource(Source):
         return not file.is_pipe and (is_compressed_name(file.name) or is_zip(file.stored.name, self.job))
 
     def fingerprint(self, part: Part) -> Fingerprint:
-        file = self._files[part.id]
-        stored = file.stored
-        return Fingerprint(
-            encodable(file.name), file.member, stored.size, stored.digest(stored.size), stored.modified
-        )
+        return fingerprint_of(self._files[part.id])
 
     def fingerprints(self) -> list[Fingerprint]:
-        fingerprints = super().fingerprints()
-        work = self._add_checksums(fingerprints)
-        if any(total >= _CHECKSUMMED_AT_ONCE for total in accumulate(work)):
-            threading.Thread(target=sum, args=(work,), name="fingerprint", daemon=True).start()
-        return fingerprints
-
-    def _add_checksums(self, fingerprints: list[Fingerprint]) -> Iterator[int]:
-        """Yields how many bytes each step has read."""
-        ids: dict[StoredFile, int] = {}  # the first member of a zip or tar file stands for all of them
-        for id, file in enumerate(self._files):
-            if ids.setdefault(file.stored, id) == id and file.stored in self._checksums:
-                fingerprints[id] = replace(fingerprints[id], checksum=self._checksums[file.stored])
-        for stored, id in ids.items():
-            for checksum in stored.checksums(*fingerprints[id].checksum, stored.size):
-                step = checksum[0] - fingerprints[id].checksum[0]
-                fingerprints[id] = replace(fingerprints[id], checksum=checksum)
-                yield step
-                if self._is_closed:
-                    return
+        return self._comparison.fingerprints(self._files)
 
     def resume_with(self, known: Sequence[Fingerprint]) -> None:
         """A run that release 0.1 began keeps that release's list and order of files."""
-        if not _are_as_known(self._files, known) and _are_as_known(
-            old := find_files(self.job, as_in_0_1=True), known
-        ):
-            self._use(old)
+        if not samples_match(self._files, known):
+            as_released = find_files(self.job, as_in_0_1=True)
+            self._use(as_released if samples_match(as_released, known) else self._files)
 
     def change_since(self, part: Part, known: Fingerprint, *, is_finished: bool) -> str | None:
         """A file may be renamed or moved, and one that is not finished may grow."""
         file = self._files[part.id]
-        if not (_are_as_known([file], [known]) and self._has_same_checksum(file.stored, known)):
+        if not (samples_match([file], [known]) and self._comparison.matches(file.stored, known)):
             return f"{file.name} has changed since it was made"
         if file.stored.size > known.size and is_finished:
             return f"{file.name} has grown since it was played; --follow reads files that grow"
@@ -170,15 +140,6 @@ class FileSource(Source):
         self._files, self._stop_jumps = jumps.files, jumps.close
         self._awaits_checksums = False
 
-    def _has_same_checksum(self, stored: StoredFile, known: Fingerprint) -> bool:
-        """Only a file whose modification time has changed is read again."""
-        if not known.checksum[0]:
-            return True
-        self._checksums[stored] = known.checksum
-        return stored.modified == known.modified or known.checksum in stored.checksums(
-            0, 0, known.checksum[0]
-        )
-
     def head(self, part: Part) -> bytes:
         if part.size:
             with suppress(ArchiveError, JobError), closing(self._files[part.id].open(self.job)) as stream:
@@ -186,7 +147,7 @@ class FileSource(Source):
         return b""
 
     def close(self) -> None:
-        self._is_closed = True
+        self._comparison.close()
         self._checks.close()
         self._stop_jumps()
 
@@ -196,10 +157,3 @@ def _option_needing_times(job: Job) -> str | None:
     given = [name for name in job.given(options()) if options()[name].about.needs_times or name == "speed"]
     given += ["window"] * (job.window is not None and not str(job.window).strip().isdigit())
     return given[0] if given and not job.has_timestamp else None
-
-
-def _are_as_known(files: Sequence[ArchiveFile], known: Sequence[Fingerprint]) -> bool:
-    return len(files) == len(known) and all(
-        (file.member, file.stored.digest(was.size)) == (was.member, was.digest)
-        for file, was in zip(files, known, strict=True)
-    )

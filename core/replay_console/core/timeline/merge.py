@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
-from replay_console.core.events import FileReport
 from replay_console.core.sources.base import NEVER
+from replay_console.core.sources.batching import fails_a_file
 
 _FILES_IN_A_BATCH = 200
 
@@ -36,15 +36,11 @@ def in_sequence(files: Iterable[tuple[bool, Generator[Batch]]]) -> Iterator[Batc
             for batch in batches:
                 held.append(batch)
                 size += batch.size if is_small else BLOCK_SIZE
-                if size >= BLOCK_SIZE or len(held) >= 2 * _FILES_IN_A_BATCH or _fails_a_file(batch):
+                if size >= BLOCK_SIZE or len(held) >= 2 * _FILES_IN_A_BATCH or fails_a_file(batch):
                     yield _together(held)
                     held, size = [], 0
     if held:
         yield _together(held)
-
-
-def _fails_a_file(batch: Batch) -> bool:
-    return any(isinstance(report, FileReport) and report.error for report in batch.reports)
 
 
 def _together(batches: Sequence[Batch]) -> Batch:

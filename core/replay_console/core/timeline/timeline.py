@@ -118,7 +118,10 @@ class Timeline:
             yield from self.unsorted(cursor)
 
     def unsorted(self, cursor: Cursor, *, inline: bool = False) -> Generator[Batch]:
-        """The files in turn, or merged by time, and not yet sliced."""
+        """The files in turn, or merged by time, and not yet sliced.
+
+        `inline` is for a look before the run: it starts no workers, and waits for no checksum.
+        """
         numbering = Numbering(cursor)
         finished = (file_id for file_id in self._order[: cursor.opened] if file_id not in cursor.positions)
         if skipped := sum(self.parts[file_id].size for file_id in finished):

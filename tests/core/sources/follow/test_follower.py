@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from replay_console.core.archive.paths import find_files
 from replay_console.core.cursor import Cursor
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
@@ -32,7 +33,7 @@ class Player:
         self._start()
 
     def _start(self):
-        self.batches = follower.follow(self.job, self.cursor, Workers(1))
+        self.batches = follower.follow(self.job, self.cursor, Workers(1), find_files(self.job))
 
     def resume(self):
         self.batches.close()

@@ -14,6 +14,7 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
+from replay_console.core.sources.batching import fails_a_file
 from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
@@ -28,9 +29,7 @@ _MOST_OPEN = 128  # the others are opened again when they change
 _CLOCK_TICK = 20 * MILLISECOND  # by which a file's time may lag the clock
 
 
-def follow(
-    job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[ArchiveFile] | None = None
-) -> Generator[Batch]:
+def follow(job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[ArchiveFile]) -> Generator[Batch]:
     """Never ends. --from-end starts at the sizes in `at_start`, the files as listed when the job began."""
     with closing(_Follower(job, cursor, workers)) as follower:
         if cursor.followed is None:
@@ -49,14 +48,9 @@ class _Follower:
         self._open: dict[Log, None] = {}  # the one that has been quiet longest comes first
         self._ready = {self._logs.by_id[id] for id in cursor.positions}
 
-    def begin(self, at_start: Sequence[ArchiveFile] | None) -> Batch:
+    def begin(self, at_start: Sequence[ArchiveFile]) -> Batch:
         entries = self._changes.entries([])
-        if not self._job.from_end:
-            old_sizes = {}
-        elif at_start is None:
-            old_sizes = {entry.path: entry.signature[0] for entry in entries}
-        else:
-            old_sizes = {os.path.abspath(file.stored.name): file.size for file in at_start}
+        old_sizes = {os.path.abspath(file.stored.name): file.size for file in at_start if self._job.from_end}
         batch = self._scan_result(self._logs.begin(entries, old_sizes))
         self._changes.wait()  # starts the watch, so that it sees what happens while the old lines play
         batch.checkpoint_first = True  # even with no file, so that a resume does not begin again
@@ -168,10 +162,8 @@ class _Follower:
 
     def _ended(self, log: Log, batch: Batch) -> Batch:
         """Save where the log ended. If its file grows later, it goes on from there, unless it failed."""
-        has_failed = any(isinstance(report, FileReport) and report.error for report in batch.reports)
-        is_final = (
-            has_failed and log.known.inode is not None and not (log.tail and log.tail.file.content.damage)
-        )
+        may_recover = log.known.inode is None or bool(log.tail and log.tail.file.content.damage)
+        is_final = fails_a_file(batch) and not may_recover
         log.known = replace(
             log.known,
             final=self._numbering.cursor.positions.get(log.id, log.known.final or Position()),
