@@ -459,6 +459,14 @@ def test_from_end_on_a_table_reads_the_header_and_starts_at_a_line(follow, rows)
     player.expect(b'{"id":"1","v":"half"}\n{"id":"2","v":"new"}')
 
 
+def test_from_end_knows_the_line_numbers_after_a_large_file(follow):
+    append("a.jsonl", b"\xef\xbb\xbf" + lines(0, 500_000))
+    player = follow("a.jsonl", from_end=True)
+    player.expect()
+    append("a.jsonl", lines(7))
+    assert list(wait_until(player.pull).lines) == [500_001]
+
+
 def test_a_checkpoint_wins_over_from_end(follow):
     append("a.jsonl", lines(0, 1000))
     player = follow("*.jsonl", from_end=True)

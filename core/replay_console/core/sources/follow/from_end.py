@@ -8,12 +8,15 @@ from msgspec.structs import replace
 
 from replay_console.core.archive.stream import BLOCK_SIZE, Stream
 from replay_console.core.cursor import Position
+from replay_console.core.readers.base import count_of
 from replay_console.core.sources.follow.log import Log
 from replay_console.core.sources.follow.log_file import LogFile, open_log_file
 from replay_console.core.sources.follow.tail import GrowingFile, LogReader
 
 _LINE_FORMATS = ("jsonl", "text", "csv", "tsv", "capture")
 _WORTH_A_JUMP = 4 * 1024 * 1024  # bytes
+_COUNTED_AT_ONCE = 1024 * 1024
+_MOST_COUNTED = 2 * 1024**3  # counting more would hold up the new lines for seconds
 
 
 def positions_to_end(log: Log, reader: LogReader) -> Iterator[Position]:
@@ -47,10 +50,18 @@ def _positions(log: Log, content: LogFile, reader: LogReader) -> Iterator[Positi
             if batch:
                 position = batch.origins[-1].position_after(batch.ordinals[-1])
                 if may_jump and position.before_mark == position.record:
-                    offset = limit - len(BOM_UTF8) * head.startswith(BOM_UTF8)
-                    yield replace(position, mark=replace(position.mark, offset=offset))
+                    yield from _jump(position, content, limit, len(BOM_UTF8) * head.startswith(BOM_UTF8))
                     return
             yield position
+
+
+def _jump(position: Position, content: LogFile, end: int, mark_length: int) -> Iterator[Position]:
+    """Counts the lines up to `end` without parsing them. Only the last position is the new one."""
+    line = position.mark.line
+    for start in range(position.mark.offset + mark_length, min(end, _MOST_COUNTED), _COUNTED_AT_ONCE):
+        line += count_of(b"\n", content.read(start, min(_COUNTED_AT_ONCE, end - start)))
+        yield position
+    yield replace(position, mark=replace(position.mark, offset=end - mark_length, line=line))
 
 
 def _last_line_end(content: LogFile, limit: int, *, is_wide: bool) -> int:
