@@ -5,7 +5,7 @@ from importlib.metadata import files, requires, version
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from PyInstaller.utils.hooks import collect_data_files, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from replay_console.core.archive.compression import ZSTD_MODULE
 from replay_console.core.nats.local_server import find_server
@@ -21,7 +21,7 @@ our_modules = [
     for path in root.rglob("*.py")
 ]
 UNUSED_MODULES = [
-    "hypothesis", "mypy", "pytest", "setuptools", "tkinter", "PIL", "pygments", "readline",
+    "hypothesis", "mypy", "duckdb", "pyarrow", "pytest", "setuptools", "tkinter", "PIL", "pygments", "readline",
     "numpy.f2py", "numpy.fft", "numpy.random", "numpy.polynomial", "numpy.testing", "pydoc_data", "unittest",
     "pyqtgraph.examples", "pyqtgraph.opengl", "PySide6.QtNetwork", "PySide6.QtQml", "PySide6.QtQuick",
 ]
@@ -40,9 +40,10 @@ analysis = Analysis(
     datas=[
         *collect_data_files("replay_console.resources"),
         *copy_metadata("replay-console"),
+        *collect_data_files("grpc_tools", includes=["**/*.proto"]),
         (str(roots[0] / "replay_console" / "core" / "__init__.pyi"), "replay_console/core"),
     ],
-    hiddenimports=[*our_modules, ZSTD_MODULE],
+    hiddenimports=[*our_modules, ZSTD_MODULE, "arro3.core", "cramjam", *collect_submodules("fastavro")],
     excludes=UNUSED_MODULES,
 )
 

@@ -114,6 +114,7 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
         path=changed(job.path, True)
         if isinstance(job.path, str)
         else [changed(one, True) for one in job.path],
+        codec=f"protobuf:{changed(job.protobuf[0])}:{job.protobuf[1]}" if job.protobuf else job.codec,
         ports=Ports(outputs) if outputs else Job().ports,
         **{name: changed(getattr(job, name)) for name in names},
     )

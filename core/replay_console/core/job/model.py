@@ -125,7 +125,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     format: Annotated[Text, About("source", "FORMAT",
         "How to read the files. Default: by extension.", choices="readers")] = None
     select: Annotated[Text, About("source", "PATH",
-        "Where the records are: JSONPath for JSON, an element name or path for XML.")] = None
+        "Where the records are: JSONPath for JSON, an element's name or path for XML, or a sheet.")] = None
     encoding: Annotated[Text, About("source", "NAME",
         "The files' text encoding. Default: UTF-8.")] = None
     delimiter: Annotated[Text, About("source", "TEXT",
@@ -144,6 +144,11 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "Send a table's comments, repeated headers and footer as rows too.")] = False
     record_start: Annotated[Text, About("source", "REGEX",
         "In text, lines that do not match join the record before them.")] = None
+    parse: Annotated[Text, About("source", "FORMAT|REGEX",
+        "Give text lines fields: clf, syslog, logfmt, cri, or a regular expression with named groups.",
+        excludes=("codec",), replaces=("codec",))] = None
+    codec: Annotated[Text, About("source", "CODEC",
+        "Give binary payloads fields: msgpack, or protobuf:FILE:MESSAGE.", replaces=("parse",))] = None
     skip: Annotated[int, About("source", "N",
         "Leave out the first N records.", least=0, affects="messages")] = 0
     limit: Annotated[Count, About("source", "N",
@@ -316,6 +321,13 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     @property
     def has_timestamp(self) -> bool:
         return self.timestamp is not None or self.timestamp_pattern is not None
+
+    @property
+    def protobuf(self) -> tuple[str, str] | None:
+        """The file and the message that `codec` names."""
+        kind, _, rest = (self.codec or "").partition(":")
+        file, _, message = rest.rpartition(":")
+        return (file, message) if kind.lower() == "protobuf" and file and message else None
 
     def is_given(self, name: str) -> bool:
         return bool(getattr(self, name) != getattr(_BLANK, name))

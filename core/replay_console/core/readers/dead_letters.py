@@ -71,7 +71,7 @@ class DeadLetterReader(Reader):
     def _reread(self, line: bytes) -> list[Records]:
         letter = msgspec.json.decode(line, type=_Letter)
         data = letter.base64 if letter.text is None else letter.text.encode()
-        if letter.format == "message":
+        if letter.format == "message" or (data and load_plugin("readers", letter.format).binary):
             return [letter.as_message(data)]
         if not data:
             raise ArchiveError(f"the letter holds no text: {letter.error}")

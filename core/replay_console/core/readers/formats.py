@@ -58,6 +58,8 @@ class Formats:
         """
         if self._job.format is not None:
             return self._job.format.lower()
+        if self._job.parse is not None or self._job.codec is not None:
+            return self._format_to_decode(stream)
         extension = extension_of(stream.name)
         named = _format_with(extension)
         if named is not None and load_plugin("readers", named).binary:
@@ -96,6 +98,13 @@ class Formats:
             return None
         lines = "--format text sends its lines as they are, or " if likely in ("csv", "tsv", "xml") else ""
         return f"it looks like {_LOOKS[likely]}; {lines}try --format {likely}"
+
+    def _format_to_decode(self, stream: Stream) -> str | None:
+        """With --parse or --codec, a file's name does not count."""
+        head, is_waiting = telling_head(stream)
+        if is_waiting and b"\n" not in head.lstrip():
+            return None
+        return _recognised(head, _KNOWN_BY_CONTENT) or ("raw" if self._job.parse is None else "text")
 
     @property
     def _wants_text(self) -> bool:

@@ -12,6 +12,9 @@ _INDENTED_JSON = re.compile(rb'\s*(?:\[\s*\n\s*\{|\{[ \t\r]*\n\s*")')
 _UNINDENTED_TEXT = re.compile(rb'\n[^\s{}\[\]"]')
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
 _BINARY_KINDS = {
+    rb"PAR1\x15": "a Parquet file; give --format parquet",
+    rb"Obj\x01": "an Avro file; give --format avro",
+    rb"PK\x03\x04.*?xl/|\xd0\xcf\x11\xe0": "a workbook or another Office file; try --format xlsx",
     rb"PK\x03\x04": "a zip file, which is unpacked only if its name ends in .zip",
     rb".{257}ustar[ \0]": "a tar file, which is unpacked only if its name ends in .tar",
     rb"SQLite format 3\0": "an SQLite database; export its rows as CSV or JSON",
@@ -37,7 +40,11 @@ def binary_kind(head: bytes) -> str | None:
     start = head[:1024].strip(b"\0")
     # Logs do use a few control characters, such as FIX's separator, but they do not use many kinds of them.
     kinds = set(start.translate(None, _NOT_CONTROL))
-    return "binary data" if len(kinds) > 3 and not _WIDE_TEXT.match(head) else None
+    return (
+        "binary data; --format raw sends each file as one message"
+        if len(kinds) > 3 and not _WIDE_TEXT.match(head)
+        else None
+    )
 
 
 def holds_json_lines(head: bytes) -> bool:

@@ -11,6 +11,7 @@ from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import BEGINNING, TABLE_OPTIONS, Reader, Records, too_long
+from replay_console.core.readers.cri import PartialLines
 from replay_console.core.readers.lines import LineBlock, line_blocks, text_fault, without_blanks
 from replay_console.core.readers.unparsed import unparsed_where_allowed
 from replay_console.core.system.user_pattern import UserPattern
@@ -39,6 +40,8 @@ class TextReader(Reader):
             found = (block.records(self.max_record_size, fault) for block in blocks)
         else:
             found = _Entries(self._record_start, self.max_record_size, fault).read(stream, start, blocks)
+        if (self.job.parse or "").lower() == "cri":
+            found = PartialLines(self.max_record_size).joined(found)
         if self._record_start is not None and not start.offset:
             head = stream.peek().decode(errors="replace").split("\n")[:-1]
             if len(head) > 1 and not self._record_start.run(_matching, head):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Generic, TypeVar
 
@@ -9,6 +10,13 @@ from replay_console.core.batch import Batch
 from replay_console.core.serializers.base import Serializer
 
 T = TypeVar("T")
+
+
+def with_fields_for_binary(batch: Batch) -> Batch:
+    """These formats cannot hold the payloads that --codec reads, so they get the fields."""
+    if batch and batch.fields and (decoder := batch.origins[0].decoder) and decoder.encodes_mapped:
+        return replace(batch, payloads=batch.fields, fields=None, plain=None)
+    return batch
 
 
 class ConvertingSerializer(Serializer, Generic[T]):
@@ -23,6 +31,7 @@ class ConvertingSerializer(Serializer, Generic[T]):
 
     def converted(self, batch: Batch) -> tuple[dict[int, T], dict[int, str]]:
         """By index: the converted records, and why each of the others could not be converted."""
+        batch = with_fields_for_binary(batch)
         if batch.payloads is not self._payloads:
             converted, errors = {}, {}
             for index, row in enumerate(zip(batch.payloads, batch.plain or repeat(False), strict=False)):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from replay_console.core.batch import Batch
 from replay_console.core.serializers.base import Revision
-from replay_console.core.serializers.converting import ConvertingSerializer
+from replay_console.core.serializers.converting import ConvertingSerializer, with_fields_for_binary
 from replay_console.core.serializers.values import Value, as_text, parts
 
 MOST_COLUMNS = 16_384  # what a spreadsheet holds; each column adds a cell to every row
@@ -68,6 +68,7 @@ class CsvSerializer(ConvertingSerializer[Cells]):
         return b"".join(self.encode_in_pieces(batch))
 
     def encode_in_pieces(self, batch: Batch) -> Iterable[bytes]:
+        batch = with_fields_for_binary(batch)
         records = self.converted(batch)[0]
         columns, self._revision = None, None
         rows: list[Iterable[str]]

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from msgspec.structs import replace
 
 from replay_console.core.batch import OUT_OF_ORDER, UNSTAMPED, Batch, Origin
+from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Records
+from replay_console.core.readers.decoders.choice import decoder_for
 from replay_console.core.sources.subject_filter import SubjectFilter
 
 if TYPE_CHECKING:
@@ -52,6 +54,7 @@ class Batcher:
         """Raises JobError."""
         self._job = job
         self._only = SubjectFilter(job.only) if job.only else None
+        self._decoder = decoder_for(job)
         self._stamps = None
         if job.has_timestamp:
             from replay_console.core.stamps.finder import Stamps
@@ -69,7 +72,7 @@ class Batcher:
 
         `blocks` starts at the position's mark. A JobError fails only this part, except in a sample.
         """
-        progress = _Pass(self._job, self._stamps, part, position)
+        progress = _Pass(self._job, self._decoder, self._stamps, part, position)
         error: Exception | None = None
         try:
             with closing(blocks):
@@ -90,8 +93,11 @@ class Batcher:
 class _Pass:
     """One pass through one part."""
 
-    def __init__(self, job: Job, stamps: "Stamps | None", part: Part, position: Position) -> None:
+    def __init__(
+        self, job: Job, decoder: Decoder | None, stamps: "Stamps | None", part: Part, position: Position
+    ) -> None:
         self._job = job
+        self._decoder = decoder
         self._stamps = stamps
         self._part = part
         self._first_wanted, is_old = position.record, position.is_from_first_release
@@ -106,8 +112,13 @@ class _Pass:
 
     def batch(self, block: Block) -> Batch:
         records, before, count = block.records, self._position, len(block.records.payloads)
+        fields = None
+        if self._decoder is not None and count:
+            fields, errors = self._decoder.decode(records.payloads)
+            records.errors, records.plain = errors | records.errors, [True] * count
         batch = Batch(
             payloads=records.payloads,
+            fields=fields,
             lines=records.lines,
             ordinals=range(before.record, before.record + count),
             errors=self._errors(records),
@@ -136,6 +147,7 @@ class _Pass:
             position=before,
             end=self._position,
             prologue=records.prologue,
+            decoder=self._decoder,
         )
         batch.origins = [origin] * count
         played = self._first_wanted - before.record
@@ -172,7 +184,9 @@ class _Pass:
         self, finder: "Stamps", batch: Batch, stamps: list[int | None], records: Records
     ) -> None:
         rows = [index for index, stamp in enumerate(stamps) if stamp is None]
-        for index, text in zip(rows, finder.texts([batch.documents[index] for index in rows]), strict=True):
+        for index, text in zip(
+            rows, finder.texts([finder.records_of(batch)[index] for index in rows]), strict=True
+        ):
             if text not in (b"", b"null", b'""') and not self._has_quoted_stamp:
                 self._has_quoted_stamp = True
                 finder.unreadable = shown = text[:60].decode(errors="replace").strip('"')
@@ -193,7 +207,7 @@ class _Pass:
                         rough[row] = time
                     self._time = exact[-1]
                     return
-            stamps = self._stamps.read(batch.documents, near, self._part.modified)
+            stamps = self._stamps.read(self._stamps.records_of(batch), near, self._part.modified)
         elif records.times is not None:
             stamps = list(records.times)
         else:

@@ -26,6 +26,8 @@ class Retime(Stage):
 
     def at_send(self, batch: Batch, now: int) -> Batch:
         """A record with no readable stamp stays as it is."""
+        if batch.fields is not None and self._stamps.pattern is None:
+            return batch.with_documents(self._records(batch.fields, now))
         if self._wrap is None and not self._is_windowed:
             return replace(batch, payloads=self._records(batch.payloads, now))
         return replace(batch, payloads=[self._message(payload, now) for payload in batch.payloads])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import json
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.fields import spelled_in
 from replay_console.core.stages.jq.evaluation import Evaluation
 from replay_console.core.stages.jq.library import Result, Unfinished
@@ -122,6 +123,21 @@ def _keys_as_named(batch: Batch, values: Sequence[bytes], names: tuple[str, ...]
     return values
 
 
+def _encoded(batch: Batch, results: list[bytes], decoder: Decoder) -> Batch:
+    """With --codec, an object goes out in that codec, a string as text, and any other result as JSON."""
+    payloads, errors = list(batch.payloads), {}
+    for index, result in enumerate(results):
+        try:
+            if result.startswith(b"{"):
+                payloads[index] = decoder.encode(payloads[index], result)
+            else:
+                payloads[index] = json.decode(result).encode() if result.startswith(b'"') else result
+        except ValueError as error:
+            errors[index] = str(error)
+    batch.payloads, batch.fields = payloads, results
+    return batch.without(errors)
+
+
 def _mapped(batch: Batch, results: list[Any], given: int) -> Batch:
     mapped, payloads = batch[:], results
     if given or set(map(type, results)) != {bytes}:
@@ -132,6 +148,8 @@ def _mapped(batch: Batch, results: list[Any], given: int) -> Batch:
             own = b"" if batch.parts is None else batch.parts[0]
             split = [b"%b.%d" % (own, given + part) for part in range(len(groups[0]))]
             mapped.parts = [*split, *(mapped.parts or ())[len(split) :]]
+    if mapped.fields is not None and (decoder := mapped.origins[0].decoder) and decoder.encodes_mapped:
+        return _encoded(mapped, payloads, decoder)
     if mapped.plain is not None:  # text that is still a string stays text
         mapped.plain = [was and text[:1] == b'"' for was, text in zip(mapped.plain, payloads, strict=True)]
         rows = zip(mapped.plain, payloads, strict=True)

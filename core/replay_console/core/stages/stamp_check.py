@@ -24,7 +24,7 @@ class StampCheck(Stage):
         for batch in batches:
             if batch and self._stamps is not None:
                 flags = batch.stamp_flags or [0] * len(batch)
-                rows = enumerate(zip(self._stamps.texts(batch.payloads), flags, strict=True))
+                rows = enumerate(zip(self._stamps.texts(self._stamps.records_of(batch)), flags, strict=True))
                 lost = [row for row, (text, flag) in rows if flag != UNSTAMPED and text in (b"", b"null")]
                 if is_first and lost and len(lost) == len(batch) - flags.count(UNSTAMPED):
                     raise JobError(self._error, "retime")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from time import time_ns
 
+from replay_console.core.batch import Batch
 from replay_console.core.batch.fields import Field
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
@@ -45,6 +46,10 @@ class Stamps:
         ]
         self._bound = next((times.pop() for times in moments if len(times) == 1), None)
         self._previous_file: tuple[int, int] | None = None  # its modification time and first stamp
+
+    def records_of(self, batch: Batch) -> Sequence[bytes]:
+        """A pattern searches the record's own text, even if --parse has given it fields."""
+        return batch.documents if self.pattern is None else batch.payloads
 
     def texts(self, documents: Sequence[bytes]) -> Sequence[bytes]:
         """Each record's stamp as it is spelled there; empty where it has none."""

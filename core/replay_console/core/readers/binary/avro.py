@@ -1,0 +1,45 @@
+"""Avro container files: each record is a JSON value."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import ArchiveError
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import TEXT_OPTIONS, Records, SeekingReader
+from replay_console.core.readers.binary.rows import damage_reported, json_of, numbered_rows
+from replay_console.core.system.extras import require_extra
+
+
+class AvroReader(SeekingReader):
+    """A mark is the offset of one of the file's blocks, and its line counts records."""
+
+    extensions = (".avro",)
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse("select", *TEXT_OPTIONS, reading="Avro")
+        require_extra("avro", "fastavro", "Avro", "format")
+
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        return head.startswith(b"Obj\x01")
+
+    def read_file(self, file: IO[bytes], start: Mark) -> Iterator[Records]:
+        from fastavro import block_reader
+
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        with damage_reported("Avro"):
+            blocks = block_reader(file)
+            end = start if start.offset else Mark(file.tell())
+            file.seek(end.offset)
+            for block in blocks:
+                payloads = list(map(json_of, block))
+                first, end = end.line, Mark(file.tell(), end.line + len(payloads))
+                yield numbered_rows(
+                    payloads, range(first, end.line), end, end.offset / size, self.max_record_size
+                )
+        if end.offset < size:
+            raise ArchiveError("the file is cut short", end.line)

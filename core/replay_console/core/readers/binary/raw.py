@@ -1,0 +1,35 @@
+"""--format raw: each file is one message."""
+
+from collections.abc import Iterator
+
+from replay_console.core.archive.stream import Stream
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import JobError
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import TEXT_OPTIONS, Reader, Records, too_long
+from replay_console.core.readers.json.syntax import is_not_json
+
+
+class RawReader(Reader):
+    binary = True
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse("select", *TEXT_OPTIONS, reading="whole files")
+        if job.follow:
+            raise JobError(
+                "--format raw cannot be followed, since nothing says when a file is whole", "follow"
+            )
+
+    def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
+        if start.state is not None:
+            return
+        content, errors = bytearray(), {}
+        for block in stream.blocks():
+            content += block
+            if len(content) > self.max_record_size:
+                errors[0], content = too_long(bytes(content), self.max_record_size), bytearray()
+                break
+            yield Records()
+        payload, end = bytes(content), Mark(stream.offset, state="sent")
+        yield Records(payloads=[payload], lines=[1], errors=errors, plain=[is_not_json(payload)], end=end)

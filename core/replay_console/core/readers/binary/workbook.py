@@ -1,0 +1,136 @@
+"""Spreadsheets: each row of one sheet is a JSON object, keyed by its header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Any
+
+from replay_console.core.cursor import Mark
+from replay_console.core.errors import JobError
+from replay_console.core.job.model import Job
+from replay_console.core.readers.base import TEXT_OPTIONS, Records, SeekingReader
+from replay_console.core.readers.binary.rows import damage_reported, json_of, numbered_rows
+from replay_console.core.readers.table.columns import distinct_keys
+from replay_console.core.readers.table.cutter import Piece, RowBlock
+from replay_console.core.readers.table.detection import Detector
+from replay_console.core.readers.table.dialect import Dialect
+from replay_console.core.readers.table.footer import Footer
+from replay_console.core.system.extras import require_extra
+from replay_console.core.system.units import counted
+
+_BATCH_ROWS = 1024
+_SAMPLE_ROWS, _FOOTER_ROWS = 1000, 12
+_EXACT_INTEGERS = 2**53
+_SIGNATURE = re.compile(rb"PK\x03\x04.*?(?:xl/|opendocument\.spreadsheet)", re.DOTALL)
+
+Row = list[Any]
+
+
+class WorkbookReader(SeekingReader):
+    """A mark's offset counts the sheet's rows. The library holds the whole sheet in memory."""
+
+    extensions = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.refuse(*sorted(set(TEXT_OPTIONS) - {"no_header", "all_rows"}), reading="a workbook")
+        require_extra("xlsx", "python_calamine", "a workbook", "format")
+
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        return _SIGNATURE.match(head) is not None
+
+    def read_file(self, file: IO[bytes], start: Mark) -> Iterator[Records]:
+        notes: list[str] = []
+        with damage_reported("a workbook"):
+            sheet = self._sheet(file, notes)
+        if sheet is None:
+            return
+        height = sheet.end[0] + 1
+        keys, top, stop = (None, 0, height) if self.job.no_header else self._layout(sheet, height, notes)
+        yield Records(notes=notes * (not start.offset), share_read=0)
+        first = max(top, start.offset)
+        rows = enumerate(_rows(sheet, first, stop), first + 1)
+        while some := list(islice(rows, _BATCH_ROWS)):
+            filled = {line: row for line, row in some if any(cell not in (None, "") for cell in row)}
+            payloads = [json_of(row if keys is None else _keyed(keys, row)) for row in filled.values()]
+            end = Mark(some[-1][0], some[-1][0] + 1)
+            yield numbered_rows(payloads, list(filled), end, end.offset / height, self.max_record_size)
+
+    def _sheet(self, file: IO[bytes], notes: list[str]) -> Any:
+        """The selected one, else the first that is visible and not empty."""
+        from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+        workbook, wanted = CalamineWorkbook.from_filelike(file), self.job.select
+        sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        if wanted is None:
+            names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        elif not (names := [sheet.name for sheet in sheets if sheet.name.casefold() == wanted.casefold()]):
+            known = ", ".join(repr(sheet.name) for sheet in sheets)
+            raise JobError(f"it has no sheet {wanted!r}, only {known}", "select")
+        loaded = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        found = next((sheet for sheet in loaded if sheet.end), None)
+        if (
+            found
+            and wanted is None
+            and (others := [sheet.name for sheet in sheets if sheet.name != found.name])
+        ):
+            notes.append(
+                f"playing the sheet {found.name!r}; --select chooses {' or '.join(map(repr, others))}"
+            )
+        return found
+
+    def _layout(self, sheet: Any, height: int, notes: list[str]) -> tuple[dict[str, bool], int, int]:
+        """Each key and whether the header names it; and the range of data rows, found as in CSV."""
+        head = list(_rows(sheet, 0, _SAMPLE_ROWS))
+        lines = _as_csv(head)
+        detector = Detector([Dialect(",")], has_header=True, skips_comments=not self.job.all_rows)
+        dialect = detector.dialect(lines)
+        if titles := [line.strip(",\r\n") for line in lines[: dialect.top] if line.strip(',"\r\n')]:
+            notes.append(
+                f"skipped {counted(len(titles), 'title row')} above the header, from {titles[0][:60]!r}"
+            )
+        names = ["" if cell is None else str(cell) for cell in head[dialect.top]]
+        keys = dict(zip(distinct_keys(names), map(bool, names), strict=True))
+        top = dialect.top + 1
+        if self.job.all_rows:
+            return keys, top, height
+        last = max(top, height - _FOOTER_ROWS)
+        footer = Footer(dialect, "".join(lines).encode())
+        tail = Piece("".join(_as_csv(_rows(sheet, last, height))).encode(), last + 1)
+        kept = [
+            piece.data for block in footer.without(iter([RowBlock([tail], None)])) for piece in block.pieces
+        ]
+        notes += filter(None, [footer.note])
+        return keys, top, last + b"".join(kept).count(b"\n")
+
+
+def _rows(sheet: Any, start: int, stop: int) -> Iterator[Row]:
+    return (
+        list(map(_value, row))
+        for row in islice(sheet.iter_rows(preserve_errors=True, empty_as_none=True), start, stop)
+    )
+
+
+def _value(cell: Any) -> Any:
+    """A sheet keeps every number as a float, and an error such as #DIV/0! as an object."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) <= _EXACT_INTEGERS else cell
+    return getattr(cell, "value", cell)
+
+
+def _keyed(keys: dict[str, bool], row: Row) -> dict[str, Any]:
+    """A column with no name is left out where it is empty."""
+    cells = zip(keys.items(), row, strict=True)
+    return {key: cell for (key, is_named), cell in cells if is_named or cell is not None}
+
+
+def _as_csv(rows: Iterable[Row]) -> list[str]:
+    """One line for each row."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        ["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows
+    )
+    return text.getvalue().splitlines(keepends=True)

@@ -1,0 +1,1 @@
+"""--parse and --codec: the fields of log lines and of binary payloads."""

@@ -1,0 +1,215 @@
+"""The files are written by other libraries than those that read them."""
+
+import datetime as dt
+import gzip
+import io
+import json
+import random
+from decimal import Decimal
+
+import pytest
+
+from replay_console.core import Job, play
+from replay_console.core.errors import JobError
+from replay_console.core.readers.binary.avro import AvroReader
+from replay_console.core.readers.binary.parquet import ParquetReader
+from replay_console.core.readers.binary.raw import RawReader
+from replay_console.core.readers.binary.workbook import WorkbookReader
+from tests.support.cutting import read
+
+START = dt.datetime(2026, 3, 2, tzinfo=dt.UTC)
+ROWS = [{"id": n, "at": START + dt.timedelta(seconds=n), "name": f"é{n % 7}"} for n in range(3000)]
+
+
+def parquet(rows=ROWS, **options):
+    import pyarrow
+    import pyarrow.parquet
+
+    file = io.BytesIO()
+    table = pyarrow.table(rows) if isinstance(rows, dict) else pyarrow.Table.from_pylist(rows)
+    pyarrow.parquet.write_table(table, file, row_group_size=700, **options)
+    return file.getvalue()
+
+
+def avro(rows=ROWS, fields=None, codec="deflate"):
+    from avro.datafile import DataFileWriter
+    from avro.io import DatumWriter
+    from avro.schema import parse
+
+    fields = fields or {
+        "id": "long",
+        "at": {"type": "long", "logicalType": "timestamp-micros"},
+        "name": "string",
+    }
+    schema = {"type": "record", "name": "r", "fields": [{"name": k, "type": v} for k, v in fields.items()]}
+    file = io.BytesIO()
+    writer = DataFileWriter(file, DatumWriter(), parse(json.dumps(schema)), codec)
+    for count, row in enumerate(rows, 1):
+        writer.append(row)
+        if count % 500 == 0:
+            writer.sync()
+    writer.flush()
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    import openpyxl
+
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    rows = [list(ROWS[0]), *([row["id"], row["at"].replace(tzinfo=None), row["name"]] for row in ROWS)]
+    for name, content in (sheets or {"events": rows}).items():
+        sheet = book.create_sheet(name)
+        for row in content:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+KINDS = {"parquet": (ParquetReader, parquet), "avro": (AvroReader, avro), "xlsx": (WorkbookReader, workbook)}
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def archive(request):
+    reader, write = KINDS[request.param]
+    return request.param, reader, write()
+
+
+def test_every_mark_resumes_behind_its_rows(archive):
+    _, reader, data = archive
+    whole = read(reader, data)
+    assert [row["id"] for row in whole.values] == list(range(3000)) and len(whole.marks) > 2
+    for count, mark in whole.marks:
+        assert read(reader, data, start=mark).rows == whole.rows[count:]
+
+
+def test_a_time_slice_reaches_nats_by_its_fields(archive, tmp_path, server):
+    (path := tmp_path / f"a.{archive[0]}").write_bytes(archive[2])
+    subscriber = server.subscribe(">")
+    times = {"timestamp": "at", "from_": "2026-03-02T00:40:00Z", "to": "2026-03-02T00:40:03Z", "speed": 1000}
+    summary = play(Job(path=str(path), server=server.url, subject="n.{id}", **times))
+    assert [message.subject for message in subscriber.messages()] == ["n.2400", "n.2401", "n.2402"]
+    assert summary.exit_code == 0
+
+
+def test_the_other_commands_read_it_packed_and_without_its_name(archive, tmp_path, command):
+    kind, _, data = archive
+    (tmp_path / f"a.{kind}").write_bytes(data)
+    (tmp_path / "part-0.gz").write_bytes(gzip.compress(data))
+    report = json.loads(command("inspect", f"a.{kind}", "--json").stdout)
+    assert (report["format"], report["records"], report["timestamp_fields"]) == (kind, 3000, ["at"])
+    assert command("find", f"a.{kind}", "--where", ".id > 2990", "--count").stdout.strip() == "9"
+    assert command("diff", f"a.{kind}", "part-0.gz").returncode == 0
+
+
+def test_a_damaged_file_fails_by_name_and_a_cut_one_is_never_complete(archive):
+    _, reader, data = archive
+    for size in (0, 3, 40, len(data) // 2, len(data) - 5):
+        assert read(reader, data[:size]).fault is not None
+    rng = random.Random(1)
+    for _ in range(10):
+        at = rng.randrange(len(data))
+        assert all(
+            isinstance(row, dict) for row in read(reader, data[:at] + b"\xff" * 8 + data[at + 8 :]).values
+        )
+
+
+def test_a_row_over_the_limit_fails_alone():
+    outcome = read(ParquetReader, parquet({"a": ["x", "y" * 99, "z"]}), max_record_size=20)
+    assert (outcome.values, outcome.failures[0][0]) == ([{"a": "x"}, {"a": "z"}], 2)
+
+
+def test_a_missing_library_is_named_with_its_install_command(archive, monkeypatch):
+    monkeypatch.setattr("replay_console.core.system.extras.find_spec", lambda _: None)
+    with pytest.raises(JobError, match=rf"pip install 'replay-console\[{archive[0]}\]'"):
+        archive[1](Job())
+
+
+def test_parquet_values_are_exact_and_always_valid_json():
+    import pyarrow as pa
+
+    columns = {
+        "n": pa.array([2**64 - 1], pa.uint64()),
+        "d": [Decimal("12345678901234567890.10")],
+        "t": pa.array([1700000000123456789], pa.timestamp("ns", "UTC")),
+        "u": pa.array([1700000000123456384], pa.timestamp("ns")),
+        "f": [float("nan")],
+        "b": [b"\xff\0"],
+        "s": [{"l": [1, None], "e": 'a"\n'}],
+        "m": pa.array([[[(1, "x")]]], pa.list_(pa.map_(pa.int8(), pa.string()))),
+    }
+    assert read(ParquetReader, parquet(columns)).payloads == [
+        b'{"n":18446744073709551615,"d":12345678901234567890.10,"t":"2023-11-14T22:13:20.123456789Z",'
+        b'"u":"2023-11-14T22:13:20.123456384","f":null,"b":"ff00",'
+        b'"s":{"l":[1,null],"e":"a\\"\\n"},"m":[[[1,"x"]]]}'
+    ]
+
+
+def test_far_dates_in_the_old_parquet_time_type_are_right():
+    times = [dt.datetime(9999, 12, 31, 23, 59, 59), None, dt.datetime(2020, 1, 1), dt.datetime(1600, 1, 1)]
+    data = parquet({"t": times}, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(ParquetReader, data).values == [{"t": time and time.isoformat()} for time in times]
+
+
+def test_a_parquet_time_outside_the_calendar_fails_its_row():
+    import pyarrow as pa
+
+    outcome = read(ParquetReader, parquet({"t": pa.array([2**63 - 1, 0], pa.timestamp("us"))}))
+    assert (len(outcome.failures), outcome.values) == (1, [{"t": "1970-01-01T00:00:00"}])
+
+
+def test_parquet_that_duckdb_wrote(tmp_path):
+    import duckdb
+
+    row = "17::BIGINT n, 1.10::DECIMAL(4,2) d, DATE '2026-03-02' AS \"day\", {'a': [1]} s, MAP {1: 2} m"
+    duckdb.sql(f"COPY (SELECT {row}) TO '{tmp_path / 'a.parquet'}' (COMPRESSION zstd)")
+    expected = b'{"n":17,"d":1.10,"day":"2026-03-02","s":{"a":[1]},"m":[[1,2]]}'
+    assert read(ParquetReader, (tmp_path / "a.parquet").read_bytes()).payloads == [expected]
+
+
+@pytest.mark.parametrize("codec", ["null", "bzip2"])
+def test_avro_values_are_exact_and_always_valid_json(codec):
+    decimal = {"type": "bytes", "logicalType": "decimal", "precision": 38, "scale": 2}
+    nested = {"type": "map", "values": {"type": "array", "items": ["null", "int"]}}
+    fields = {"n": "long", "d": decimal, "f": "double", "b": "bytes", "m": nested}
+    row = {"n": 2**63 - 1, "d": Decimal("1234567890123456789012345678901.10"), "f": float("inf")}
+    assert read(AvroReader, avro([row | {"b": b"\xff", "m": {"k": [1, None]}}], fields, codec)).payloads == [
+        b'{"n":9223372036854775807,"d":1234567890123456789012345678901.10,"f":null,"b":"/w==",'
+        b'"m":{"k":[1,null]}}'
+    ]
+
+
+def test_a_sheet_is_read_below_its_title_and_above_its_total():
+    rows = [
+        [], [None, "Sales"], [], [None, "id", "day", "price", "ok"],
+        [None, 7, dt.date(2026, 3, 2), 1.1, True], [], [None, "007", None, "#DIV/0!", False],
+        [None, "Total", None, 1.1],
+    ]  # fmt: skip
+    outcome = read(WorkbookReader, workbook(Empty=[], Sales=rows, Notes=[["a"], [1]]))
+    assert outcome.rows == [
+        (5, b'{"id":7,"day":"2026-03-02","price":1.1,"ok":true}', None),
+        (7, b'{"id":"007","day":null,"price":"#DIV/0!","ok":false}', None),
+    ]
+    assert [
+        word in note for word, note in zip(("'Notes'", "title", "footer"), outcome.notes, strict=True)
+    ] == [True] * 3
+
+
+def test_select_names_a_sheet():
+    data = workbook(First=[["a"], [1]], Second=[["b"], [2]])
+    assert read(WorkbookReader, data, select="second").values == [{"b": 2}]
+    assert read(WorkbookReader, data, no_header=True).values == [["a"], [1]]
+    with pytest.raises(JobError, match="only 'First', 'Second'"):
+        read(WorkbookReader, data, select="Third")
+
+
+def test_raw_sends_each_file_as_it_is(tmp_path, server):
+    contents = [b"\xef\xbb\xbfa\r\n\n", bytes(range(256)), b"", b'{\n"a": 1}\n']
+    for number, content in enumerate(contents):
+        (tmp_path / f"{number}.csv").write_bytes(content)
+    subscriber = server.subscribe()
+    play(Job(path=str(tmp_path), format="raw", server=server.url, interval="0"))
+    assert subscriber.payloads() == contents
+    [(_, mark)] = read(RawReader, b"").marks
+    assert read(RawReader, b"", start=mark).rows == []
+    assert "--max-record-size" in read(RawReader, b"x" * 99, max_record_size=9).failures[0][2]
