@@ -88,7 +88,7 @@ from replay_console.core.run.states import state_after as state_after
 from replay_console.core.run.states import state_allows as state_allows
 from replay_console.core.sources.choice import open_source as open_source
 from replay_console.core.sources.choice import traits_of as traits_of
-from replay_console.core.stages.faults.rules import faults_of as faults_of
+from replay_console.core.stages.faults.drawing import faults_of as faults_of
 from replay_console.core.system import units as units
 from replay_console.core.system.plugins import plugin_names as plugin_names
 from replay_console.core.system.storing import write_atomically as write_atomically

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from replay_console.core import Job, JobError, Replay, faults_of, play
 from replay_console.core.run.plan import Plan
+from replay_console.core.stages.faults.drawing import Drawing, as_array
 from replay_console.core.stages.faults.rules import rules_of
 from tests.support.archives import records, write_lines
 from tests.support.clock import JumpingClock
@@ -36,7 +37,8 @@ def logged(job):
 def expected_from_log(job, count):
     """A plain reference: the archive, changed as the log says."""
     kinds = {(line["n"] - 1, line["kind"]) for line in logged(job)}
-    behind = dict(rules_of(job)["reorder"].moves(job.seed, 0, 0, count - 1))
+    behind = Drawing(rules_of(job), job.seed).places(as_array(range(count)), 0)
+    assert all(0 < behind[n] - n <= 20 for n, kind in kinds if kind == "reorder")
     messages = []
     for n in sorted(range(count), key=lambda n: behind[n] + 0.5 if (n, "reorder") in kinds else n):
         whole = b'{"n":%d}' % n

@@ -216,13 +216,12 @@ class Batch:
         kept.filtered = sorted(chain(self.filtered, dropped))
         return kept
 
-    def repeated(self, counts: Sequence[int]) -> Batch:
-        """Each row so many times, each with an id of its own. A cursor comes only after the last of them."""
-        rows = list(chain.from_iterable(map(repeat, range(len(self)), counts)))
+    def repeated(self, rows: list[int]) -> Batch:
+        """`rows` ascend, with repeats. Each repeat gets an id of its own, and only the last a cursor."""
 
         def part(index: int) -> bytes:
-            row = rows[index]
-            own = b".%d" % (index - bisect_left(rows, row)) if counts[row] > 1 else b""
+            row, first = rows[index], bisect_left(rows, rows[index])
+            own = b".%d" % (index - first) if rows[first + 1 : first + 2] == [row] else b""
             return own if self.parts is None else self.parts[row] + own
 
         def resume(index: int) -> int | None:
@@ -244,7 +243,7 @@ class Batch:
     def rearranged(self, rows: Sequence[int]) -> Batch:
         """As `pick`, but only the payloads are copied now: most of the other values are never looked at."""
         changed = self._with_columns(lambda column: Computed(column.__getitem__, rows))
-        whole = list(buffers(self.payloads))
+        whole = buffers(self.payloads)
         picked = [whole[row] for row in rows]
         changed.payloads = Views(picked) if isinstance(self.payloads, Views) else picked
         return changed

@@ -47,4 +47,4 @@ def fault_lines(piece: Batch, faults: bytearray) -> Iterator[bytes]:
 
 def _logged_kinds(bits: int) -> list[str]:
     """A copy is as corrupt as its original, which has the line for that."""
-    return kinds_in(bits) if kinds_in(bits) == ["drop"] or not bits & DUPLICATE else ["duplicate"]
+    return ["duplicate"] if bits & DUPLICATE else kinds_in(bits)

@@ -143,7 +143,7 @@ def _mapped(batch: Batch, results: list[Any], given: int) -> Batch:
     if given or set(map(type, results)) != {bytes}:
         groups = [[texts] if isinstance(texts, bytes) else texts for texts in results]
         payloads = list(chain.from_iterable(groups))
-        mapped = batch.repeated(list(map(len, groups)))
+        mapped = batch.repeated([row for row, texts in enumerate(groups) for _ in texts])
         if given or type(results[0]) is Unfinished:  # the ids of a split record count on across its pieces
             own = b"" if batch.parts is None else batch.parts[0]
             split = [b"%b.%d" % (own, given + part) for part in range(len(groups[0]))]

@@ -1,64 +1,65 @@
 """Moves some records behind later ones, holding them back where those are in a later batch."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from replay_console.core.batch import Batch
-from replay_console.core.stages.faults.rules import Rule
+from replay_console.core.stages.faults.drawing import Drawing, Numbers, as_array
+from replay_console.core.stages.faults.rules import MOST_PLACES
 
 
-def rows_of(numbers: Sequence[int], number: int) -> range:
-    """The rows of one record. Shaping may have left it none, or several."""
-    if isinstance(numbers, range) and numbers.step == 1:
-        return range(number - numbers.start, number - numbers.start + 1)
-    return range(bisect_left(numbers, number), bisect_right(numbers, number))
-
-
-def reordered(batches: Iterable[Batch], rule: Rule, seed: int) -> Iterator[Batch]:
+def reordered(batches: Iterable[Batch], drawing: Drawing) -> Iterator[tuple[Batch, Numbers]]:
+    """Each batch in its new order, with its records' numbers as an array."""
     held, cursor_after = Batch(), None
     for batch in batches:
         cursor_after = batch.cursor_after or cursor_after
-        if held:
-            batch = _behind(held, batch)
-        if not batch:
-            yield batch
-            continue
-        moves = _moves(batch, rule, seed)
-        ready = _rows_ready(batch, moves)
-        held, rest = batch[ready:], batch.cut(ready, len(batch)) if ready else batch
-        if ready:
-            yield _in_new_order(batch.cut(0, ready), moves)
-        if held:  # what is not a row need not wait, but no cursor can point here
-            yield replace(rest[:0], cursor_before=None, cursor_after=None)
+        for part in _start_and_rest(batch, held, drawing):
+            part = _behind(held, part) if held else part
+            numbers = as_array(part.numbers or ())
+            places = drawing.places(numbers, part.pass_index)
+            ready = _rows_ready(part, numbers, places)
+            held, rest = part[ready:], part.cut(ready, len(part)) if ready else part
+            if ready or not held:
+                yield _in_new_order(part.cut(0, ready), numbers[:ready], places[:ready])
+            if held:  # failures and reports need not wait, but no cursor can point here
+                yield replace(rest[:0], cursor_before=None, cursor_after=None), numbers[:0]
     if held:
-        last = replace(Batch.join([held]), cursor_after=cursor_after)
-        yield _in_new_order(last, _moves(last, rule, seed))
+        last, numbers = replace(Batch.join([held]), cursor_after=cursor_after), as_array(held.numbers or ())
+        yield _in_new_order(last, numbers, drawing.places(numbers, last.pass_index))
 
 
-def _moves(batch: Batch, rule: Rule, seed: int) -> list[tuple[range, int]]:
-    """The rows of each record that moves, and the number that it goes behind."""
-    numbers = batch.numbers or ()
-    moves = rule.moves(seed, batch.pass_index, numbers[0], numbers[-1])
-    return [(rows, behind) for number, behind in moves if (rows := rows_of(numbers, number))]
+def _start_and_rest(batch: Batch, held: Batch, drawing: Drawing) -> list[Batch]:
+    """Joining batches is slow, so the held rows are joined only to the rows that they are waiting for."""
+    if not (held and batch):
+        return [batch]
+    numbers = as_array(batch.numbers or ())
+    awaited = drawing.places(as_array(held.numbers or ()), held.pass_index).max()
+    furthest = np.maximum.accumulate(np.maximum(drawing.places(numbers, batch.pass_index), awaited))
+    in_place = np.flatnonzero(furthest[:-1] < numbers[1:])
+    if not len(in_place):
+        return [batch]
+    return [batch.cut(0, stop := int(in_place[0]) + 1), batch.cut(stop, len(batch))]
 
 
-def _rows_ready(batch: Batch, moves: list[tuple[range, int]]) -> int:
+def _rows_ready(batch: Batch, numbers: Numbers, places: Numbers) -> int:
     """How many of the first rows are not affected by any record that is still to come."""
+    if not batch:
+        return 0
     ready = len(batch)
-    missing = batch.number(-1) if batch.cursor_after is None else batch.cursor_after().number
-    for rows, behind in reversed(moves):
-        if behind >= missing:
-            ready, missing = rows.start, batch.number(rows.start)
+    missing = numbers[-1] if batch.cursor_after is None else batch.cursor_after().number
+    for row in np.flatnonzero(places > numbers)[::-1]:
+        if places[row] >= missing:
+            ready, missing = int(numbers.searchsorted(numbers[row])), numbers[row]
+        elif numbers[row] < missing - MOST_PLACES:
+            break
     return ready
 
 
-def _in_new_order(batch: Batch, moves: list[tuple[range, int]]) -> Batch:
-    keys: list[float] = list(batch.numbers or ())
-    for rows, behind in moves:
-        for row in rows if rows.start < len(batch) else ():
-            keys[row] = behind + 0.5
-    return batch.reordered(sorted(range(len(batch)), key=keys.__getitem__))
+def _in_new_order(batch: Batch, numbers: Numbers, places: Numbers) -> tuple[Batch, Numbers]:
+    order = np.argsort(2 * places + (places > numbers), kind="stable")
+    return batch.reordered(order.tolist()) if batch else batch, numbers[order]
 
 
 def _behind(held: Batch, batch: Batch) -> Batch:

@@ -7,86 +7,74 @@ neither cause a failure nor hide one.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from replay_console.core.batch import Batch
 from replay_console.core.batch.views import Computed
 from replay_console.core.job.model import Job
 from replay_console.core.stages.base import Stage
-from replay_console.core.stages.faults.reorder import reordered, rows_of
-from replay_console.core.stages.faults.rules import CORRUPT, DELAY, DROP, DUPLICATE, KINDS, rules_of
+from replay_console.core.stages.faults.drawing import Drawing, as_array
+from replay_console.core.stages.faults.reorder import reordered
+from replay_console.core.stages.faults.rules import CORRUPT, DELAY, DROP, DUPLICATE, rules_of
 from replay_console.core.system.workers import Workers
 
 _USERS_ID = re.compile(rb"(?im)^Nats-Msg-Id:[^\r]*")
 
 
-def _table(wanted: int, unless: int = 0) -> bytes:
-    """For `bytes.translate`: turns a row's faults into 1 if it has the wanted one, and otherwise 0."""
-    return bytes(bool(bits & wanted and not bits & unless) for bits in range(256))
-
-
-_IS_DROPPED, _IS_CORRUPT, _IS_COPY = _table(DROP), _table(CORRUPT, DROP), _table(DUPLICATE, DROP)
-_IS_DELAYED = _table(DELAY, DROP)
-_IS_KEPT = bytes(not dropped for dropped in _IS_DROPPED)
-
-
 class Faults(Stage):
     def __init__(self, job: Job) -> None:
         self._rules = rules_of(job)
-        self._seed = job.seed
+        self._drawing = None if job.seed is None else Drawing(self._rules, job.seed)
         self.holds_records = "reorder" in self._rules
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
         """Without a seed, as in the preview of a job that will draw one, there are no faults."""
-        if (seed := self._seed) is None:
+        if (drawing := self._drawing) is None:
             return batches
-        batches = (self._marked(batch, seed) if batch else batch for batch in batches)
-        if "reorder" in self._rules:
-            batches = reordered(batches, self._rules["reorder"], seed)
-        return (self._duplicated_and_delayed(batch) if batch else batch for batch in batches)
+        numbered = ((batch, as_array(batch.numbers or ())) for batch in batches)
+        return (
+            self._marked(batch, drawing.faults(numbers, batch.pass_index)) if batch else batch
+            for batch, numbers in (reordered(batches, drawing) if self.holds_records else numbered)
+        )
 
-    def _marked(self, batch: Batch, seed: int) -> Batch:
-        numbers, faults = batch.numbers or (), bytearray(len(batch))
-        for rule in self._rules.values():
-            hits, bit = rule.moves if rule.kind == "reorder" else rule.hits, KINDS[rule.kind]
-            for number, _ in hits(seed, batch.pass_index, numbers[0], numbers[-1]):
-                for row in rows_of(numbers, number):
-                    faults[row] |= bit
-        return replace(batch, faults=faults)
-
-    def _duplicated_and_delayed(self, batch: Batch) -> Batch:
-        faults = bytearray(batch.faults or ())
-        if any(is_duplicated := faults.translate(_IS_COPY)):
-            batch = batch.repeated(is_duplicated.translate(b"\1\2".ljust(256)))
-            faults = bytearray(batch.faults or ())
-            for copies_before, row in enumerate(compress(range(len(batch)), is_duplicated)):
-                first = row + copies_before
-                faults[first + 1] &= DUPLICATE | CORRUPT
-                faults[first] &= ~DUPLICATE
-        batch = replace(batch, faults=faults)
+    def _marked(self, batch: Batch, faults: NDArray[np.uint8]) -> Batch:
+        faults[faults & DROP > 0] = DROP
+        if len(duplicated := np.flatnonzero(faults & DUPLICATE)):
+            rows = np.insert(np.arange(len(batch)), duplicated, duplicated)
+            batch, faults = batch.repeated(rows.tolist()), faults[rows]
+            originals = duplicated + np.arange(len(duplicated))
+            faults[originals + 1] &= DUPLICATE | CORRUPT
+            faults[originals] ^= DUPLICATE
+        batch = replace(batch, faults=faults.tobytes())
         if "delay" in self._rules:
-            batch.delays = Computed(self._rules["delay"].amount.__mul__, faults.translate(_IS_DELAYED))
+            batch.delays = Computed(self._rules["delay"].amount.__mul__, (faults & DELAY > 0).tobytes())
         return batch
 
     def after_routing(self, routed: Batch, piece: Batch) -> Batch:
-        if piece.faults is None:
+        marks = bytes(routed.faults or b"")
+        if piece.faults is None or (not routed.failures and marks.count(0) == len(marks)):
             return routed
-        faults, slots = bytes(routed.faults or b""), routed.slots or ()
+        faults, slots = np.frombuffer(marks, np.uint8), routed.slots or ()
         # If a message fails, its copy is not counted as one more failure.
-        copies = [failure.slot for failure in routed.failures if _IS_COPY[piece.faults[failure.slot]]]
+        copies = {failure.slot for failure in routed.failures if piece.faults[failure.slot] & DUPLICATE}
         batch = replace(routed, failures=[one for one in routed.failures if one.slot not in copies])
-        if any(is_corrupt := faults.translate(_IS_CORRUPT)):
+        if corrupt := _rows_with(faults, CORRUPT):
             batch.payloads = payloads = list(batch.payloads)
-            for row in compress(range(len(batch)), is_corrupt):
+            for row in corrupt:
                 payloads[row] = _corrupted(payloads[row])
         if batch.headers is not None:  # a stream would drop a copy that has the same id
             batch.headers = headers = list(batch.headers)
-            for row in compress(range(len(batch)), faults.translate(_IS_COPY)):
+            for row in _rows_with(faults, DUPLICATE):
                 headers[row] = _USERS_ID.sub(rb"\g<0>-duplicate", headers[row])
-        batch.withheld = [*copies, *compress(slots, faults.translate(_IS_DROPPED))]
-        if len(batch.withheld) > len(copies):
-            batch = batch.rearranged(list(compress(range(len(batch)), faults.translate(_IS_KEPT))))
-        return batch
+        dropped = _rows_with(faults, DROP)
+        batch.withheld = [*copies, *map(slots.__getitem__, dropped)]
+        return batch.rearranged(np.flatnonzero(faults != DROP).tolist()) if dropped else batch
+
+
+def _rows_with(faults: NDArray[np.uint8], bit: int) -> list[int]:
+    return list(np.flatnonzero(faults & bit).tolist())
 
 
 def _corrupted(payload: bytes) -> bytes:
