@@ -210,11 +210,11 @@ def outlast_the_window():
     time.sleep(3 * SHORT_WINDOW / 1e9)
 
 
-@pytest.mark.parametrize("header", [[], ["Nats-Msg-Id={n}"]])
-def test_an_outage_longer_than_the_duplicate_window_stores_nothing_twice(server, relay, archive, header):
+@pytest.mark.parametrize("options", [{}, {"header": ["Nats-Msg-Id={n}"]}, {"order": "chain"}])
+def test_an_outage_longer_than_the_duplicate_window_stores_nothing_twice(server, relay, archive, options):
     create_stream(server, duplicate_window=SHORT_WINDOW)
     path, lines = archive(100)
-    replay = stored_but_unanswered(server, relay, job_for(path, relay, header=header), 100)
+    replay = stored_but_unanswered(server, relay, job_for(path, relay, **options), 100)
     outlast_the_window()
     relay.cut()
     assert replay.wait().success == 100

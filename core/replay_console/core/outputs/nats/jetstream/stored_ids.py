@@ -30,7 +30,7 @@ async def search(client: Client, stream: Stream, after: int, mark: str, found: S
     """Add to `found` the messages past sequence `after` whose ids begin with `mark`."""
     name, unread = stream.config.name, stream.state.last_seq - after
     reader = StreamReader(name, first=after + 1, last=stream.state.last_seq, headers_only=True)
-    our_id = re.compile(rb"-Id: (%b[^\r]*)" % mark.encode())
+    our_id = re.compile(rb"\n(?:Nats-Msg|Replay-Console)-Id: (%b[^\r]*)" % mark.encode())
     reason = "they have been removed"
     if stream.config.retention != "limits":  # its consumers may have removed ours already
         reason = f"its retention is {stream.config.retention}"
