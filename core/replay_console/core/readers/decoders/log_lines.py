@@ -15,6 +15,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.system.user_pattern import UserPattern
 
 Fields = dict[str, Any]
+Groups = tuple[str | None, ...] | None
 
 _QUOTED = r'[^"\\]*+(?>\\.[^"\\]*+)*+'
 _MESSAGE = r"(?P<message>(?s:.*))"  # with --record-start, it has several lines
@@ -36,6 +37,7 @@ _PATTERNS = {
     ],
     "cri": [rf"(?P<time>\d{{4}}-\S++) (?P<stream>stdout|stderr) (?P<tag>[FP]\S*+) ?{_MESSAGE}"],
 }
+_NO_PLACE = "a changed field has no place in the line"
 _NUMBERS = ("status", "bytes", "priority")
 
 _PAIR = re.compile(rf'\s*+([^\s="]++)(?:=("{_QUOTED}"|[^\s"]\S*+|))?(?!\S)')
@@ -57,8 +59,8 @@ class _LineDecoder(Decoder):
         return line_decoder, (self._parse,)
 
     @abstractmethod
-    def fields(self, lines: Sequence[str]) -> list[Fields | None]:
-        """None for a line that does not match."""
+    def fields(self, lines: Sequence[str]) -> list[Any]:
+        """A dict or a struct for each line; None for one that does not match."""
 
     @abstractmethod
     def edits(self, line: str, changed: Fields) -> list[tuple[int, int, str]]:
@@ -72,7 +74,8 @@ class _LineDecoder(Decoder):
 
     def encode(self, payload: bytes, fields: bytes) -> bytes:
         line = payload.decode(errors="surrogateescape")
-        old, new = self.fields([payload.decode(errors="replace")])[0] or {}, msgspec.json.decode(fields)
+        old = msgspec.to_builtins(self.fields([payload.decode(errors="replace")])[0]) or {}
+        new = msgspec.json.decode(fields)
         changed = {name: new.get(name) for name in old | new if old.get(name) != new.get(name)}
         pieces, done = [], 0
         for start, stop, text in sorted(self.edits(line, changed), key=lambda edit: (edit[0], -edit[1])):
@@ -96,48 +99,54 @@ class _Patterns(_LineDecoder):
             )
             raise JobError(f"--parse takes {choices}", "parse")
 
-    def fields(self, lines: Sequence[str]) -> list[Fields | None]:
+    def fields(self, lines: Sequence[str]) -> list[Any]:
         if self._given:
-            return self._given.run(_searched, lines)
-        found = [match and _groups(match) for match in map(self._match, lines)]
-        for name in _NUMBERS:
-            if name in self._known[0].groupindex:
-                for fields in found:
-                    if fields and name in fields:
-                        fields[name] = int(fields[name])
+            return _records(self._given.compiled, self._given.run(_searched, lines))
+        found: list[Any] = []
+        for pattern in self._known:
+            groups = [match and match.groups() for match in map(pattern.match, lines)]
+            records = _records(pattern, groups, [name for name in _NUMBERS if name in pattern.groupindex])
+            found = [old or new for old, new in zip(found, records, strict=True)] if found else records
         return found
 
     def edits(self, line: str, changed: Fields) -> list[tuple[int, int, str]]:
-        match = self._given.compiled.search(line) if self._given else self._match(line)
-        if match is None or not changed.keys() <= _groups(match).keys():
-            raise ValueError("a changed field has no place in the line")
+        matches = [self._given.compiled.search(line)] if self._given else [p.match(line) for p in self._known]
+        match = next(filter(None, matches), None)
+        if match is None or None in map(match.groupdict().get, changed):
+            raise ValueError(_NO_PLACE)
         return [(*match.span(name), "" if value is None else str(value)) for name, value in changed.items()]
 
-    def _match(self, line: str) -> re.Match[str] | None:
-        for pattern in self._known:
-            if match := pattern.match(line):
-                return match
-        return None
+
+def _searched(pattern: re.Pattern[str], lines: Sequence[str]) -> list[Groups]:
+    return [(match := pattern.search(line)) and tuple(match.groupdict().values()) for line in lines]
 
 
-def _searched(pattern: re.Pattern[str], lines: Sequence[str]) -> list[Fields | None]:
-    return [(match := pattern.search(line)) and _groups(match) for line in lines]
+def _records(pattern: re.Pattern[str], found: list[Groups], numbers: Sequence[str] = ()) -> list[Any]:
+    """A struct for each match, since those are built and encoded twice as fast as dicts."""
+    kind = _record_type(tuple(pattern.groupindex))
+    records = [groups and kind(*groups) for groups in found]
+    for name in numbers:
+        for record in filter(None, records):
+            if text := getattr(record, name):
+                setattr(record, name, int(text))
+    return records
 
 
-def _groups(match: re.Match[str]) -> Fields:
-    return {name: text for name, text in match.groupdict().items() if text is not None}
+@cache
+def _record_type(names: tuple[str, ...]) -> type[msgspec.Struct]:
+    return msgspec.defstruct("Line", [(name, Any, None) for name in names], omit_defaults=True, gc=False)
 
 
 class _Logfmt(_LineDecoder):
     """`key=value` pairs. Values are strings, and a key alone is true."""
 
-    def fields(self, lines: Sequence[str]) -> list[Fields | None]:
+    def fields(self, lines: Sequence[str]) -> list[Any]:
         return [{pair[1]: _value(pair[2]) for pair in _pairs(line)} or None for line in lines]
 
     def edits(self, line: str, changed: Fields) -> list[tuple[int, int, str]]:
         pairs = [pair for pair in _pairs(line) if pair[1] in changed]
         if len({pair[1] for pair in pairs}) < len(changed):
-            raise ValueError("a changed field has no place in the line")
+            raise ValueError(_NO_PLACE)
         texts = {name: "" if value is None else str(value) for name, value in changed.items()}
         return [(pair.end(1), pair.end(), f"={_spelled(texts[pair[1]], pair[2])}") for pair in pairs]
 
