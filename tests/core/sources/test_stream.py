@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import socket
@@ -17,6 +18,9 @@ from replay_console.core import (
     rows,
     save_job,
 )
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.stream_reader import StreamReader
 from tests.support.nats import wait_until
 from tests.support.streams import (
     api,
@@ -140,18 +144,50 @@ def test_messages_that_left_before_a_resume_fail_the_run(server, tmp_path):
     rest, summary = played(server, **options)
     assert (rest, summary.exit_code) == ([5, 6, 7, 8, 9], 1)
     assert "3 messages left the stream" in (tmp_path / "failed").read_text()
+    assert play(Job(path=options["dead_letters"]), output=pytest.fail).failed == 1
 
 
-@pytest.mark.parametrize("follow", [False, True])
-def test_a_stream_that_was_created_again_cannot_be_resumed(server, tmp_path, follow):
+@pytest.mark.parametrize("only", [[], ["events.a"]])
+def test_a_message_removed_from_a_stream_with_holes_while_it_is_read_is_a_gap(server, only):
+    fill(server, 2000)
+    api(server, "STREAM.MSG.DELETE.EVENTS", seq=2)
+
+    async def read(connection):
+        gaps = []
+        async for stored in StreamReader("EVENTS", only).read(connection):
+            if 1 in stored.sequences:
+                api(server, "STREAM.MSG.DELETE.EVENTS", seq=1500)
+            gaps += [stored.gap] * bool(stored.gap)
+        return gaps
+
+    (gap,) = asyncio.run(Client(ConnectionSettings(servers=(server.url,))).run(read))
+    assert gap.endswith("1 message left the stream before being read")
+
+
+@pytest.mark.parametrize("options", [{"shard": "1/2"}, {"shard": "2/2"}, {"from_": "2001-01-01"}])
+def test_no_slice_hides_a_gap(server, tmp_path, options):
+    fill(server, 10)
+    options = options | {"checkpoint": str(tmp_path / "place")}
+    stop_after(job_for(server, **options), 1)
+    api(server, "STREAM.PURGE.EVENTS")
+    assert played(server, **options)[1].exit_code == 1
+
+
+@pytest.mark.parametrize(("follow", "exit_code"), [(False, 2), (True, 3)])
+def test_a_stream_that_was_created_again_cannot_be_resumed(server, tmp_path, follow, exit_code):
     fill(server, 3)
     job = job_for(server, checkpoint=str(tmp_path / "place"), follow=follow)
     stop_after(job, 1)
     api(server, "STREAM.DELETE.EVENTS")
     fill(server, 5)
-    with pytest.raises(JobError if not follow else DestinationError, match="created again"):
-        summary = play(job, output=pytest.fail)
-        raise DestinationError(summary.error)
+    messages = []
+    try:
+        outcome = play(job, output=messages.append)
+        code, error = outcome.exit_code, outcome.error
+    except JobError as refusal:
+        code, error = refusal.exit_code, str(refusal)
+    assert (code, messages) == (exit_code, [])
+    assert "created again" in error
 
 
 def test_shards_agree_although_the_stream_lost_messages_between_them(server):

@@ -1,6 +1,7 @@
 """A temporary pull consumer that takes no acknowledgements."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import closing, suppress
@@ -19,7 +20,8 @@ PAGE_SECONDS = 1  # how long the server keeps a request open while it has no mes
 
 _FIRST_PAGE, _LARGEST_PAGE = 500, 20_000  # messages; many readers want only the first few
 _PAGE_BYTES = 4 * 1024 * 1024
-_PATIENCE = 4  # seconds of silence, before a consumer counts as lost
+_PATIENCE = 5  # seconds of silence, before a consumer counts as lost
+_GRACE = 0.5  # seconds that the rest of an expired page may take
 _LIFE = 10 * SECOND  # the server removes a consumer that is not used for this long
 
 
@@ -88,15 +90,18 @@ class Consumer:
             yield StoredMessages(is_latest=True)
         connection, arrived = self._api.connection, deque[Messages]()
         asked = count = min(max(_FIRST_PAGE, 8 * self._delivered), self._largest_page)
-        inbox, size = connection.new_inbox(), self._page_bytes
+        inbox, size, expiry = connection.new_inbox(), self._page_bytes, time.monotonic() + PAGE_SECONDS
         request = msgspec.json.encode({"batch": count, "max_bytes": size, "expires": PAGE_SECONDS * SECOND})
         with closing(connection.subscribe([inbox], arrived.append)):
             connection.publish(
                 f"{connection.settings.jetstream_api}.CONSUMER.MSG.NEXT.{self._name}", request, inbox
             )
             while count > 0 and size > 0 and not self.is_lost:
-                if not await connection.wait(lambda: bool(arrived), _PATIENCE):
-                    self._lose("the stream's consumer does not answer")
+                # Server 2.9 sends no status for a request that expires while it is being served.
+                patience = _PATIENCE if count == asked else max(expiry - time.monotonic(), 0) + _GRACE
+                if not await connection.wait(lambda: bool(arrived), patience):
+                    if count == asked:
+                        self._lose("the stream's consumer does not answer")
                     return
                 messages, status = arrived.popleft(), None
                 if b"" in messages.replies:  # a status has no reply subject, and ends the page

@@ -46,14 +46,15 @@ class StreamReader:
         self._last = last
         self._follow = follow
         self._created = created
-        self._start, self._end = times
+        self.start, self._end = times
         self._headers_only = headers_only
-        # Before 2.10 a consumer takes one filter, so several subjects are filtered here.
-        self._filter = subjects[0] if len(subjects) == 1 else ">"
-        self._wanted = any_of(subjects) if len(subjects) > 1 else None
+        self._subjects = subjects
+        self._wanted = any_of(subjects) if subjects and ">" not in subjects else None
+        self._filter = ">"  # what the server sends; `_wanted` is applied here
         self._has_begun = False
         self._has_place = bool(first)  # until then, messages that leave the stream are not missed
         self._unbroken_from: int | None = None  # from here on, a skipped sequence is a missed message
+        self._count = self._least_count = 0  # messages read, and how many there must be at the end
 
     @property
     def is_finished(self) -> bool:
@@ -74,9 +75,7 @@ class StreamReader:
                 # A consumer would take messages out of a work queue, or keep them in an interest stream.
                 needs_consumer = stream.config.retention == "limits" and not self.is_finished
                 if needs_consumer and (consumer is None or consumer.is_lost):
-                    consumer = await Consumer.create(
-                        api, stream, self._next, self._filter, self._headers_only
-                    )
+                    consumer = await self._new_consumer(api, stream)
                 asked_at = time.monotonic()
                 yield StoredMessages()
                 async with aclosing(consumer.read_page() if consumer else self._look_up(api)) as page:
@@ -101,20 +100,37 @@ class StreamReader:
 
     async def _begin(self, api: StreamApi, stream: Stream) -> None:
         state = stream.state
-        if api.version < (2, 10) and intersections(stream.config.subjects, [self._filter]) != [self._filter]:
-            # These servers refuse a filter that is not within one of the stream's subjects.
-            self._filter, self._wanted = ">", self._wanted if self._filter == ">" else any_of([self._filter])
-        if self._start != NO_TIME and not self._next:
-            first = await api.sequence_at(stream, self._start)
+        if self.start != NO_TIME and not self._next:
+            first = await api.sequence_at(stream, self.start)
             self._next, self._has_place = first, first > state.first_seq
         if self._last is None and not self._follow:
             self._last = state.last_seq
         if self._end < _NEVER and (stop := await api.sequence_at(stream, self._end)) <= state.last_seq:
             self._last = stop - 1 if self._last is None else min(self._last, stop - 1)
         self._next = self._next or max(state.first_seq, 1)
-        if self._filter == ">":
-            self._unbroken_from = state.last_seq + 1 if state.num_deleted else self._next
+        self._choose_filter(api, stream)
         self._has_begun = True
+
+    async def _new_consumer(self, api: StreamApi, stream: Stream) -> Consumer:
+        self._choose_filter(api, stream)
+        consumer = await Consumer.create(api, stream, self._next, self._filter, self._headers_only)
+        # Where sequences have holes anyway, only a count shows that messages were removed while we read.
+        if self._last is not None and (self._unbroken_from is None or self._unbroken_from > self._next):
+            beyond_the_end = (await self._inspect(api)).state.last_seq - self._last
+            self._least_count = max(self._least_count, self._count + consumer.pending - beyond_the_end)
+        return consumer
+
+    def _choose_filter(self, api: StreamApi, stream: Stream) -> None:
+        state, wanted = stream.state, self._subjects[0] if len(self._subjects) == 1 else ">"
+        # Server 2.9 refuses a filter that is wider than the stream's subjects, and
+        # delivers only 1,000 messages a second from a filter that starts amid the stream.
+        is_within = intersections(stream.config.subjects, [wanted]) == [wanted]
+        starts_amid = state.first_seq < self._next < state.last_seq - 1000
+        self._filter = wanted if api.version >= (2, 10) or (is_within and not starts_amid) else ">"
+        if self._filter != ">":
+            self._unbroken_from = None
+        elif self._unbroken_from is None:
+            self._unbroken_from = state.last_seq + 1 if state.num_deleted else self._next
 
     def _skip_removed(self, stream: Stream) -> StoredMessages:
         """Pass over what has left the front of the stream, which our consumer would do without a word."""
@@ -123,7 +139,7 @@ class StreamReader:
         if self._has_place and stop > self._next:
             is_exact = self._unbroken_from is not None and self._unbroken_from <= self._next
             removed.gap = _missed(stop - self._next, is_exact=is_exact and self._wanted is None)
-            removed.gap_at, self._next = stop - 1, stop
+            removed.gap_at, self._next, self._least_count = stop - 1, stop, 0
         return removed
 
     def _advance(self, stored: StoredMessages, stream: Stream) -> StoredMessages:
@@ -137,21 +153,30 @@ class StreamReader:
         if self._last is not None and reached > self._last:
             stored, reached = stored.pick(range(bisect_right(sequences, self._last))), self._last
             sequences = stored.sequences
-        if reached and not self._has_place:
-            self._has_place, self._next = True, sequences[0] if sequences else reached + 1
-        if self._unbroken_from is not None:
-            start = max(self._next, self._unbroken_from)
-            if (missed := reached + 1 - start - (len(sequences) - bisect_left(sequences, start))) > 0:
-                stored.gap = _missed(missed, is_exact=self._wanted is None)
-                stored.gap_at = sequences[0] - 1 if sequences else reached
-        self._next = max(self._next, reached + 1)
-        if sequences and stored.times[0] < self._start:
-            stored = stored.pick(range(bisect_left(stored.times, self._start), len(sequences)))
-        if self._wanted is not None:
+        self._note_skipped(stored, reached)
+        if sequences and stored.times[0] < self.start:
+            stored = stored.pick(range(bisect_left(stored.times, self.start), len(sequences)))
+        if self._wanted is not None and self._filter == ">":
             subjects = stored.messages.subjects
             wanted = set(filter(self._wanted.fullmatch, set(subjects)))
             stored = stored.pick([row for row, subject in enumerate(subjects) if subject in wanted])
         return stored
+
+    def _note_skipped(self, stored: StoredMessages, reached: int) -> None:
+        sequences = stored.sequences
+        first = sequences[0] if sequences else reached + 1
+        if reached and not self._has_place:
+            self._least_count -= first - self._next
+            self._has_place, self._next = True, first
+        if self._unbroken_from is not None:
+            start = max(self._next, self._unbroken_from)
+            if (missed := reached + 1 - start - (len(sequences) - bisect_left(sequences, start))) > 0:
+                stored.gap = _missed(missed, is_exact=self._wanted is None)
+        self._next = max(self._next, reached + 1)
+        self._count += len(sequences)
+        if self.is_finished and self._count < self._least_count:
+            stored.gap = _missed(self._least_count - self._count, is_exact=self._wanted is None)
+        stored.gap_at = first - 1 if stored.gap else 0
 
     async def _look_up(self, api: StreamApi) -> AsyncGenerator[StoredMessages]:
         asked = (api.next_message(self.name, self._next + ahead, self._filter) for ahead in range(LOOKUPS))

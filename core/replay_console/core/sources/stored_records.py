@@ -1,24 +1,29 @@
 """Turns a stream's messages into records."""
 
-from replay_console.core.cursor import NO_TIME, Mark
+from replay_console.core.cursor import Mark
 from replay_console.core.nats.consumer import StoredMessages
-from replay_console.core.readers.base import BEGINNING, Records, too_long
+from replay_console.core.readers.base import Records, too_long
 from replay_console.core.readers.json.syntax import is_not_json
 
 
-def records_of(stored: StoredMessages, errors: dict[int, str], size_limit: int) -> Records:
-    """A gap becomes a failed record, so that it is counted, checkpointed, and makes the exit code 1."""
+def records_of(stored: StoredMessages, errors: dict[int, str], size_limit: int, start: int) -> Records:
+    """A gap becomes a failed record, so that it is counted, checkpointed, and makes the exit code 1.
+
+    `start` is that of the time slice, which must not leave the gap out.
+    """
     subjects: list[bytes | None] = list(stored.messages.subjects)
     payloads, sequences, times = stored.messages.payloads, stored.sequences, stored.times
     headers = [block[block.find(b"\n") + 1 : -2] for block in stored.messages.headers]
     if max(map(len, payloads), default=0) > size_limit:
-        for row, payload in enumerate(payloads):
-            if len(payload) > size_limit:
-                errors[row], payloads[row] = too_long(payload, size_limit), payload[:BEGINNING]
+        errors |= {
+            row: too_long(one, size_limit) for row, one in enumerate(payloads) if len(one) > size_limit
+        }
+    for row in errors:  # so that its dead letter cannot be played as if it were the message
+        payloads[row] = b""
     if stored.gap is not None:
         errors = {0: stored.gap} | {row + 1: error for row, error in errors.items()}
         subjects, headers, payloads = [None, *subjects], [b"", *headers], [b"", *payloads]
-        sequences, times = [stored.gap_at, *sequences], [times[0] if times else NO_TIME, *times]
+        sequences, times = [stored.gap_at, *sequences], [times[0] if times else start, *times]
     return Records(
         payloads=payloads,
         lines=sequences,

@@ -177,7 +177,7 @@ class StreamSource(Source):
         with closing(produce_on_thread(partial(self._produce, part, reader, redrive))) as produced:
             for records in produced:
                 passed = records.end.offset - oldest if records and records.end else 0
-                yield Block(records or Records(), "message", part.size * passed // (span or 1))
+                yield Block(records or Records(), "capture", part.size * passed // (span or 1))
 
     async def _produce(
         self, part: Part, reader: StreamReader, redrive: Redrive | None, emit: Emit[Records]
@@ -198,7 +198,7 @@ class StreamSource(Source):
                             reader.go_back(stored)
                             raise
                     if stored.sequences or stored.gap:
-                        await emit(records_of(stored, errors, self._size_limit))
+                        await emit(records_of(stored, errors, self._size_limit, reader.start))
 
         client = Client(self._settings[part.id], self.job.retry_for, report)
         client.mark_working()  # the stream was there a moment ago, so an outage is waited out

@@ -99,7 +99,11 @@ class Slice:
             return batch[-(turn(batch.origins[0].key) + batch.ordinals[0]) % shares :: shares]
         turns = {key: turn(key) for key in {origin.key for origin in batch.origins}}
         rows = enumerate(zip(batch.origins, batch.lasting_numbers, strict=True))
-        return batch.pick([index for index, (origin, at) in rows if not (turns[origin.key] + at) % shares])
+        own = [index for index, (origin, at) in rows if not (turns[origin.key] + at) % shares]
+        if batch.errors and batch.subjects and batch.origins[0].sequences is not None:
+            gaps = (index for index, subject in enumerate(batch.subjects) if subject is None)
+            own = sorted({*own, *gaps})  # a gap in a stream concerns every shard
+        return batch.pick(own)
 
 
 def _first(batch: Batch, count: int) -> Batch:
