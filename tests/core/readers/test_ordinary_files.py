@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from replay_console.core import Job, open_source
+from replay_console.core.cursor import Position
+
 FOLDERS = sorted(cmd.parent for cmd in (Path(__file__).parents[4] / "shared" / "files").glob("*/cmd"))
 
 
@@ -130,3 +133,20 @@ def test_a_stamp_that_cannot_be_read_is_quoted(tmp_path, command):
     assert (result.returncode, "Monday noon" in result.stderr) == (2, True)
     (tmp_path / "a.jsonl").write_text('{"t":1700000000}\n{"t":"Monday noon"}\n')
     assert "Monday noon" in command("play", "a.jsonl", "--timestamp", "t", "--out", "-").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rest"),
+    [
+        ("a.csv", "n,m\n1,1\nn,m\n2,2\n3,3\n", [b'{"n":"2","m":"2"}', b'{"n":"3","m":"3"}']),
+        ("a.log", '{\n"n": 1\n}\n', [b"}"]),
+        ("a.jsonl", "1\n\0\0\0\x002\n3\n", [b"3"]),
+        ("a.xml", "<e><a/><a/><b>x</b></e><e/>", [b'{"#text":"x"}']),
+    ],
+)
+def test_a_file_that_the_first_release_began_is_finished_by_its_count(tmp_path, name, content, rest):
+    (tmp_path / name).write_text(content)
+    with open_source(Job(path=str(tmp_path / name))) as source:
+        batches = list(filter(None, source.read(source.parts()[0], Position(record=2))))
+    assert [payload for batch in batches for payload in batch.payloads] == rest
+    assert batches[-1].origins[-1].end.is_from_first_release

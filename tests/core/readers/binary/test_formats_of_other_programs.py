@@ -185,7 +185,9 @@ def test_a_sheet_is_read_below_its_title_and_above_its_total():
         [None, 7, dt.date(2026, 3, 2), 1.1, True], [], [None, "007", None, "#DIV/0!", False],
         [None, "Total", None, 1.1],
     ]  # fmt: skip
-    outcome = read(WorkbookReader, workbook(Empty=[], Sales=rows, Notes=[["a"], [1]]))
+    outcome = read(
+        WorkbookReader, workbook(Empty=[], Cover=[["By me"], ["Today"]], Sales=rows, Notes=[["a"], [1]])
+    )
     assert outcome.rows == [
         (5, b'{"id":7,"day":"2026-03-02","price":1.1,"ok":true}', None),
         (7, b'{"id":"007","day":null,"price":"#DIV/0!","ok":false}', None),

@@ -82,6 +82,15 @@ def test_a_total_is_known_by_its_sum_and_a_doubtful_one_is_sent_with_a_note():
     assert len(doubtful.values) == 3 and "may be a footer" in doubtful.notes[0]
 
 
+def test_a_table_pasted_with_its_code_fence_has_only_its_rows():
+    assert csv(f"```csv\n{TABLE}```\n").values == CLEAN
+
+
+def test_a_row_that_may_hold_units_is_sent_with_a_note():
+    outcome = csv(HEADER + ",,kg\n" + FIRST + SECOND)
+    assert len(outcome.values) == 3 and "--skip 1" in outcome.notes[0]
+
+
 def test_all_rows_sends_every_line_below_the_header():
     assert len(csv(TABLE + "# x\n" + HEADER + "Total,,12\n", all_rows=True).values) == 5
 
@@ -104,6 +113,7 @@ def test_a_growing_table_waits_below_its_comments():
     file = Growing(CsvReader)
     assert file.append(b"# a\n# b\n") == file.append(b"a;b\n") == []
     assert file.append(b"1;2\n") == [{"a": "1", "b": "2"}]
+    assert Growing(CsvReader).append(b"#,b\n1,2\n") == [{"#": "1", "b": "2"}]
 
 
 @pytest.mark.parametrize("clean_rows", [0, 60])

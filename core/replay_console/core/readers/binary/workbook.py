@@ -60,7 +60,7 @@ class WorkbookReader(SeekingReader):
             yield numbered_rows(payloads, list(filled), end, end.offset / height, self.max_record_size)
 
     def _sheet(self, file: IO[bytes], notes: list[str]) -> Any:
-        """The selected one, else the first that is visible and not empty."""
+        """The selected one, else the first visible table, else the first visible sheet that is not empty."""
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
         workbook, wanted = CalamineWorkbook.from_filelike(file), self.job.select
@@ -71,7 +71,11 @@ class WorkbookReader(SeekingReader):
             known = ", ".join(repr(sheet.name) for sheet in sheets)
             raise JobError(f"it has no sheet {wanted!r}, only {known}", "select")
         loaded = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        found = next((sheet for sheet in loaded if sheet.end), None)
+        found = None
+        for sheet in loaded:
+            found = sheet if sheet.end and (found is None or _is_table(sheet)) else found
+            if found and _is_table(found):
+                break
         if (
             found
             and wanted is None
@@ -105,6 +109,11 @@ class WorkbookReader(SeekingReader):
         ]
         notes += filter(None, [footer.note])
         return keys, top, last + b"".join(kept).count(b"\n")
+
+
+def _is_table(sheet: Any) -> bool:
+    """A cover sheet has only one row or column."""
+    return bool(sheet.height > 1 and sheet.width > 1)
 
 
 def _rows(sheet: Any, start: int, stop: int) -> Iterator[Row]:

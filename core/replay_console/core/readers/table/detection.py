@@ -76,7 +76,8 @@ class Detector:
         count = self._count_comments(lines)
         if any(map(FIELDS_LINE.match, lines[:count])):
             return count < len(lines)
-        top = 0 if count > _SAMPLE_LINES and count == len(lines) else count
+        is_below_header = 0 < count < len(lines) and NUMBER_OR_DATE.match(lines[count])
+        top = count - 1 if is_below_header else count
         lines = lines[: top + _SAMPLE_LINES]
         layouts = [_layout(lines, candidate, top, self._has_header) for candidate in self._candidates]
         started = [layout for layout in layouts if len(layout.rows) > self._has_header]
@@ -138,6 +139,16 @@ def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
             balance -= sum(1 for cell in row[:-1] if cell[:1] == '"' and not _QUOTED_CELL.fullmatch(cell))
             balance -= row[-1][:1] == '"' and row[-1].count('"') % 2 == 0 and not row[-1].endswith('"')
     return replace(dialect, loose_quotes=True, no_quotes=dialect.no_quotes or balance < 0)
+
+
+def units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
+    """The first row, if it has no number or date, and text in a column that has only those below it."""
+    rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[not dialect.fields :]
+    if len(rows) < 3 or any(map(NUMBER_OR_DATE.fullmatch, rows[0].cells)):
+        return None
+    filled = [at for at, cell in enumerate(rows[0].cells) if cell.strip()]
+    below = [[row.cells[at] for at in filled] for row in rows[1:] if len(row.cells) == len(rows[0].cells)]
+    return lines[rows[0].start].strip() if _has_column_of_figures(below, len(filled)) else None
 
 
 def _best(layouts: list[_Layout]) -> _Layout:

@@ -10,7 +10,7 @@ from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.dialect import NUMBER_OR_DATE, Dialect
 
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|(?:sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
-_ROW_COUNT = re.compile(r"\(?\d+ rows?(?: affected| selected)?[.)]", re.IGNORECASE)
+_LAST_LINE = re.compile(r"\(?\d+ rows?(?: affected| selected)?[.)]|```", re.IGNORECASE)
 _AMOUNT = re.compile(r"-?\d{1,20}(?:\.\d{1,9})?")
 _MOST_LINES = 12
 _MOST_BYTES = 16 * 1024
@@ -71,14 +71,12 @@ class Footer:
         cells = [cell.strip() for cell in self._cells(line)]
         filled = [at for at, cell in enumerate(cells) if cell]
         label = cells[filled[0]]
-        if len(filled) == 1 and _ROW_COUNT.fullmatch(label):
-            return True
-        if len(filled) == 1:  # a remark; without a space, it is more likely a damaged row
-            is_remark = " " in label and not NUMBER_OR_DATE.fullmatch(label) and not label.startswith("#")
-            if not _TOTAL.fullmatch(label):
-                return is_remark and self._dialect.width > 1 and self._holds_figures(filled[0])
         if not _TOTAL.fullmatch(label):
-            return False
+            if len(filled) > 1 or label.startswith("#") or NUMBER_OR_DATE.fullmatch(label):
+                return False
+            # A lone word is more likely a damaged row than a remark.
+            is_remark = " " in label and self._dialect.width > 1 and self._holds_figures(filled[0])
+            return is_remark or bool(_LAST_LINE.fullmatch(label))
         columns = dict(enumerate(self._columns))
         return self._holds_figures(filled[0]) or any(
             _is_sum(cells[at], column) if at in filled else all(column) for at, column in columns.items()

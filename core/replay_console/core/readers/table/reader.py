@@ -17,7 +17,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
 from replay_console.core.readers.table.columns import ColumnPlanner
 from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
-from replay_console.core.readers.table.detection import DELIMITERS, Detector, with_loose_quotes
+from replay_console.core.readers.table.detection import DELIMITERS, Detector, units_row, with_loose_quotes
 from replay_console.core.readers.table.dialect import FIELDS_LINE, WHOLE_LINE, Dialect
 from replay_console.core.readers.table.footer import Footer
 from replay_console.core.readers.table.records import Table, table_records
@@ -118,6 +118,11 @@ class CsvReader(Reader):
         if with_notes and titles:
             note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
             yield Records(notes=[note])
+        if with_notes and self._has_header and (units := units_row(dialect, lines)):
+            doubt = (
+                f"the first row, {units[:60]!r}, may hold units or data; it is sent, unless you give --skip 1"
+            )
+            yield Records(notes=[doubt])
         return dialect
 
 
