@@ -2,9 +2,10 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +16,10 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoAnswer, NoResponders, Unavailable
 from replay_console.core.nats.protocol import Message
 from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.system.loop_thread import run_on_thread
 from replay_console.core.system.units import SECOND
+
+T = TypeVar("T")
 
 _TIMEOUT = 3
 _FAST_INGEST = (2, 14)
@@ -185,6 +189,11 @@ class StreamApi:
             await self.request(f"STREAM.{action}.{name}", **config)
         except ApiError as error:
             raise ApiError(f"cannot create the stream {name} on {error}", error.code) from None
+
+
+def ask(settings: ConnectionSettings, question: Callable[[StreamApi], Awaitable[T]]) -> T:
+    """Connect, and block until JetStream has answered. Raises DestinationError."""
+    return run_on_thread(Client(settings).run(lambda connection: question(StreamApi(connection))))
 
 
 class ServerReport(Struct, frozen=True):

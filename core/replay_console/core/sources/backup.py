@@ -8,8 +8,10 @@ import glob
 import hashlib
 import os
 from contextlib import ExitStack
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -17,11 +19,11 @@ from msgspec import Struct
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.local_server import LocalServer
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.streams import Stream, StreamApi, StreamState, is_stream_name
+from replay_console.core.nats.streams import Stream, StreamApi, StreamConfig, StreamState, ask, is_stream_name
 from replay_console.core.sources.batching import Part
 from replay_console.core.sources.choice import backup_data
 from replay_console.core.sources.fingerprint import Fingerprint
-from replay_console.core.sources.stream import StreamSource, ask
+from replay_console.core.sources.stream import StreamSource
 from replay_console.core.system.units import counted
 
 _CHUNK = 512 * 1024
@@ -31,21 +33,22 @@ _TIMEOUT = 3600  # seconds; the server unpacks the whole backup before its last 
 _KEPT_SETTINGS = ("name", "compression", "allow_msg_ttl", "allow_msg_counter")
 
 
-class _Description(Struct):
-    config: dict[str, Any]
-    state: dict[str, Any]
-
-
 class BackupSource(StreamSource):
     def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
         if self.job.follow:
             raise JobError("a backup does not grow, so it cannot be followed", "follow")
         self._folders = list(dict.fromkeys(folder for path in self.job.paths for folder in _backups_in(path)))
-        self._servers = ExitStack()
-        with self._servers as starting:
-            restored = [_restore(Path(folder).expanduser(), starting) for folder in self._folders]
+        backups = [_describe(Path(folder).expanduser()) for folder in self._folders]
+        names = [backup.config["name"] for backup in backups]
+        turns = [
+            names[:at].count(name) for at, name in enumerate(names)
+        ]  # one server cannot hold a name twice
+        with ExitStack() as starting:
+            urls = [starting.enter_context(LocalServer()).url for _ in range(max(turns) + 1)]
+            settings = [ConnectionSettings(servers=(urls[turn],), local=True) for turn in turns]
+            streams = [ask(server, backup.restore) for server, backup in zip(settings, backups, strict=True)]
             self._servers = starting.pop_all()
-        return [settings for settings, _ in restored], [stream for _, stream in restored]
+        return settings, streams
 
     def parts(self) -> list[Part]:
         return [part._replace(name=self._folders[part.id]) for part in super().parts()]
@@ -81,55 +84,58 @@ def _backups_in(path: str) -> list[str]:
     )
 
 
-def _restore(folder: Path, servers: ExitStack) -> tuple[ConnectionSettings, Stream]:
-    """Each backup gets a server of its own, since two may be of the same stream."""
-    try:
-        described = msgspec.json.decode((folder / "backup.json").read_bytes(), type=_Description)
-        expected, name = msgspec.convert(described.state, StreamState), described.config.get("name")
-        if not (isinstance(name, str) and is_stream_name(name)):
-            raise ValueError("it names no stream")
-    except (OSError, ValueError) as error:
-        raise JobError(f"cannot read {folder / 'backup.json'}: {error}", "path") from None
-    settings = ConnectionSettings(servers=(servers.enter_context(LocalServer()).url,), local=True)
-    config = {key: value for key, value in described.config.items() if key in _KEPT_SETTINGS}
+class _Description(Struct):
+    config: dict[str, Any]
+    state: dict[str, Any]
 
-    async def restore(api: StreamApi) -> Stream:
-        data = backup_data(str(folder))
-        if data is None:
-            raise JobError(f"{folder} has a backup.json, but no data", "path")
-        if data.name == "stream.arc.s2" and api.version < (2, 15):
-            version = api.connection.info["version"]
+
+class _Backup(NamedTuple):
+    data: Path
+    config: dict[str, Any]
+    state: dict[str, Any]
+
+    async def restore(self, api: StreamApi) -> Stream:
+        """Raises JobError."""
+        folder, version = self.data.parent, api.connection.info["version"]
+        if self.data.name == "stream.arc.s2" and api.version < (2, 15):
             raise JobError(
                 f"{folder} needs nats-server 2.15 or later on the PATH, which has {version}", "path"
             )
         try:
-            begun = await api.request(
-                f"STREAM.RESTORE.{name}", config=config | {"storage": "file"}, state=described.state
-            )
-            with data.open("rb") as file:
-                while True:  # an empty chunk ends the transfer
-                    chunk = file.read(_CHUNK)
-                    answer = (await api.connection.request(begun["deliver_subject"], chunk, _TIMEOUT)).payload
-                    if answer.startswith(b"-ERR") or b'"error":' in answer:
-                        raise DestinationError(_description(answer))
-                    if not chunk:
-                        return await api.open(name)
+            await self._send(api)
         except (DestinationError, OSError) as error:
-            version = api.connection.info["version"]
             raise JobError(
-                f"{data} is damaged, or too new for nats-server {version}: {error}", "path"
+                f"{self.data} is damaged, or too new for nats-server {version}: {error}", "path"
             ) from None
+        stream, described = await api.open(self.config["name"]), msgspec.convert(self.state, StreamState)
+        held = stream.state.messages
+        late = stream.state.last_seq - described.last_seq  # these arrived while the backup was made
+        if late < 0 or held - late != described.messages:
+            count = counted(described.messages, "message")
+            raise JobError(f"{folder} should hold {count}, but {held:,} could be restored", "path")
+        return stream
 
-    stream = ask(settings, restore)
-    held = stream.state
-    late = held.last_seq - expected.last_seq  # these arrived while the backup was made, and are not described
-    if late < 0 or held.messages - late != expected.messages:
-        count = counted(expected.messages, "message")
-        raise JobError(f"{folder} should hold {count}, but {held.messages:,} could be restored", "path")
-    return settings, stream
+    async def _send(self, api: StreamApi) -> None:
+        config = {key: self.config[key] for key in _KEPT_SETTINGS if key in self.config} | {"storage": "file"}
+        begun = await api.request(f"STREAM.RESTORE.{config['name']}", config=config, state=self.state)
+        with self.data.open("rb") as file:
+            for chunk in chain(iter(partial(file.read, _CHUNK), b""), [b""]):  # an empty one ends it
+                answer = (await api.connection.request(begun["deliver_subject"], chunk, _TIMEOUT)).payload
+                if answer.startswith(b"-ERR"):
+                    raise DestinationError(answer[4:].decode(errors="replace").strip(" '"))
+                if error := answer and msgspec.json.decode(answer).get("error"):
+                    raise DestinationError(error["description"])
 
 
-def _description(answer: bytes) -> str:
-    if answer.startswith(b"-ERR"):
-        return answer[4:].decode(errors="replace").strip(" '")
-    return str(msgspec.json.decode(answer)["error"]["description"])
+def _describe(folder: Path) -> _Backup:
+    description, data = folder / "backup.json", backup_data(str(folder))
+    try:
+        described = msgspec.json.decode(description.read_bytes(), type=_Description)
+        msgspec.convert(described.state, StreamState)
+        if not is_stream_name(msgspec.convert(described.config, StreamConfig).name):
+            raise ValueError("it names no stream")
+    except (OSError, ValueError) as error:
+        raise JobError(f"cannot read {description}: {error}", "path") from None
+    if data is None:
+        raise JobError(f"{folder} has a backup.json, but no data", "path")
+    return _Backup(data, described.config, described.state)

@@ -1,9 +1,8 @@
 """The source for `stream:NAME`: a JetStream stream's messages, with their subjects, headers and times."""
 
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import aclosing, closing
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -14,23 +13,22 @@ from replay_console.core.job.model import STREAM_PREFIX, Job, options
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.nats.client import Client
 from replay_console.core.nats.connection import Connection
-from replay_console.core.nats.errors import ApiError, Forbidden, Unavailable
+from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.stream_reader import StreamReader
-from replay_console.core.nats.streams import Stream, StreamApi, check_stream_name
+from replay_console.core.nats.streams import Stream, StreamApi, ask, check_stream_name
 from replay_console.core.nats.subjects import intersections
 from replay_console.core.readers.base import Records
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
 from replay_console.core.sources.batching import Block, Part
+from replay_console.core.sources.feedback import feeds
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.numbering import Numbering
 from replay_console.core.sources.redrive import Redrive
 from replay_console.core.sources.stored_records import records_of
-from replay_console.core.system.loop_thread import Emit, produce_on_thread, run_on_thread
+from replay_console.core.system.loop_thread import Emit, produce_on_thread
 from replay_console.core.system.units import parse_size
 from replay_console.core.system.workers import Workers
-
-T = TypeVar("T")
 
 _FOR_FILES = ("format", "select", "encoding", "delimiter", "no_header", "null", "types", "record_start")
 
@@ -99,9 +97,9 @@ class StreamSource(Source):
             yield from map(numbering.numbered, batches)
 
     def fingerprint(self, part: Part) -> Fingerprint:
-        stream = self._streams[part.id]
-        digest = f"{stream.created} {stream.state.first_seq} {stream.state.messages}"
-        return Fingerprint(part.name, None, self._ends[part.id], digest)
+        stream, end = self._streams[part.id], self._ends[part.id]
+        count = stream.state.messages - (stream.state.last_seq - end)
+        return Fingerprint(part.name, None, end, f"{stream.created} {stream.state.first_seq} {count}")
 
     def resume_with(self, known: Sequence[Fingerprint]) -> None:
         ends = {one.name: one.size for one in known}
@@ -113,8 +111,7 @@ class StreamSource(Source):
             return f"it was made for {known.name}"
         if stream.replaces(created) or stream.state.last_seq < known.size:
             return f"{part.name} was deleted and created again"
-        first, count = stream.state.first_seq, stream.state.messages - (stream.state.last_seq - known.size)
-        if self.job.sort and not is_finished and held != [str(first), str(count)]:
+        if self.job.sort and not is_finished and held != self.fingerprint(part).digest.split()[1:]:
             return f"{part.name} has lost messages, so --sort would number the rest differently"
         return None
 
@@ -128,36 +125,8 @@ class StreamSource(Source):
 
     def is_fed_by(self, subjects: Sequence[str]) -> bool:
         destination = ConnectionSettings.of(self.job, self._secrets)
-        if not destination.servers:
-            return False
-
-        async def takes_them(api: StreamApi, stream: Stream, seen: set[str]) -> bool:
-            """Also through the streams that it mirrors or sources."""
-            seen.add(stream.config.name)
-            only = [">"] if len(seen) > 1 or stream.config.subject_transform else self.job.only or [">"]
-            if intersections(intersections(stream.config.subjects, only), subjects):
-                return True
-            for name in set(stream.config.origins) - seen:
-                if (origin := await api.find(name)) and await takes_them(api, origin, seen):
-                    return True
-            return False
-
-        async def is_fed(api: StreamApi) -> bool:
-            for stream in self._streams:
-                try:
-                    there = await api.find(stream.config.name)
-                    if there is None or there.created != stream.created:
-                        continue
-                    if self.job.redrive:  # a message that fails again makes a new advisory
-                        return self.job.follow and ">" in subjects
-                    if await takes_them(api, there, set()):
-                        return True
-                except (Forbidden, ApiError, Unavailable):  # only the addresses can tell
-                    is_same = not set(destination.servers).isdisjoint(self._settings[0].servers)
-                    return is_same and bool(intersections(stream.config.subjects, subjects))
-            return False
-
-        return ask(destination, is_fed)
+        sources = zip(self._streams, self._settings, strict=True)
+        return any(feeds(self.job, subjects, destination, *source) for source in sources)
 
     def _blocks(
         self, part: Part, position: Position, reading: Reading, last: int | None, created: str
@@ -211,8 +180,3 @@ def _with_sequences(batches: Generator[Batch]) -> Generator[Batch]:
             if batch:
                 batch.origins = [replace(batch.origins[0], sequences=batch.lines)] * len(batch)
             yield batch
-
-
-def ask(settings: ConnectionSettings, question: Callable[[StreamApi], Awaitable[T]]) -> T:
-    """Connect, and block until JetStream has answered. Raises DestinationError."""
-    return run_on_thread(Client(settings).run(lambda connection: question(StreamApi(connection))))
