@@ -63,4 +63,10 @@ def _situation(now: Snapshot) -> str:
     words += [f"{now.speed:g}x"] if now.speed else [f"{now.rate:,.6g}/s"] if now.rate else ["flat out"]
     if now.waiting >= _LONG_WAIT_SECONDS:
         words.append(f"next in {format_duration(round(now.waiting) * SECOND)}")
+    if now.waiting_for:
+        words.append(f"waiting for {now.waiting_for}")
+    elif behind := max(((lag.pending, name) for name, lag in now.consumers.items()), default=None):
+        words.append(f"{behind[1]} {behind[0]:,} behind")
+    words += ["nobody is listening"] * now.nobody_listens
+    words += [f"p99 {format_duration(now.latency.p99 * SECOND)}"] if now.latency else []
     return "  ".join(words)

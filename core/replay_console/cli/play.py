@@ -29,7 +29,7 @@ the arrow keys seek, g goes to a time or record, q stops.
 \b
 Exit codes:
   0         everything was delivered
-  1         some records or files failed
+  1         some records or files failed, or a check did
   2         the job is wrong; nothing was sent
   3         the destination was unreachable, refused us, or was lost
   130, 143  stopped by SIGINT or SIGTERM; 129 by SIGHUP
@@ -58,6 +58,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     with exit_on_interrupt():
         from replay_console.core.job.files import load_job
         from replay_console.core.replay import Replay
+        from replay_console.core.run.junit_file import remove_checks
         from replay_console.core.run.summary_file import remove_summary
 
     typed = given(options) | ({"path": list(paths)} if paths else {})
@@ -68,8 +69,9 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
         if job.pause_when is not None and not job.dry_run:
             _require_keyboard(job)
         report = Report(job)
-        replay = Replay(job, on_event=report.tell)
+        replay = Replay(job, on_event=report.tell, watch_audience=sys.stderr.isatty())
         remove_summary(job.summary)
+        remove_checks(job.junit)
         _run(replay)
     except JobError as error:
         _write_refusal(job, error)
@@ -89,10 +91,14 @@ def _require_keyboard(job: Job) -> None:
 
 def _write_refusal(job: Job, error: JobError) -> None:
     """A script must not take an earlier run's summary for this one's. Any other file is left alone."""
+    from replay_console.core.run.junit_file import DELIVERY, holds_checks, write_checks
     from replay_console.core.run.summary_file import is_summary, write_summary
 
+    summary = Summary(status="failed", error=hide_secrets(str(error)), exit_code=2)
+    if job.junit and error.field != "junit" and holds_checks(job.junit):
+        write_checks(job.junit, summary, {DELIVERY: summary.error})
     if job.summary == "-" or (job.summary and is_summary(Path(job.summary))):
-        write_summary(Summary(status="failed", error=hide_secrets(str(error)), exit_code=2), job.summary)
+        write_summary(summary, job.summary)
 
 
 def _run(replay: "Replay") -> None:
@@ -108,7 +114,8 @@ def _run(replay: "Replay") -> None:
         replay.start()
     except DestinationError:
         return  # the summary says why
-    if sys.stderr.isatty() and replay.wait(0.2) is None:
+    is_watched = not replay.job.quiet or replay.job.pause_when is not None
+    if is_watched and sys.stderr.isatty() and replay.wait(0.2) is None:
         from replay_console.cli.live import watch
 
         with suppress(OSError):  # the terminal has gone

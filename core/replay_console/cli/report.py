@@ -3,6 +3,7 @@
 from replay_console.cli.terminal import say
 from replay_console.core.events import Event, FileReport, Note
 from replay_console.core.job.model import Job
+from replay_console.core.observing.report import describe_observations
 from replay_console.core.outcome import Summary
 from replay_console.core.system.units import SECOND, counted, format_duration, format_size
 
@@ -17,6 +18,8 @@ class Report:
 
     def tell(self, event: Event) -> None:
         if isinstance(event, Note):
+            if self._job.quiet and not event.warning:
+                return
             is_result = self._job.dry_run and self._job.summary != "-" and not event.warning
             say(f"warning: {event}" if event.warning else event.text, to_stdout=is_result)
         elif event.error is not None:
@@ -28,15 +31,18 @@ class Report:
                 say(f"Further failed records are only counted; {place} keeps every one.")
 
     def conclude(self, summary: Summary) -> None:
-        if summary.error is not None:
-            say(f"error: {summary.error}")
+        for line in (summary.error or "").splitlines():
+            say(f"error: {line}")
+        if self._job.quiet and not (summary.exit_code or summary.failed):
+            return
         if summary.status == "dry-run":
             if summary.failed:
                 say(f"{counted(summary.failed, 'record')} would fail.")
         elif not _was_pipe_closed(summary) and (
             summary.status != "failed" or summary.total + summary.unconfirmed
         ):
-            say(_summary_line(summary))
+            for line in (_summary_line(summary), *describe_observations(self._job, summary)):
+                say(line)
 
 
 def _was_pipe_closed(summary: Summary) -> bool:

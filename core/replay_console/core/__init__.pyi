@@ -70,9 +70,12 @@ from replay_console.core.nats.connection import Connection as Connection
 from replay_console.core.nats.connection import Subscription as Subscription
 from replay_console.core.nats.contexts import context_names as context_names
 from replay_console.core.nats.protocol import Messages as Messages
+from replay_console.core.nats.settings import MONITOR_NAME as MONITOR_NAME
 from replay_console.core.nats.settings import ConnectionSettings as ConnectionSettings
 from replay_console.core.nats.streams import describe_server as describe_server
+from replay_console.core.outcome import ConsumerLag as ConsumerLag
 from replay_console.core.outcome import DataFlow as DataFlow
+from replay_console.core.outcome import Latency as Latency
 from replay_console.core.outcome import Snapshot as Snapshot
 from replay_console.core.outcome import State as State
 from replay_console.core.pacing.choice import pace_of as pace_of

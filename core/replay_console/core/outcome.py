@@ -20,6 +20,24 @@ class OutputCounts(Struct, kw_only=True):
     error: str | None = None  # why the output was lost
 
 
+class Latency(Struct, frozen=True):
+    """Seconds from when a message was due until its answer arrived."""
+
+    p50: float
+    p90: float
+    p99: float
+    max: float
+    count: int  # of answers
+
+
+class ConsumerLag(Struct, frozen=True, kw_only=True):
+    pending: int = 0  # messages that are not delivered yet, or not acknowledged
+    max_pending: int = 0
+    redelivered: int = 0
+    exhausted: int = 0  # reached the delivery limit unacknowledged
+    terminated: int = 0
+
+
 class Summary(Struct, kw_only=True):
     """docs/delivery.md defines each count."""
 
@@ -41,6 +59,11 @@ class Summary(Struct, kw_only=True):
     would_send: int = 0  # in a dry run
     faults: dict[str, int] = {}  # the deliberate ones, by kind
     seed: int | None = None
+    captured: int = 0
+    capture_gaps: int = 0
+    unanswered: int = 0
+    latency: Latency | None = None
+    consumers: dict[str, ConsumerLag] = {}  # those of --wait-for, by STREAM/CONSUMER
     outputs: dict[str, OutputCounts] = {}
     error: str | None = None
     exit_code: int = 0
@@ -74,6 +97,10 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     speed: float | None = None  # at original timing
     bytes_read: int = 0  # on disk
     unreadable: int = 0  # those of the failed records that did not parse
+    consumers: dict[str, ConsumerLag] = {}  # of the destination's streams, named by the job or not
+    nobody_listens: bool = False  # only if the server says so
+    latency: Latency | None = None  # of the last second
+    waiting_for: str = ""  # what holds the run, or what it waits for after the last message
 
 
 class Meta(Struct, frozen=True):

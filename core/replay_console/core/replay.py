@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError, ReplayError
-from replay_console.core.events import Event, Failure
+from replay_console.core.events import Event, Failure, Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.outcome import DataFlow, Health, Meta, Snapshot, Summary
@@ -22,6 +22,7 @@ from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.run.checkpoint import saved_seed
 from replay_console.core.run.engine import Engine
 from replay_console.core.run.fault_log import with_seed
+from replay_console.core.run.junit_file import remove_checks, write_checks
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.states import is_sending
 from replay_console.core.run.summary_file import remove_summary, write_summary
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from replay_console.core.outputs.function import Message
 
 MOST_FAILURES_TOLD = 1000
+_MOST_PROBLEMS_KEPT = 20
 
 
 class Replay:
@@ -46,7 +48,10 @@ class Replay:
         output: "Callable[[Message], object] | None" = None,
         on_event: Callable[[Event], object] | None = None,
         clock: Clock | None = None,
+        watch_audience: bool = False,
     ) -> None:
+        """With `watch_audience`, snapshots tell of every consumer's lag, and whether anybody listens."""
+        self._watches_audience = watch_audience
         self.job = job
         self._secrets = secrets or Secrets()
         self._output = output
@@ -58,6 +63,7 @@ class Replay:
         self._lock = threading.RLock()
         self._stopped_by: int | None = None
         self._failures_told = 0
+        self._problems: list[str] = []  # the first records and files that failed
 
     def initialize(self) -> None:
         """Check the job against its files. Raises JobError; sends nothing."""
@@ -72,12 +78,14 @@ class Replay:
             if engine.checkpoint is not None and not self.job.dry_run:
                 services.enter_context(engine.checkpoint.in_use())
             remove_summary(engine.plan.job.summary)
+            remove_checks(engine.plan.job.junit)
             if self.job.metrics_port is not None and not self.job.dry_run:
                 from replay_console.core.run.metrics import serving_metrics
 
                 services.enter_context(
                     serving_metrics(self.job.metrics_port, self.snapshot, self.health, self._tell)
                 )
+            engine.observer.watches_audience = self._watches_audience
             if paused:
                 engine.playback.pause()
             if self._stopped_by is not None:
@@ -242,6 +250,8 @@ class Replay:
         return _to_the_end(once)
 
     def _tell(self, event: Event) -> None:
+        if not isinstance(event, Note) and event.error and len(self._problems) < _MOST_PROBLEMS_KEPT:
+            self._problems.append(str(event))
         self._failures_told += isinstance(event, Failure)
         if self._on_event and not (isinstance(event, Failure) and self._failures_told > MOST_FAILURES_TOLD):
             self._on_event(event)
@@ -250,6 +260,7 @@ class Replay:
         try:
             with services, interrupted_when(lambda: self._stopped_by):
                 summary = await engine.run(self._thread.mark_ready)
+            write_checks(engine.plan.job.junit, summary, engine.checks, self._problems)
             write_summary(summary, engine.plan.job.summary)
         except Exception as error:
             engine.error = error

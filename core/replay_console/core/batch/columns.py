@@ -62,6 +62,7 @@ _COLUMNS: dict[str, Any] = {
     "pauses": False,
     "faults": 0,
     "delays": 0,
+    "dues": 0,
     "slots": 0,
 }
 _UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
@@ -91,6 +92,7 @@ class Batch:
     pauses: Sequence[bool] | None = None  # the run pauses before this message
     faults: Sequence[int] | None = None  # a bit for each kind of deliberate fault
     delays: Sequence[int] | None = None  # nanoseconds to wait after the message is due
+    dues: Sequence[int] | None = None  # when a paced message was due, if the run measures latency
     slots: Sequence[int] | None = None  # inside one output: which paced message it came from
 
     # What left the columns, in timeline order.

@@ -17,7 +17,7 @@ DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
 STREAM_PREFIX = "stream:"  # of a path that names a JetStream stream
 
-Group = Literal["source", "pace", "shape", "faults", "destination", "connection", "outcome"]
+Group = Literal["source", "pace", "shape", "faults", "destination", "connection", "check", "outcome"]
 ValueKind = Literal["flag", "file", "duration", "size", "regex", "exact text", "other"]
 
 # What an option can change. An index depends on the first two, and a checkpoint on the first three.
@@ -33,7 +33,7 @@ _KINDS: dict[str, ValueKind] = {
 }  # fmt: skip
 _USUAL_EFFECT: dict[Group, Effect] = {
     "source": "records", "pace": "sending", "shape": "messages", "faults": "messages",
-    "destination": "sending", "connection": "sending", "outcome": "sending",
+    "destination": "sending", "connection": "sending", "check": "sending", "outcome": "sending",
 }  # fmt: skip
 
 
@@ -285,8 +285,35 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     retry_for: Annotated[str, About("connection", "D",
         "How long a lost server is waited for.")] = "60s"
 
+    wait_for: Annotated[list[str], About("check", "STREAM/CONSUMER",
+        "After the last message, wait until it has acknowledged everything. Repeatable.")] = []
+    max_lag: Annotated[Count, About("check", "N",
+        "Hold the replay, so that those consumers are at most N behind.", least=0,
+        needs=("wait_for",))] = None
+    capture: Annotated[list[str], About("check", "SUBJECT",
+        "Subscribe before the first message, and capture what arrives. Repeatable.")] = []
+    capture_to: Annotated[Text, About("check", "FILE",
+        "Write the captured messages, or the replies, as a capture.",
+        affects="messages", is_written=True)] = None  # a resumed run adds to the file, so it may not change
+    until_idle: Annotated[str, About("check", "D",
+        "Capturing ends after this much quiet, once the waits are over.")] = "1s"
+    timeout: Annotated[str, About("check", "D",
+        "Fail if the waits take longer than this after the last message.")] = "60s"
+    key: Annotated[Text, About("check", "FIELD[=FIELD]",
+        "Measure latency: pair a sent message with the captured one that has its value here.")] = None
+    request: Annotated[bool, About("check", "",
+        "Send each message as a request. One that gets no reply fails.")] = False
+    reply_timeout: Annotated[str, About("check", "D",
+        "How long a request waits for its reply.")] = "5s"
+    require: Annotated[list[str], About("check", "JQ",
+        "Exit 1 unless this is true of the summary, as in '.latency.p99 < 0.05'. Repeatable.")] = []
+
     summary: Annotated[Text, About("outcome", "FILE",
         "Write the outcome as JSON; - for standard output.", is_written=True)] = None
+    junit: Annotated[Text, About("outcome", "FILE",
+        "Write the outcome as JUnit XML.", is_written=True)] = None
+    quiet: Annotated[bool, About("outcome", "",
+        "Print only problems.")] = False
     dead_letters: Annotated[Text, About("outcome", "FILE",
         "Keep each failed record, as a JSON line.", is_written=True)] = None
     fail_fast: Annotated[bool, About("outcome", "",

@@ -85,7 +85,7 @@ async def log_in(url: str, settings: ConnectionSettings, tls_name: str | None = 
         async with asyncio.timeout(_TIMEOUT):
             await handshake.connect(
                 url,
-                name="replay-console",
+                name=settings.client_name,
                 error_cb=_raise,  # or nats-py tries again, and then reports only "no servers"
                 allow_reconnect=False,
                 connect_timeout=_TIMEOUT,

@@ -16,6 +16,8 @@ from replay_console.core.job.model import DEFAULT_SERVER, Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.nats.contexts import Given, KeyText, load_context
 
+MONITOR_NAME = "replay-console monitor"  # a client that a run does not count as a listener
+
 
 class ConnectionSettings(Struct, frozen=True, kw_only=True):
     servers: tuple[str, ...]
@@ -30,6 +32,7 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
     inbox_prefix: str = "_INBOX"
     jetstream_api: str = "$JS.API"
     local: bool = False
+    client_name: str = "replay-console"
 
     @classmethod
     def of(cls, job: Job, secrets: Secrets) -> ConnectionSettings:

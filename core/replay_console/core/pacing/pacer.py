@@ -7,7 +7,7 @@ A pause, a step, a stall, a long gap and a change of pace only move the origin.
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import compress
+from itertools import accumulate, compress
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
@@ -20,6 +20,7 @@ STALL = 100 * MILLISECOND  # later than this, a replay carries on from now inste
 class Pacer:
     def __init__(self, pace: Pace, max_gap: int | None = None, duration: int | None = None) -> None:
         self.pace = pace
+        self.marks_dues = False  # fill in `Batch.dues`
         self.lateness = 0  # of the last piece
         self.max_lateness = 0
         self.missed = 0  # messages of a timetable that there was no time to send
@@ -141,7 +142,18 @@ class Pacer:
         count = bisect_right(self._places, reached, self._next - offset, stop - offset)
         self._last_place = self._places[count - 1]
         self._last_due = self._origin + self.pace.elapsed_at(self._last_place)
-        return self._cut(self._batch, offset + count)
+        dues = self._dues(due, offset + count) if self.marks_dues else None
+        piece = self._cut(self._batch, offset + count)
+        piece.dues = dues
+        return piece
+
+    def _dues(self, first: int, stop: int) -> list[int]:
+        """After a stall, only `first` is from before the origin moved. A deliberate delay is added."""
+        places = self._places[self._next + 1 - self._placed_from : stop - self._placed_from]
+        dues = [self._origin + elapsed for elapsed in map(self.pace.elapsed_at, places)]
+        if self._delayed:
+            dues = [due + self._delay_of(row) for row, due in enumerate(dues, self._next + 1)]
+        return list(accumulate(dues, max, initial=max(first, self._delay_ended)))
 
     def step(self, now: int) -> Batch | None:
         """The next message, whenever it is due. A resume then waits the whole gap that follows it."""

@@ -1,6 +1,7 @@
 """The capture file while it is being recorded."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Sequence
 from io import FileIO
@@ -29,6 +30,7 @@ class CaptureFile:
         self.recorded = 0  # messages in the file
         self.bytes = 0  # of their payloads
         self.gaps = 0
+        self.appends = False  # to what the file holds already
         self.has_room = asyncio.Event()
         self.has_room.set()
         self._path = path
@@ -97,7 +99,8 @@ class CaptureFile:
         if self._path is None:
             return Sink.standard_output()
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        return Sink(FileIO(self._path, "w"), self._codec)
+        file = FileIO(self._path, "a" if self.appends else "w")
+        return Sink(file, self._codec, length=os.fstat(file.fileno()).st_size)
 
     async def _write_when_due(self, thread: WorkThread, sink: Sink) -> None:
         timer = asyncio.get_running_loop().call_later(_WRITE_EVERY, self._is_due.set)

@@ -108,9 +108,9 @@ def _for_one_send(job: Job) -> Job:
         if name in _WHOLE_ARCHIVE
         or option.about.group == "faults"
         or (
-            option.about.group in ("pace", "outcome")
-            and option.about.effect == "sending"
-            and name != "retime"
+            option.about.group in ("pace", "check", "outcome")
+            and (option.about.effect == "sending" or option.about.is_written)
+            and name not in ("retime", "request", "reply_timeout")
         )
     }
     return structs.replace(job, **blank | {"interval": "0", "dry_run": job.dry_run})

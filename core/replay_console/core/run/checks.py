@@ -7,6 +7,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.files import well_typed
 from replay_console.core.job.model import Job, options
+from replay_console.core.observing.options import check_observing
 from replay_console.core.pacing.choice import check_pace
 from replay_console.core.readers.formats import Formats
 from replay_console.core.routing.route import Route
@@ -33,6 +34,7 @@ def check(job: Job) -> Job:
     Pipeline(job)
     for spec in output_specs(job):
         Route(spec, job)
+    check_observing(job)
     if not any(job.paths):
         raise JobError("the job names no file to play", "path")
     return job

@@ -15,6 +15,8 @@ from replay_console.core.events import Note
 from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
 from replay_console.core.nats.subjects import widest
+from replay_console.core.observing.pairing import key_fields, keys_of
+from replay_console.core.observing.requests import RequestOutput
 from replay_console.core.outcome import OutputCounts
 from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.routing.route import Route
@@ -101,6 +103,8 @@ def make_destinations(
                 context.saved,
             )
         )
+    if plan.job.key is not None and plan.job.capture and not plan.timeline.traits.is_live:
+        _check_key(plan, next(one.route for one in destinations if one.output.spec.is_nats))
     return destinations
 
 
@@ -110,6 +114,8 @@ def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output
         from replay_console.core.outputs.function import FunctionOutput
 
         output = FunctionOutput(spec, context, plan.function)
+    elif plan.job.request and spec.is_nats:
+        output = RequestOutput(spec, context)
     else:
         output = load_plugin("outputs", spec.type)(spec, context)
     return DryOutput(output) if plan.job.dry_run else output
@@ -117,6 +123,18 @@ def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output
 
 def _share_a_stream(one: OutputSpec, other: OutputSpec) -> bool:
     return one.create_stream is not None and one.create_stream == other.create_stream
+
+
+def _check_key(plan: Plan, route: Route) -> None:
+    """With a mistyped key, nothing would count as unanswered."""
+    field, has_messages = key_fields(plan.job.key or "")[0], False
+    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as records:
+        for batch in filter(None, map(route.prepare, filter(None, plan.pipeline.apply(records)))):
+            if any(keys_of(field, batch.documents)):
+                return
+            has_messages = True
+    if has_messages:
+        raise JobError(f"--key {field.name}: no message has that field", "key")
 
 
 def _check_remap(plan: Plan, route: Route) -> None:

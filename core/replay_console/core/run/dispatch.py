@@ -7,7 +7,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
-from replay_console.core.outputs.base import Delivery
+from replay_console.core.outputs.base import Delivery, Output
 from replay_console.core.run.confirmations import Confirmations
 from replay_console.core.run.destinations import Destination
 from replay_console.core.run.past_cursor import split_at_last_cursor
@@ -21,10 +21,12 @@ class Dispatcher:
         destinations: list[Destination],
         confirmations: Confirmations,
         end_run: Callable[[Exception], None],
+        on_send: Callable[[Output, Batch], None],
     ) -> None:
         self._destinations = destinations
         self._confirmations = confirmations
         self._end_run = end_run
+        self._on_send = on_send
         self._errors_allowed = 0 if job.fail_fast else job.max_errors
         self._has_checkpoint = job.checkpoint is not None
         self._answered = asyncio.Event()
@@ -53,6 +55,7 @@ class Dispatcher:
         self._confirmations.add(piece, deliveries, id_prefix)
         for destination, delivery in deliveries:
             if not delivery.done and destination.counts.error is None:
+                self._on_send(destination.output, delivery.batch)
                 try:
                     await destination.output.send(delivery)
                 except DestinationError as error:

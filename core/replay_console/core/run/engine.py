@@ -12,7 +12,9 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Event, Note
 from replay_console.core.job.files import without_secrets
+from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets, split_login
+from replay_console.core.observing.observer import Observer
 from replay_console.core.outcome import Snapshot, Summary
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.pacing.choice import pace_of
@@ -20,10 +22,10 @@ from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.schedule import Schedule
 from replay_console.core.run.checkpoint import CheckpointFile
 from replay_console.core.run.checkpoint_saver import CheckpointSaver
-from replay_console.core.run.confirmations import Confirmations
+from replay_console.core.run.confirmations import Confirmations, Confirmed
 from replay_console.core.run.destinations import Destination, make_destinations
 from replay_console.core.run.dispatch import Dispatcher
-from replay_console.core.run.exit_status import conclude
+from replay_console.core.run.exit_status import apply_checks, conclude
 from replay_console.core.run.fault_log import FIRST_BYTES
 from replay_console.core.run.notes import closing_notes, first_batch_note, opening_notes
 from replay_console.core.run.past_cursor import PastCursor
@@ -46,6 +48,7 @@ class Engine:
         job = plan.job
         self.plan = plan
         self.error: Exception | None = None
+        self.checks: dict[str, str | None] = {}  # at the end: why each failed, or None
         self._tell = tell
         self._clock = clock
         self._has_opened = False
@@ -78,15 +81,22 @@ class Engine:
             counts_past_cursor=not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
             files_end_first=job.sort,
         )
-        self._dispatcher = Dispatcher(job, self.destinations, self._confirmations, self._end)
+        observed = [one.output for one in self.destinations if one.output.spec.is_nats and not job.dry_run]
+        self.observer = Observer(
+            Job() if job.dry_run else job, observed, saved.summary if saved else None, tell, self._end
+        )
+        self._dispatcher = Dispatcher(
+            job, self.destinations, self._confirmations, self._end, self.observer.on_send
+        )
         self._saver = None
         if checkpoint is not None and not job.dry_run:
-            self._saver = CheckpointSaver(checkpoint, lambda: self._confirmations.confirmed, self._sync)
+            self._saver = CheckpointSaver(checkpoint, self._confirmed, self._sync)
         self.playback = Playback(plan, self._start, self._past_start, clock, tell)
         if plan.timeline.traits.is_live and saved is None:
             self.playback.before_first_batch = self._learn_from
         elif saved is None:
             check_placeholders(plan, first_messages(plan))
+        self.playback.pacer.marks_dues = job.key is not None or job.request
         self._meter = ProgressMeter(self._confirmations, self.playback, clock)
 
     async def run(self, on_open: Callable[[], None]) -> Summary:
@@ -100,7 +110,8 @@ class Engine:
             self._work = asyncio.create_task(self._open_and_play(closers, on_open))
             await asyncio.wait([self._work])
             self.playback.stop()
-            is_complete = self.playback.is_finished and not self._confirmations.awaits_answers
+            is_waiting = self._confirmations.awaits_answers or self.observer.is_unfinished
+            is_complete = self.playback.is_finished and not is_waiting
             await self._attempt(self._count_the_rest)
         if self._saver is not None:
             await self._attempt(self._saver.save, is_finished=is_complete and not self.error, is_synced=True)
@@ -109,12 +120,16 @@ class Engine:
     def stop(self, drain_seconds: float = DRAIN_SECONDS, by_signal: int = signal.SIGINT) -> None:
         self._signal = self._signal or by_signal
         self._give_up_after(drain_seconds)
+        # A stop is how a loop or a follow ends, so its consumers and answers get a moment to catch up.
+        is_endless = self.plan.job.loop or self.plan.timeline.traits.is_endless
+        self.observer.stop(drain_seconds / 2 if is_endless else 0)
         self.playback.end()
 
     def snapshot(self) -> Snapshot:
         destinations = self.destinations if self._has_opened and self.playback.state != "done" else []
         connection = max((one.output.connection for one in destinations if not one.is_given_up), default="")
-        return self._meter.snapshot(self._summary or self._meter.summary(), connection)
+        summary = self._summary or self.observer.add_to(self._meter.summary())
+        return self._meter.snapshot(summary, connection, **self.observer.live_figures(summary))
 
     async def _open_and_play(self, closers: AsyncExitStack, on_open: Callable[[], None]) -> None:
         """The steps of a run, in order. A stop cancels them, after a few seconds for the answers."""
@@ -137,6 +152,8 @@ class Engine:
             self._start_local_server(closers)
         for note in await asyncio.to_thread(opening_notes, self.plan, self.destinations, self._saved):
             self._tell(note)
+        closers.push_async_callback(self._attempt, self.observer.close)
+        await self.observer.before_outputs_open()
         # Servers first: if one is out of reach, no file is left that the next try would refuse to replace.
         for destination in sorted(self.destinations, key=lambda one: not one.output.spec.is_nats):
             closers.push_async_callback(self._attempt, destination.output.close)
@@ -153,6 +170,7 @@ class Engine:
     async def _before_first_message(self, closers: AsyncExitStack) -> None:
         """The outputs are open. What is put on `closers` is undone when the run ends."""
         closers.callback(asyncio.create_task(self._attempt(self._meter.sample_repeatedly, self._tell)).cancel)
+        await self.observer.before_first_message()
         if self._saver is not None:  # the run's id must be on disk before a message carries it
             self._confirmations.confirm_position(
                 lambda: self._start, self._past_start, id_prefix(self._start)
@@ -183,7 +201,7 @@ class Engine:
 
     async def _play(self) -> None:
         job, playback = self.plan.job, self.playback
-        while (piece := await playback.next_piece(self._dispatcher.most_rows)) is not None:
+        while (piece := await playback.next_piece(await self._room())) is not None:
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
                 piece = self._within_duration(piece)
@@ -199,6 +217,11 @@ class Engine:
         self._schedule.length, rows = duration, bisect_left(dues, duration)
         return piece.cut(0, rows) if rows else Batch()
 
+    async def _room(self) -> int:
+        """Wait until more may be sent, and say how many messages."""
+        most_rows, drain = self._dispatcher.most_rows, self._dispatcher.drain
+        return await self.observer.room(most_rows, drain, lambda: self.playback.pacer.is_paused)
+
     async def _before_next_piece(self, sent: Batch) -> None:
         """Nothing more is sent until this returns."""
         if sent.checkpoint_first and self._saver is not None:
@@ -207,7 +230,7 @@ class Engine:
 
     async def _after_last_message(self) -> None:
         """The outputs are still open. It also runs after a stop or an error."""
-        await self._dispatcher.drain()
+        await self.observer.after_last_message(self._dispatcher.drain)
         for destination in self.destinations:
             try:
                 if self.error is None and destination.counts.error is None:
@@ -215,7 +238,12 @@ class Engine:
             except DestinationError as error:
                 self._lose(destination, error)
 
+    def _confirmed(self) -> Confirmed | None:
+        confirmed = self._confirmations.confirmed
+        return confirmed and confirmed._replace(summary=self.observer.add_to(copy(confirmed.summary)))
+
     async def _sync(self) -> None:
+        await self.observer.sync()
         for destination in self.destinations:
             if destination.counts.error is None:
                 await destination.output.sync()
@@ -245,6 +273,7 @@ class Engine:
         if self.error is None:
             self.error = error
             self._give_up_after(DRAIN_SECONDS)
+            self.observer.stop()
             self.playback.stop()
 
     def _give_up_after(self, drain_seconds: float) -> None:
@@ -253,7 +282,7 @@ class Engine:
             asyncio.get_running_loop().call_later(delay, self._work.cancel)
 
     def _conclude(self, is_complete: bool) -> Summary:
-        job, summary, error = self.plan.job, self._meter.summary(), self.error
+        job, summary, error = self.plan.job, self.observer.add_to(self._meter.summary()), self.error
         if error is not None and not isinstance(error, ReplayError):
             error = ReplayError(f"internal error: {error!r}")
         found_any = bool(
@@ -261,6 +290,9 @@ class Engine:
         )
         stopped_by = None if is_complete and not self.plan.timeline.traits.is_endless else self._signal
         conclude(summary, job, error, stopped_by, found_any or summary.total > 0)
+        self.checks = apply_checks(summary, job, self.observer.checks(summary))
+        for note in self.observer.warnings():
+            self._tell(note)
         for note in closing_notes(
             self.plan, summary, self.destinations, self._schedule, self.playback.pacer.missed
         ):

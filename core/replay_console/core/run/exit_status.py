@@ -1,10 +1,14 @@
 """Decides how a run ended: its status, its reason and its exit code."""
 
+from collections.abc import Iterable
+
 from replay_console.core.errors import OutputClosed, ReplayError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import hide_secrets
+from replay_console.core.observing.requirements import Requirement
 from replay_console.core.outcome import Summary
+from replay_console.core.run.junit_file import DELIVERY
 from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import counted
 
@@ -30,6 +34,34 @@ def conclude(
         return
     summary.error = _unmet_expectation(summary, job, found_any or bool(signal))
     summary.exit_code = _exit_code(summary, job)
+
+
+def apply_checks(
+    summary: Summary, job: Job, observed: Iterable[tuple[str, str | None]]
+) -> dict[str, str | None]:
+    """After `conclude`: fail the run for each check that fails. Returns them all, with why or with None."""
+    checks = {DELIVERY: _delivery_failure(summary)}
+
+    def add(name: str, failure: str | None) -> None:
+        checks[name] = failure
+        if failure is not None:
+            summary.error = failure if summary.error is None else f"{summary.error}\n{failure}"
+            summary.exit_code = 1
+
+    if summary.status != "failed" and summary.exit_code <= 1 and not job.dry_run:
+        for name, failure in observed:
+            add(name, failure)
+        for requirement, failure in [(one, Requirement(one).failure(summary)) for one in job.require]:
+            add(requirement, failure)
+    return checks
+
+
+def _delivery_failure(summary: Summary) -> str | None:
+    if not summary.exit_code:
+        return None
+    counts = ((summary.failed, "record"), (summary.failed_files, "file"))
+    failed = [f"{counted(count, noun)} failed" for count, noun in counts if count]
+    return ", ".join(filter(None, [summary.error, *failed])) or "the run was stopped"
 
 
 def _exit_code(summary: Summary, job: Job) -> int:

@@ -127,7 +127,8 @@ class Plan:
                 raise JobError(f"{flag} {path}: the job already writes something else there", name)
             if os.path.abspath(path) in map(os.path.abspath, job.paths):
                 raise JobError(f"{flag} {path}: that file is being played", name)
-            if name == "summary" and would_read(job, Path(path)) and not is_summary(Path(path)):
+            is_report = name == "junit" or (name == "summary" and not is_summary(Path(path)))
+            if is_report and would_read(job, Path(path)):
                 raise JobError(f"{flag} {path}: that file is part of the archive", name)
             if not Path(path).parent.is_dir() or Path(path).is_dir():
                 raise JobError(f"{flag} {path}: not a file in a folder that exists", name)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from replay_console.core.events import FileReport
 from replay_console.core.outcome import DataFlow, Snapshot, Summary
@@ -49,7 +49,7 @@ class ProgressMeter:
         summary.max_lateness = self._playback.pacer.max_lateness / SECOND
         return summary
 
-    def snapshot(self, summary: Summary, connection: str) -> Snapshot:
+    def snapshot(self, summary: Summary, connection: str, **observed: Any) -> Snapshot:
         playback, pace = self._playback, self._playback.pacer.pace
         now, samples = self._sample(summary), list(self._samples.copy())
         state = playback.state
@@ -72,6 +72,7 @@ class ProgressMeter:
             speed=float(pace.speed) if pace.speed else None,
             bytes_read=now.bytes_read,
             unreadable=self._confirmations.unreadable,
+            **observed,
         )
 
     def _sample(self, counts: Summary) -> _Sample:

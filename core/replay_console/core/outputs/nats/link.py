@@ -125,6 +125,10 @@ class LinkedOutput(Output):
         self.client.mark_working()
         self._changed.set()
 
+    def notify(self) -> None:
+        """Something that `wait_until` waits for may have happened."""
+        self._changed.set()
+
     def interrupt(self, cause: DestinationError) -> None:
         """Stop sending. If the first cause is Unavailable we recover; any other ends the run."""
         self.trouble = self.trouble or cause

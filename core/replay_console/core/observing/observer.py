@@ -1,0 +1,265 @@
+"""All that a run observes, as the engine sees it. docs/testing.md describes the options."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from replay_console.core.batch import Batch
+from replay_console.core.errors import ReplayError
+from replay_console.core.events import Note
+from replay_console.core.job.model import DEFAULT_SUBJECT, Job
+from replay_console.core.nats.client import Client
+from replay_console.core.nats.protocol import Messages
+from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.nats.subjects import intersections, widest
+from replay_console.core.observing.audience import Audience
+from replay_console.core.observing.background import Background
+from replay_console.core.observing.consumers import Consumers
+from replay_console.core.observing.latency import LatencyMeter
+from replay_console.core.observing.pairing import Pairing
+from replay_console.core.observing.requests import RequestOutput
+from replay_console.core.outcome import Summary
+from replay_console.core.outputs.base import Output
+from replay_console.core.system.units import SECOND, counted, parse_duration
+
+if TYPE_CHECKING:
+    from replay_console.core.observing.capture import Capture
+
+_HELD_POLL_SECONDS = 0.005
+_STORED_SECONDS = 0.25  # a stream that has not grown for this long has stored all that it will
+
+Drain = Callable[[], Awaitable[None]]  # waits until the outputs have confirmed all that was sent
+
+
+class Observer:
+    """Lives on the engine's event loop. Any thread may call `add_to` and `live_figures`."""
+
+    def __init__(
+        self,
+        job: Job,
+        outputs: list[Output],
+        earlier: Summary | None,
+        tell: Callable[[Note], None],
+        end_run: Callable[[Exception], None],
+    ) -> None:
+        """`outputs` are those that publish to NATS, and `earlier` is a checkpoint's. Raises JobError."""
+        self.watches_audience = False  # someone looks at the snapshots
+        self.is_unfinished = False  # a stop or the timeout has cut the waits short
+        self._job, self._outputs, self._tell = job, outputs, tell
+        self._earlier = earlier or Summary()
+        self._background = Background(end_run)
+        subjects = widest(subject for output in outputs for subject in output.context.subjects)
+        is_heard = intersections(job.capture, subjects) or any(
+            one.spec.traits.acknowledges for one in outputs
+        )
+        self._audience = Audience(subjects, [] if is_heard else subjects, tell)
+        self._requests = next((output for output in outputs if isinstance(output, RequestOutput)), None)
+        self._latency = self._requests.latency if self._requests else LatencyMeter()
+        self._consumers = Consumers(job.wait_for, self._earlier.consumers, tell) if job.wait_for else None
+        self._pairing: Pairing | None = None
+        if job.key is not None and job.capture:
+            self._latency = LatencyMeter()
+            self._pairing = Pairing(job, outputs[0].spec.subject or DEFAULT_SUBJECT, self._latency)
+        self._capture: Capture | None = None
+        if job.capture or job.capture_to is not None:
+            from replay_console.core.observing import capture  # slow to load, and few runs need it
+
+            self._capture = capture.Capture(
+                job, self._background, tell, self._pair, is_resumed=earlier is not None
+            )
+            if self._requests is not None:
+                self._requests.on_replies = self._capture.file.add
+        self._timeout = parse_duration(job.timeout) / SECOND
+        self._sent = 0  # since the consumers' streams last had it all
+        self._room = 0  # how many may be sent before --max-lag needs new figures
+        self._waiting_for: str = ""  # "replies", "consumers" or "quiet"
+        self._limit: tuple[asyncio.Timeout, bool] | None = None  # and whether a stop leaves it some time
+        self._stop_by: float | None = None
+
+    # The steps of a run.
+
+    async def before_outputs_open(self) -> None:
+        """Raises JobError or DestinationError."""
+        if self._consumers is not None:
+            await self._consumers.start(self._client(), self._background)
+
+    async def before_first_message(self) -> None:
+        """Raises DestinationError."""
+        job = self._job
+        if self._outputs and self.watches_audience:
+            # A capture of every subject would hear our questions, and never be quiet.
+            await self._audience.start(self._client(), keeps_looking=">" not in job.capture)
+        if self._capture is not None:
+            await self._capture.start(self._client(), has_missed_some=self._earlier.total > 0)
+
+    async def room(self, most_rows: int, drain: Drain, is_paused: Callable[[], bool]) -> int:
+        """Wait until more may be sent, and say how many. Raises ReplayError if that takes too long."""
+        if self._capture is not None and self._capture.is_behind:
+            await self._within(None, self._capture.catch_up())
+        if self._consumers is None or self._job.max_lag is None:
+            return most_rows
+        most_lag = max(self._job.max_lag, 1)
+        if min(self._room, most_lag - self._consumers.furthest_behind.lag.pending) <= 0:
+            await self._within(None, self._hold(self._consumers, most_lag, drain, is_paused))
+        return most_rows if self._stop_by is not None else min(most_rows, self._room)
+
+    def on_send(self, output: Output, batch: Batch) -> None:
+        if output in self._outputs:
+            self._sent += len(batch)
+            self._room -= len(batch)
+            if self._pairing is not None and output is self._outputs[0]:
+                self._pairing.add_sent(batch, time.perf_counter_ns())
+
+    async def after_last_message(self, drain: Drain) -> None:
+        if self._requests is None:
+            await drain()
+        if self._requests or self._consumers or self._capture:
+            await self._within(self._timeout, self._wait(drain), outlasts_stop=True)
+            self.is_unfinished = bool(self._waiting_for)
+        if self._stop_by is not None:
+            await drain()
+
+    def stop(self, grace_seconds: float = 0.0) -> None:
+        """End any hold now, and the waits after the last message within `grace_seconds`."""
+        self._stop_by = min(time.monotonic() + grace_seconds, self._stop_by or float("inf"))
+        self._apply_stop()
+
+    async def sync(self) -> None:
+        if self._capture is not None and self._requests is not None:
+            await self._capture.sync()
+
+    async def close(self) -> None:
+        try:
+            await self._audience.close()
+            if self._capture is not None:
+                await self._capture.close(lambda: self._stop_by is not None)
+        finally:
+            await self._background.close()
+            if self._pairing is not None:
+                self._pairing.waiting.close()
+
+    # What it has found.
+
+    def add_to(self, summary: Summary) -> Summary:
+        """The counts go on from those of an earlier run. Its latency stands only until we have our own."""
+        earlier = self._earlier
+        if self._capture is not None:
+            summary.captured = earlier.captured + self._capture.file.taken
+            summary.capture_gaps = earlier.capture_gaps + self._capture.file.gaps
+        if self._pairing is not None:
+            summary.unanswered = earlier.unanswered + len(self._pairing.waiting)
+        elif self._requests is not None:
+            summary.unanswered = earlier.unanswered + self._requests.unanswered
+        summary.latency = self._latency.overall() or earlier.latency
+        if self._consumers is not None:
+            summary.consumers = {consumer.name: consumer.lag for consumer in self._consumers.all}
+        return summary
+
+    def live_figures(self, summary: Summary) -> dict[str, Any]:
+        """Fields of a snapshot."""
+        return {
+            "consumers": self._audience.consumers | summary.consumers,
+            "nobody_listens": self._audience.nobody_listens,
+            "latency": self._latency.recent(time.perf_counter_ns()),
+            "waiting_for": "" if self.is_unfinished else self._describe_wait(),
+        }
+
+    def checks(self, summary: Summary) -> Iterator[tuple[str, str | None]]:
+        """Each thing that the job asked us to observe, with why it failed or with None."""
+        job, is_stopped = self._job, self._stop_by is not None
+        too_long = "when the run was stopped" if is_stopped else f"after --timeout {job.timeout}"
+        if self._requests is not None and self._waiting_for == "replies" and not is_stopped:
+            yield "every request is answered", f"replies were still missing {too_long}"
+        for consumer in self._consumers.all if self._consumers else ():
+            failures = []
+            if self.is_unfinished and self._consumers and consumer in self._consumers.unfinished:
+                backlog = consumer.info.describe_backlog()
+                failures.append(f"{consumer.name} was {consumer.lag.pending:,} behind {too_long}: {backlog}")
+            if count := consumer.lag.exhausted:
+                messages = counted(count, "message")
+                failures.append(f"{messages} reached the delivery limit of {consumer.name} unacknowledged")
+            yield f"{consumer.name} acknowledges everything", "; ".join(failures) or None
+        if job.capture:
+            failures = []
+            if self._waiting_for == "quiet" and not is_stopped:
+                failures.append(f"the capture had not been quiet for {job.until_idle} {too_long}")
+            if summary.capture_gaps:
+                failures.append(f"the capture has {counted(summary.capture_gaps, 'gap')}")
+            yield f"the capture of {', '.join(job.capture)} is complete", "; ".join(failures) or None
+
+    def warnings(self) -> Iterator[Note]:
+        yield from self._pairing.warnings() if self._pairing else ()
+        for consumer in self._consumers.all if self._consumers else ():
+            if count := consumer.lag.terminated:
+                yield Note(f"{consumer.name} terminated {counted(count, 'message')}.", warning=True)
+
+    def _client(self) -> Client:
+        context = self._outputs[0].context
+        return Client(ConnectionSettings.of(context.job, context.secrets), self._job.retry_for)
+
+    def _pair(self, messages: Messages) -> None:
+        if self._pairing is not None:
+            self._pairing.add_captured(messages, time.perf_counter_ns())
+
+    async def _hold(
+        self, consumers: Consumers, most_lag: int, drain: Drain, is_paused: Callable[[], bool]
+    ) -> None:
+        await drain()
+        await consumers.wait_until_stored(self._sent, _HELD_POLL_SECONDS)
+        self._sent, least, moved = 0, consumers.furthest_behind.lag.pending, time.monotonic()
+        try:
+            while (lag := (consumer := consumers.furthest_behind).lag.pending) >= most_lag:
+                self._waiting_for = "consumers"
+                if lag < least or is_paused():
+                    least, moved = lag, time.monotonic()
+                elif time.monotonic() - moved > self._timeout:
+                    raise ReplayError(
+                        f"{consumer.name} stayed {lag:,} behind for --timeout {self._job.timeout}, "
+                        f"so --max-lag let nothing more be sent: {consumer.info.describe_backlog()}"
+                    )
+                await asyncio.sleep(min(max(_HELD_POLL_SECONDS, (time.monotonic() - moved) / 10), 0.1))
+                await consumers.refresh()
+            self._room = most_lag - lag
+        finally:
+            self._waiting_for = ""
+
+    async def _wait(self, drain: Drain) -> None:
+        self._waiting_for = "replies"
+        await drain()
+        if self._consumers is not None:
+            self._waiting_for = "consumers"
+            await self._consumers.wait_until_stored(self._sent, _STORED_SECONDS)
+            await self._consumers.wait_until_acknowledged()
+        if self._capture is not None and self._job.capture:
+            self._waiting_for = "quiet"
+            await self._capture.wait_for_quiet(parse_duration(self._job.until_idle) / SECOND)
+        self._waiting_for = ""
+        if self._capture and self._job.capture and not (self._capture.file.taken or self.watches_audience):
+            await self._audience.start(self._client(), keeps_looking=False)  # it may explain the silence
+
+    def _describe_wait(self) -> str:
+        if self._waiting_for == "consumers" and self._consumers is not None:
+            consumer = self._consumers.furthest_behind
+            return f"{consumer.name}, {consumer.lag.pending:,} behind"
+        return f"{self._job.until_idle} of quiet" if self._waiting_for == "quiet" else self._waiting_for
+
+    async def _within(
+        self, seconds: float | None, waiting: Awaitable[None], *, outlasts_stop: bool = False
+    ) -> None:
+        """Give up waiting after so many seconds, or at a stop."""
+        try:
+            async with asyncio.timeout(seconds) as limit:
+                self._limit = limit, outlasts_stop
+                self._apply_stop()
+                await waiting
+        except TimeoutError:
+            pass
+        finally:
+            self._limit = None
+
+    def _apply_stop(self) -> None:
+        if self._limit is not None and self._stop_by is not None and not self._limit[0].expired():
+            limit, outlasts_stop = self._limit
+            left = self._stop_by - time.monotonic() if outlasts_stop else 0
+            limit.reschedule(min(asyncio.get_running_loop().time() + left, limit.when() or float("inf")))

@@ -1,0 +1,56 @@
+"""Checks --require expressions against a run's summary."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from replay_console.core.errors import JobError
+from replay_console.core.outcome import Summary
+from replay_console.core.stages.jq import library
+from replay_console.core.system.json_values import dump_json
+
+# In jq, null is less than any number, so `.latency.p99 < 0.05` would hold when nothing was measured.
+# jq compiles each comparison to a call of one of these functions, and ours refuse null.
+_COMPARISONS = {"_less": "<", "_lesseq": "<=", "_greater": ">", "_greatereq": ">="}
+_STRICT = 'def known: if . == null then error("it compares a value that is null") else . end; ' + "".join(
+    f"def plain{name}(a; b): a {sign} b; def {name}(a; b): plain{name}(a | known; b | known); "
+    for name, sign in _COMPARISONS.items()
+)
+_PATH = re.compile(r'(?<![\w)\]}"?])\.([A-Za-z_]\w*)(?:\.[A-Za-z_]\w*|\.?\["[^"\\]*"\]|\."[^"\\]*")*')
+
+
+class Requirement:
+    def __init__(self, expression: str) -> None:
+        """Raises JobError."""
+        self.expression = expression
+        self._term = library.checked(expression, "require", f"--require {expression!r}")
+        self._paths = {found[0]: found[1] for found in _PATH.finditer(_plain_start(expression))}
+        for member in self._paths.values():
+            if member not in Summary.__struct_fields__:
+                fields = ", ".join(Summary.__struct_fields__)
+                raise JobError(f"--require: the summary has no {member!r}; it has {fields}", "require")
+
+    def failure(self, summary: Summary) -> str | None:
+        """Why it does not hold, with the values that it names."""
+        causes = []
+        try:
+            results = _evaluate(_STRICT + self._term, summary)
+            if results and all(result is not None and result is not False for result in results):
+                return None
+        except ValueError as error:
+            causes.append(str(error))
+        for path in self._paths:
+            with suppress(ValueError):
+                causes.append(f"{path} is {_evaluate(f'{path} | tojson', summary)[0]}")
+        return f"--require '{self.expression}' is not met" + (f": {', '.join(causes)}" if causes else "")
+
+
+def _plain_start(expression: str) -> str:
+    """Up to any pipe, call or text, after which a path need not mean a field of the summary."""
+    return re.split(r'[|#]|\w\(|\b(?:def|catch|reduce|foreach)\b|[\s=(]"', expression)[0]
+
+
+def _evaluate(program: str, summary: Summary) -> list[Any]:
+    import jq
+
+    return list(jq.compile(program).input_text(dump_json(summary).decode()))
