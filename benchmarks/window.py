@@ -1,6 +1,7 @@
-"""Plays a job from the real window, and prints one JSON line of measurements.
+"""Measures the real window on a job, and prints one JSON line.
 
-    python benchmarks/window.py JOB_FILE
+    python benchmarks/window.py JOB_FILE           plays it
+    python benchmarks/window.py JOB_FILE browse    browses and searches it, and then does so while it plays
 
 It needs a display (xvfb-run will do); with none, Qt paints off screen.
 """
@@ -8,66 +9,129 @@ It needs a display (xvfb-run will do); with none, Qt paints off screen.
 import asyncio
 import json
 import os
+import random
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 LAUNCHED = "WINDOW_BENCHMARK_LAUNCHED"
 PULSE_MS = 5
 IDLE_SECONDS = 3
+BUSY_SECONDS = 6
+JUMPS = 20
+LITERAL = 'user-12345"'  # about one generated record in 100,000 has it
 
 
-async def measure(job_file: Path) -> dict[str, float]:
+async def until(condition: Callable[[], object]) -> None:
+    while not condition():
+        await asyncio.sleep(0.002)
+
+
+@contextmanager
+def loop_gaps(results: dict[str, float]) -> Iterator[None]:
+    """Adds how long the event loop kept a timer waiting."""
     from PySide6.QtCore import Qt, QTimer
 
+    beats, pulse = [time.perf_counter()], QTimer()
+    pulse.setTimerType(Qt.TimerType.PreciseTimer)
+    pulse.timeout.connect(lambda: beats.append(time.perf_counter()))
+    pulse.start(PULSE_MS)
+    yield
+    pulse.stop()
+    gaps = sorted(later - earlier for earlier, later in pairwise([*beats, time.perf_counter()]))
+    results |= {"gap_p99_ms": gaps[int(len(gaps) * 0.99)] * 1000, "gap_max_ms": gaps[-1] * 1000}
+
+
+async def play(window: Any, job_file: Path) -> dict[str, float]:
+    models, results = window.models, {"shown_seconds": time.time() - float(os.environ[LAUNCHED])}
+    open_job(models, job_file)
+    ended = asyncio.Event()
+    models.player.ended.connect(ended.set)
+    await asyncio.sleep(1)  # a user looks at the records before pressing Start
+    began, cpu = time.perf_counter(), time.process_time()
+    with loop_gaps(results):
+        window.workspace.controls.play.click()
+        await ended.wait()
+    seconds, busy = time.perf_counter() - began, time.process_time() - cpu
+    if error := models.player.snapshot.summary.error:
+        raise RuntimeError(error)
+
+    await asyncio.sleep(1)
+    cpu = time.process_time()
+    await asyncio.sleep(IDLE_SECONDS)
+    return results | {
+        "seconds": seconds,
+        "success": models.player.snapshot.summary.success,
+        "playing_cpu_share": busy / seconds,
+        "idle_cpu_share": (time.process_time() - cpu) / IDLE_SECONDS,
+    }
+
+
+async def browse(window: Any, job_file: Path) -> dict[str, float]:
+    models, table, results = window.models, window.workspace.tabs.records.table, {}
+
+    async def seconds_until_shown(number: int, act: Callable[[], object]) -> float:
+        began = time.perf_counter()
+        act()
+        await until(lambda: table.model().rowCount() and table.model().index(0, 0).data() == f"{number:,}")
+        table.viewport().repaint()
+        return time.perf_counter() - began
+
+    async def seconds_to_find() -> float:
+        began = time.perf_counter()
+        models.search.find("text", LITERAL)
+        await until(lambda: not models.search.is_running)
+        return time.perf_counter() - began
+
+    models.search.prepare()
+    await asyncio.sleep(2)  # a user takes at least this long to choose the files
+    began = time.perf_counter()
+    results["first_rows_ms"] = 1000 * await seconds_until_shown(1, lambda: open_job(models, job_file))
+    await until(lambda: models.index.records)
+    results["index_seconds"] = time.perf_counter() - began
+    tops = random.Random(7).sample(range(table.scroll_bar.minimum(), models.index.records - 100), JUMPS)
+    jumps = [
+        await seconds_until_shown(top + 1, lambda top=top: models.browser.scroll_to(top)) for top in tops
+    ]
+    results |= {"jump_median_ms": 1000 * sorted(jumps)[JUMPS // 2], "jump_max_ms": 1000 * max(jumps)}
+    results |= {"find_seconds": await seconds_to_find(), "matches": len(models.search.matches)}
+
+    window.workspace.controls.play.click()
+    await until(lambda: models.player.state == "playing")
+    with loop_gaps(results):
+        end = time.perf_counter() + BUSY_SECONDS
+        while time.perf_counter() < end:
+            if not models.search.is_running:
+                models.search.find("text", "error")  # a sixth of the records
+            await asyncio.sleep(0.1)
+    return results | {"window_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def open_job(models: Any, job_file: Path) -> None:
+    if not models.job_files.open(job_file):
+        raise RuntimeError(models.notices.lines[-1].text)
+
+
+async def measure(job_file: str, what: str = "play") -> dict[str, float]:
     from replay_console.gui.app import open_window
 
     window = open_window()
-    models = window.models
     try:
-        while not window.windowHandle().isExposed():
-            await asyncio.sleep(0.005)
+        await until(window.windowHandle().isExposed)
         window.repaint()
-        shown = time.time() - float(os.environ[LAUNCHED])
-        if not models.job_files.open(job_file):
-            raise RuntimeError(models.notices.lines[-1].text)
-
-        beats: list[float] = []
-        pulse = QTimer()
-        pulse.setTimerType(Qt.TimerType.PreciseTimer)
-        pulse.timeout.connect(lambda: beats.append(time.perf_counter()))
-        ended = asyncio.Event()
-        models.player.ended.connect(ended.set)
-        await asyncio.sleep(1)  # a user looks at the preview before pressing Start
-        pulse.start(PULSE_MS)
-        began, cpu = time.perf_counter(), time.process_time()
-        beats.append(began)
-        window.workspace.controls.play.click()
-        await ended.wait()
-        beats.append(time.perf_counter())
-        seconds, busy = beats[-1] - began, time.process_time() - cpu
-        pulse.stop()
-        if error := models.player.snapshot.summary.error:
-            raise RuntimeError(error)
-        gaps = sorted(later - earlier for earlier, later in pairwise(beats))
-
-        await asyncio.sleep(1)
-        cpu = time.process_time()
-        await asyncio.sleep(IDLE_SECONDS)
+        results = await {"play": play, "browse": browse}[what](window, Path(job_file))
         return {
-            "seconds": round(seconds, 3),
-            "success": models.player.snapshot.summary.success,
-            "gap_p99_ms": round(gaps[int(len(gaps) * 0.99)] * 1000, 1),
-            "gap_max_ms": round(gaps[-1] * 1000, 1),
-            "shown_seconds": round(shown, 3),
-            "playing_cpu_share": round(busy / seconds, 4),
-            "idle_cpu_share": round((time.process_time() - cpu) / IDLE_SECONDS, 4),
+            name: round(value, 1 if name.endswith(("_ms", "_mb")) else 3) for name, value in results.items()
         }
     finally:
-        await models.close()
+        await window.models.close()
 
 
 def relaunch() -> int:
@@ -81,8 +145,8 @@ def relaunch() -> int:
 
 if __name__ == "__main__":
     if LAUNCHED not in os.environ:
-        sys.exit(relaunch() if len(sys.argv) == 2 else __doc__)
+        sys.exit(relaunch() if len(sys.argv) in (2, 3) else __doc__)
     from replay_console.gui.app import event_loop
 
     with event_loop() as loop:
-        print(json.dumps(loop.run_until_complete(measure(Path(sys.argv[1])))))
+        print(json.dumps(loop.run_until_complete(measure(*sys.argv[1:]))))

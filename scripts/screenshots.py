@@ -63,11 +63,11 @@ async def tour(folder: Path | None) -> None:
         await photograph("dropped")
 
         models.draft.load(replace(sample_job(), path="shop/*.jsonl", speed=60.0))
-        models.search.find("jq", '.type == "timeout" and .ms > 7000')
-        browser.pages.set_fields(["user.region", "ms"])
+        models.search.find("text", "timeout")
+        browser.pages.set_fields(["ms"])
         await until(lambda: models.index.scale and models.search.progress.done)
         assert models.search.matches is not None
-        browser.select(models.search.matches[6:7][0])
+        browser.select(models.search.matches[13:14][0])
         await until(lambda: browser.position)
         tabs.records.commands.breakpoint.trigger()
         models.monitor.listen(models.draft.job)

@@ -35,7 +35,7 @@ def night(tmp_path):
 @pytest.fixture
 def browsing(operator, night, server, tmp_path):
     operator.fill(tmp_path / "logs", server=server.url, interval="0", timestamp="time")
-    operator.wait(lambda: operator.models.index.records)
+    operator.wait(lambda: operator.models.index.records and operator.models.archive.preview)
     operator.inspects(1)
     operator.key("Ctrl+1")
     return operator
@@ -175,6 +175,14 @@ def test_the_rows_follow_a_change_of_where_and_a_click_on_the_timeline(browsing)
     browsing.fill(where="")
     browsing.click_timeline(0.5)
     browsing.wait(lambda: 3000 in numbers(browsing) and set(marks(browsing).values()) == {""})
+
+
+def test_a_half_typed_filter_does_not_stop_the_browsing(browsing):
+    browsing.fill(where=".ms ==")
+    browsing.wait(lambda: browsing.form.fields["where"].has_error)
+    browsing.go_to(3000)
+    browsing.inspects(3000)
+    browsing.wait(lambda: 3000 in numbers(browsing))
 
 
 def test_a_wrong_query_is_explained_and_an_endless_one_can_be_cancelled(browsing):
@@ -342,3 +350,15 @@ def test_no_two_actions_share_a_key(operator):
     actions = (action for menu in operator.window.menus.findChildren(QMenu) for action in menu.actions())
     keys = [key.toString() for action in actions for key in action.shortcuts() if not key.isEmpty()]
     assert len(keys) == len(set(keys)) > 40
+
+
+def test_a_stream_is_browsed_with_the_job_s_login_once_its_address_is_whole(operator, start_server, archive):
+    secured, (path, lines) = start_server("authorization { user: ops, password: s3cret }"), archive(3)
+    operator.fill(path, server=secured.url, user="ops", password="s3cret", create_stream="S", interval="0")
+    operator.play_through()
+    operator.fill(create_stream="", subject="copy", server=secured.url)
+    operator.models.draft.set(path="stream:S")
+    operator.qtbot.wait(600)
+    assert not operator.records("Record")
+    operator.key("Tab")
+    operator.wait(lambda: operator.records("Record") == [[line.decode()] for line in lines])

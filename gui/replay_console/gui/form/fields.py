@@ -67,7 +67,9 @@ class OptionField(Field):
         else:
             editor = _text_editor(option, lambda text: draft.type_in(option, text))
         beside = [self._browse_button(title)] if option.about.kind == "file" else []
-        super().__init__(title, editor, f"{option.about.help}  ({option.flag})", *beside)
+        super().__init__(
+            title, editor, f"{wording.in_form_terms(option.about.help)}  ({option.flag})", *beside
+        )
         draft.changed.watch(self._show_value)
         draft.loaded.connect(self._show_value)
 
@@ -134,7 +136,7 @@ def _text_editor(option: Option, typed: Typed) -> Editor:
 def _placeholder(option: Option) -> str:
     """What a blank field means, or failing that the shape of what goes in it."""
     if stated := re.search(r"Default: (.+?)\.(?: |$)", option.about.help):
-        return stated[1]
+        return wording.in_form_terms(stated[1])
     if option.default not in (None, []):
         return str(option.default)
     shapes = {

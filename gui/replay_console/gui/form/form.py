@@ -131,7 +131,7 @@ class Form(QFrame):
     def _follow_focus(self, left: QWidget | None, entered: QWidget | None) -> None:
         if left is self.fields["server"].editor:
             self._models.draft.take_login_from_url()
-            self._models.draft.address_typed.set()
+        self._models.draft.address_typed.set()
         self.help.setText(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
         self.help.setVisible(bool(self.help.text()))
 

@@ -63,9 +63,7 @@ class ArchiveIndex:
         self._follow_job()
 
     async def close(self) -> None:
-        self._indexing.cancel()
-        await self._indexing.ended()
-        self._queries.process.close()
+        await self._queries.close(self._indexing)
 
     def _start_over(self) -> None:
         self._indexing.cancel()

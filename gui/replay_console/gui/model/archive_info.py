@@ -64,7 +64,7 @@ class ArchiveInfo:
             return output.subject or DEFAULT_SUBJECT
         own = self._first_subjects.get(_subjects_key(job, output))
         if not own:
-            return f"own subjects, else {DEFAULT_SUBJECT}"
+            return DEFAULT_SUBJECT if self.problem else f"own subjects, else {DEFAULT_SUBJECT}"
         return DEFAULT_SUBJECT if own == [DEFAULT_SUBJECT] else f"recorded subjects: {', '.join(own[:3])}, …"
 
     def subjects(self, job: Job, output: OutputSpec) -> list[str]:
@@ -79,9 +79,7 @@ class ArchiveInfo:
         self._follow_draft()
 
     async def close(self) -> None:
-        self._looking.cancel()
-        await self._looking.ended()
-        self._queries.process.close()
+        await self._queries.close(self._looking)
 
     def _follow_draft(self) -> None:
         job = self._draft.job

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from replay_console.core import Job, Secrets, connection_defaults, options, options_affecting, traits_of
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
+from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.processes.query_process import Answer, QueryProcess
 
 
@@ -31,13 +32,21 @@ class ArchiveQueries:
     ) -> None:
         await self.process.follow(await self._call(function, job, arguments), on_answer)
 
+    async def close(self, *tasks: LatestTask) -> None:
+        """Cancel the tasks that use the process, and end it."""
+        for task in tasks:
+            task.cancel()
+            await task.ended()
+        await self.process.finish()
+
     async def _call(
         self, function: Callable[..., Answer], job: Job, arguments: tuple[Any, ...]
     ) -> Callable[[], Answer]:
         await self._draft.typing_paused()
         secrets = Secrets()
+        if job.reads_streams:
+            await self._draft.address_typed.wait()  # a half-typed address must not get a password
         if traits_of(job).uses_job_connection:
-            await self._draft.address_typed.wait()  # a half-typed address must not get the password
             job, secrets = await self._connections.login_for(job)
         return partial(function, job, *arguments, secrets=secrets)
 

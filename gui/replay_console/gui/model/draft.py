@@ -78,7 +78,7 @@ class Draft:
 
     def type_in(self, option: Option, text: str) -> None:
         self._typed_at = time.monotonic()
-        if option.name == "server":
+        if option.about.metavar == "URL":
             self.address_typed.clear()
         try:
             value = parse(option, text)

@@ -27,9 +27,7 @@ class FieldPlot:
         self.changed.emit()
 
     async def close(self) -> None:
-        self._sampling.cancel()
-        await self._sampling.ended()
-        self._queries.process.close()
+        await self._queries.close(self._sampling)
 
     async def _sample(self, field: str) -> None:
         with self._notices.on_failure(f"Cannot plot {field}"):

@@ -50,6 +50,7 @@ class Models:
         self.browser = RecordBrowser(
             self.index, self.search, self.player, self.notices, new_queries(is_urgent=True)
         )
+        self.draft.loaded.connect(lambda: self.browser.pages.set_fields([]))
         self.plot = FieldPlot(self.index, self.notices, new_queries())
         self.sending = Sending(self.index, self.archive, self.connections, self.notices)
         self._refreshing = LatestTask()

@@ -119,10 +119,7 @@ class RecordBrowser:
             await self._queries.process.ask(close_archive)
 
     async def close(self) -> None:
-        for task in (self._reading, self._going, self._following):
-            task.cancel()
-            await task.ended()
-        await self.pages.close()
+        await self._queries.close(self._reading, self._going, self._following, self.pages.loading)
 
     def _read_position(self, text: str) -> Position:
         digits, scale = text.removeprefix("#").replace(",", ""), self._index.scale
@@ -137,8 +134,8 @@ class RecordBrowser:
 
     async def _go_to(self, position: Position, then_follow: bool) -> None:
         with self._notices.on_failure("Cannot go there"):
-            number = position.record or await self._queries.ask(number_at, self.pages.job, position.time)
-            if not number or not await self._queries.ask(rows, self.pages.job, [number]):
+            number = position.record or await self._queries.ask(number_at, self._index.source, position.time)
+            if not number or not await self._queries.ask(rows, self._index.source, [number]):
                 raise JobError("the archive ends before that")
             matches = self._search.shown_matches
             self._going.forget()
@@ -147,11 +144,11 @@ class RecordBrowser:
             )
             self.is_following = then_follow
 
-    def _make_current(self, number: int, share: float = 0.4) -> None:
+    def _make_current(self, number: int) -> None:
         if number != self.current:
             self.current = number
             self._read_detail()
-        self.pages.reveal(number, share)
+        self.pages.reveal(number)
 
     def _start_over(self) -> None:
         self._reading.cancel()
@@ -198,7 +195,8 @@ class RecordBrowser:
         if now.state == "paused" and (number := now.paused_before or (self.is_following and now.record)):
             self._following.cancel()
             self.is_following, self._anchor, self.selected = True, number, {number}
-            self._make_current(number, 0.6)
+            self.pages.follow(number)
+            self._make_current(number)
         elif self.is_following and self.is_in_view and now.record and not self._following.is_busy:
             self._following.start(self._keep_playhead_in_view())
 

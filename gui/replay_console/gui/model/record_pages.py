@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from replay_console.core import Job, ReplayError, Row, rows
+from msgspec.structs import replace
+
+from replay_console.core import Job, JobError, ReplayError, Row, options, rows
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries, messages_of
 from replay_console.gui.model.latest_task import LatestTask
@@ -20,12 +22,13 @@ class RecordPages:
 
     def __init__(self, index: ArchiveIndex, search: Search, queries: ArchiveQueries) -> None:
         self._index, self._search, self._queries = index, search, queries
-        self._loading = LatestTask()
+        self.loading = LatestTask()
         self._asked_at = 0.0
         self._cache: dict[int, Row] = {}
         self._last_seen = 0  # the highest record number that is known to exist
         self._last_possible: int | None = None
-        self.job = Job()
+        self._wanted_job = Job()
+        self.job = Job()  # without any option that is wrong, as a half-typed filter is
         self.fields: list[str] = []  # those that have a column
         self.top = 0
         self.height = 30
@@ -51,7 +54,7 @@ class RecordPages:
 
     @property
     def is_loading(self) -> bool:
-        return self._loading.is_busy
+        return self.loading.is_busy
 
     def numbers(self, start: int, stop: int) -> Sequence[int]:
         """Those of the records at these places."""
@@ -72,15 +75,15 @@ class RecordPages:
     def scroll_to(self, top: int) -> None:
         self.top = max(min(top, self.count - self.height), 0)
         if time.monotonic() - self._asked_at > SLOW_SECONDS:
-            self._loading.cancel()  # the rows that it is still reading are no longer wanted
+            self.loading.cancel()  # the rows that it is still reading are no longer wanted
         self.update()
 
-    def reveal(self, number: int, share: float = 0.4) -> None:
-        """Scroll to a record that exists. If it is far away, it ends up this share of the way down."""
+    def reveal(self, number: int) -> None:
+        """Scroll to a record that exists. If it is far away, it ends up near the middle."""
         self._last_seen = max(self._last_seen, number + self.height)
         place = self.place_of(number)
         if not self.top - 1 <= place <= self.top + self.height:
-            self.scroll_to(place - round(self.height * share))
+            self.scroll_to(place - self.height * 2 // 5)
         else:
             self.scroll_to(min(max(self.top, place - self.height + 1), place))
 
@@ -101,30 +104,25 @@ class RecordPages:
 
     def update(self) -> None:
         self.top = max(min(self.top, self.count - self.height), 0)
-        if not self._show_cached(self.top) and not self._loading.is_busy and not self.problem:
+        if not self._show_cached(self.top) and not self.loading.is_busy and not self.problem:
             self._asked_at = time.monotonic()
-            self._loading.start(self._load())
+            self.loading.start(self._load())
         self.changed.emit()
-
-    async def close(self) -> None:
-        self._loading.cancel()
-        await self._loading.ended()
-        self._queries.process.close()
 
     def _start_over(self) -> None:
         self.top, self.rows, self._last_seen, self._last_possible = 0, [], 0, None
-        self.job = messages_of(self._index.job)
+        self.job = self._wanted_job = messages_of(self._index.job)
         self._read_again()
 
     def _follow_job(self) -> None:
-        if (job := messages_of(self._index.job)) != self.job:
-            self.job = job
+        if (job := messages_of(self._index.job)) != self._wanted_job:
+            self.job = self._wanted_job = job
             self._read_again()
         else:
             self.update()
 
     def _read_again(self) -> None:
-        self._loading.cancel()
+        self.loading.cancel()
         self._cache, self.problem = {}, ""
         self.update()
         self.job_changed.emit()
@@ -158,8 +156,18 @@ class RecordPages:
                 self._show_cached(top)
                 self.changed.emit()
         except ReplayError as error:
+            wrong = error.field if isinstance(error, JobError) else None
+            if (
+                wrong
+                and wrong in options()
+                and self.job.is_given(wrong)
+                and not self._index.source.is_given(wrong)
+            ):
+                self.job = replace(self.job, **{wrong: getattr(Job(), wrong)})
+                self.loading.forget()
+                return self._read_again()
             self.problem = str(error)
-        self._loading.forget()
+        self.loading.forget()
         self.changed.emit()
 
     def _take(self, wanted: list[int], found: list[Row]) -> None:

@@ -42,10 +42,11 @@ class RowMarks:
             return "left out"
         if row.error or row.n in failed:
             return "failed"
-        # The engine lists only its first failures, and does not say which records are another shard's.
-        may_have_failed = self._player.problems.is_cut and row.n > next(reversed(failed), 0)
         is_played = any(first <= row.n <= last for first, last in self._player.played.items())
-        is_unsure = may_have_failed or job.shard or job.dry_run
+        may_have_failed = self._player.problems.is_cut and row.n > next(reversed(failed), 0)
+        # The engine does not say which of the records that it played these options left out.
+        may_be_left_out = job.shard or job.dry_run or job.fault or any(one.where for one in job.ports.outputs)
+        is_unsure = may_have_failed or may_be_left_out
         return "sent" if self._is_same_job and is_played and not is_unsure else ""
 
     def _start_over(self) -> None:

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
+from uuid import uuid4
 
 from replay_console.core import (
     MatchList,
@@ -48,6 +50,7 @@ class Search:
         self.changed = Signal()
         index.source_changed.connect(self._start)
         draft.changed.connect(self._follow_where)
+        draft.loaded.connect(self._clear)
 
     @property
     def query(self) -> Query:
@@ -107,12 +110,14 @@ class Search:
         self._exporting.start(self._export(self.query, path))
 
     async def close(self) -> None:
-        for task, queries in ((self._searching, self._searcher), (self._exporting, self._exporter)):
-            task.cancel()
-            await task.ended()
-            await queries.process.finish()
+        await self._searcher.close(self._searching)
+        await self._exporter.close(self._exporting)
         if self._folder:
             self._folder.cleanup()
+
+    def _clear(self) -> None:
+        self.wants_only_matches = False
+        self.find("text", "")
 
     def _follow_where(self) -> None:
         """The rows show what the job's filter keeps, unless the user is searching for something else."""
@@ -124,11 +129,14 @@ class Search:
     def _start(self, delay: float = 0) -> None:
         self._searching.cancel()
         self.matches, self.progress, self.error = None, Progress(), ""
-        if self._folder:
-            self._folder.cleanup()
         if self.text and self._index.source.paths:
-            self._folder = TemporaryDirectory(prefix="replay-console-", ignore_cleanup_errors=True)
-            self.matches = MatchList(path := Path(self._folder.name, "matches"))
+            self._folder = self._folder or TemporaryDirectory(
+                prefix="replay-console-", ignore_cleanup_errors=True
+            )
+            for old in Path(self._folder.name).iterdir():
+                with suppress(OSError):  # on Windows, while the last search still has it open
+                    old.unlink()
+            self.matches = MatchList(path := Path(self._folder.name, uuid4().hex))
             self._searching.start(self._search(path, delay))
         self.started.emit()
         self.changed.emit()

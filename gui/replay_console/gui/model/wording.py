@@ -34,8 +34,13 @@ def titles(names: list[str]) -> str:
 
 def in_form_terms(text: str) -> str:
     """The core's messages name options as the command spells them."""
-    titles = {option.flag: f"“{title(option)}”" for option in options().values()}
-    return re.sub(r"(?<!\S)--[a-z-]+", lambda flag: titles.get(flag[0], flag[0]), text)
+
+    def in_quotes(flag: re.Match[str]) -> str:
+        return next(
+            (f"“{title(option)}”" for option in options().values() if option.flag == flag[0]), flag[0]
+        )
+
+    return re.sub(r"(?<!\S)--[a-z-]+", in_quotes, text)
 
 
 def figure(number: float) -> str:

@@ -122,6 +122,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.charts = [self._add(series) for series in SERIES]
         self.target = pg.InfiniteLine(angle=0)
         self._target_label = pg.InfLineLabel(self.target, "", position=0.995, anchors=[(1, 0), (1, 0)])
+        self._target_label.setFont(_small_font())
         self.charts[0].plot.addItem(self.target, ignoreBounds=True)
         self.is_zoomed = False
         self.scene().sigMouseMoved.connect(self._hover)

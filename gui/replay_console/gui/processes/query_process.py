@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from replay_console.core import ReplayError
 from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
+from replay_console.resources import resource
 
 Answer = TypeVar("Answer")
 CANCEL_SECONDS = 0.5  # a cancelled call that takes longer to end has its process killed
@@ -23,13 +24,13 @@ class QueryProcess:
         """Unless the user is waiting for its answers, the process gives way to a replay."""
         self._is_urgent = is_urgent
         self._child: ChildProcess | None = None
+        self._has_started = False
         self._turn = asyncio.Lock()
         self._cancelling: asyncio.Future[None] | None = None
 
-    def prepare(self) -> ChildProcess:
+    def prepare(self) -> None:
         """Start the process now, so that the first call need not wait for its imports."""
-        self._child = self._child or ChildProcess(partial(_serve, self._is_urgent))
-        return self._child
+        self._process(is_early=True)
 
     async def ask(self, call: Callable[[], Answer]) -> Answer:
         """`call` must be picklable. Raises its ReplayError."""
@@ -44,14 +45,13 @@ class QueryProcess:
         async with self._turn:
             if self._cancelling:
                 await asyncio.shield(self._cancelling)
-            child = self.prepare()
+            child = self._process(is_early=False)
+            if not self._has_started:  # until then a cancelled call would look like one that hangs
+                self._has_started = await self._receive(child)
             child.send(call)
             try:
-                while answer := await child.receive():
+                while answer := await self._receive(child):
                     on_answer(*answer)
-            except ProcessDied:
-                self.close()
-                raise
             except asyncio.CancelledError:
                 self._cancelling = asyncio.ensure_future(self._cancel(child))
                 raise
@@ -59,7 +59,7 @@ class QueryProcess:
     def close(self) -> None:
         if self._child:
             self._child.kill()
-            self._child = None
+            self._child, self._has_started = None, False
 
     async def finish(self) -> None:
         """As `close`, but a cancelled call may first clean up after itself."""
@@ -67,13 +67,24 @@ class QueryProcess:
             await self._cancelling
         self.close()
 
+    def _process(self, *, is_early: bool) -> ChildProcess:
+        self._child = self._child or ChildProcess(partial(_serve, self._is_urgent, is_early))
+        return self._child
+
+    async def _receive(self, child: ChildProcess) -> Any:
+        try:
+            return await child.receive()
+        except ProcessDied:
+            self.close()
+            raise
+
     async def _cancel(self, child: ChildProcess) -> None:
         child.send(None)
         try:
             async with asyncio.timeout(CANCEL_SECONDS):
-                while await child.receive():
+                while await self._receive(child):
                     pass
-        except (TimeoutError, ProcessDied):
+        except TimeoutError:
             self.close()
         except ReplayError:
             pass
@@ -83,13 +94,14 @@ def _once(call: Callable[[], Answer]) -> Generator[Answer]:
     yield call()
 
 
-def _serve(is_urgent: bool, pipe: Connection) -> None:
+def _serve(is_urgent: bool, is_early: bool, pipe: Connection) -> None:
     """Each answer is sent in a tuple. The empty tuple or an error ends a call, and None asks to end it."""
     if sys.platform != "win32" and not is_urgent:
-        os.nice(19)
+        os.nice(10)
     threading.Thread(target=_end_with_the_window, daemon=True).start()
-    from replay_console.core import rows  # noqa: F401  # loads the readers while nobody is waiting
-
+    if is_early:
+        _load_readers()
+    pipe.send(True)
     while True:
         call: Callable[[], Generator[Any]] | None = pipe.recv()
         try:
@@ -102,6 +114,18 @@ def _serve(is_urgent: bool, pipe: Connection) -> None:
                 pipe.send(())
         except ReplayError as error:
             pipe.send(error)
+        except OSError as error:
+            pipe.send(ReplayError(str(error)))
+
+
+def _load_readers() -> None:
+    """Browse the sample once. The core imports numpy only when it meets many stamps, so that is added."""
+    import numpy  # noqa: F401
+
+    from replay_console.core import Job, close_archive, rows
+
+    rows(Job(path=str(resource("sample/events.jsonl")), timestamp="time"), [1])
+    close_archive()
 
 
 def _end_with_the_window() -> None:

@@ -157,7 +157,7 @@ class RecordsTab(Tab):
         job, archive = self._models.draft.job, self._models.archive
         preview, hints = archive.preview, archive.hints
         notes = [self._pages.problem] if self._pages.problem and self._pages.rows else []
-        notes += [note.text for note in preview.notes[:2]] if preview else []
+        notes += [note.text for note in preview.notes[:2]] if preview and self._pages.rows else []
         if preview and len(preview.messages) == 1 and not job.select and hints.get("select"):
             notes.append(
                 f"All of it is one message. To send its records, set --select to {hints['select'][0]}"

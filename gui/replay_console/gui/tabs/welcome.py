@@ -22,7 +22,9 @@ class Welcome(QFrame):
         picture.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(QSize(76, 76)))
         title = Label("Drop an archive here", "figure")
         formats = Label(
-            "JSON, JSON lines, CSV, XML, text logs and captures, compressed or not", "muted", wrap=True
+            "JSON, JSON lines, CSV, XML, Parquet, text logs and captures, compressed or not",
+            "muted",
+            wrap=True,
         )
         self.choose = button("Choose files…", lambda: add_files(self, models.draft))
         self.sample = button(

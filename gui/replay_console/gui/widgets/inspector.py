@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtGui import QGuiApplication, QTextOption
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QStackedWidget, QWidget
 
 from replay_console.core import units
 from replay_console.gui.model import wording
@@ -68,7 +68,8 @@ class Inspector(QFrame):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.tree)
         self._pages.addWidget(self.text)
-        self._pages.setMinimumHeight(40)
+        self._pages.setMinimumHeight(24)
+        self._pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.earlier = button("‹", lambda: self._turn_page(-1), "link", name="The page before")
         self.later = button("›", lambda: self._turn_page(1), "link", name="The next page")
         self.extent = Label(look="small")
