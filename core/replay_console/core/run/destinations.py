@@ -64,7 +64,7 @@ class Destination:
 def require_named_server(job: Job) -> None:
     if not (job.server or job.local or job.context):
         raise JobError(
-            "a capture carries live subjects, so name its server outright: --server, --context or --local",
+            "these messages carry live subjects, so name their destination: --server, --context or --local",
             "server",
         )
 
@@ -147,7 +147,7 @@ def _check_remap(plan: Plan, route: Route) -> None:
         with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
             has_match = any(route.remaps(batch.subjects or ()) for batch in batches)
     if not (has_match or (plan.timeline.traits.is_endless and patterns is None)):
-        raise JobError(f"no subject of the capture matches --remap {plan.job.remap[0]}", "remap")
+        raise JobError(f"no subject of the source matches --remap {plan.job.remap[0]}", "remap")
 
 
 def _check_feedback(plan: Plan, route: Route, shared: OutputContext) -> None:
