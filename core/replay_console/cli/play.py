@@ -1,5 +1,6 @@
 """`replay-console play`."""
 
+import gc
 import os
 import sys
 import threading
@@ -78,6 +79,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
         raise
     summary = replay.snapshot().summary
     report.conclude(summary)
+    gc.freeze()  # the collection at exit would take a tenth of a short run
     raise SystemExit(summary.exit_code)
 
 

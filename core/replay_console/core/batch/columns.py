@@ -246,7 +246,7 @@ class Batch:
         """As `pick`, but only the payloads are copied now: most of the other values are never looked at."""
         changed = self._with_columns(lambda column: Computed(column.__getitem__, rows))
         whole = buffers(self.payloads)
-        picked = [whole[row] for row in rows]
+        picked = list(itemgetter(*rows)(whole)) if len(rows) > 1 else [whole[row] for row in rows]
         changed.payloads = Views(picked) if isinstance(self.payloads, Views) else picked
         return changed
 

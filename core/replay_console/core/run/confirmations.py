@@ -70,35 +70,23 @@ class Confirmations:
         self._end_run = end_run
         self._tracks_position = tracks_position
         self._counts_past_cursor = counts_past_cursor
-        self._confirmed_prefix = ""
+        self._confirmed_prefix = ""  # of the ids at the confirmed cursor; a seek changes it
         self._files_end_first = files_end_first  # a sort reads them all before it plays
         self._pending: deque[tuple[Batch, Deliveries, str]] = deque()
 
     @property
     def awaits_answers(self) -> bool:
-        waiting = (
-            destination
-            for _, deliveries, _ in self._pending
-            for destination, delivery in deliveries
-            if not delivery.done
-        )
-        return any(destination.counts.error is None for destination in waiting)
+        waiting = (to for _, deliveries, _ in self._pending for to, one in deliveries if not one.done)
+        return any(to.counts.error is None for to in waiting)
 
-    def failures_before_sending(self, piece: Batch, prepared: list[tuple[Destination, Batch]]) -> list[int]:
+    def failures_before_sending(self, piece: Batch, deliveries: Deliveries) -> list[int]:
         """The numbers of the records of a piece that have failed before anything is sent, in order."""
-        failures = (
-            one
-            for destination, batch in prepared
-            if self._counts_for_run(destination)
-            for one in batch.failures
-        )
-        by_slot = {failure.slot: failure.number for failure in failures}
+        counted = (delivery.batch for to, delivery in deliveries if self._counts_for_run(to))
+        by_slot = {failure.slot: failure.number for batch in counted for failure in batch.failures}
         return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))
 
     def add(self, piece: Batch, deliveries: Deliveries, id_prefix: str) -> None:
-        self.errors += len(
-            self.failures_before_sending(piece, [(destination, one.batch) for destination, one in deliveries])
-        )
+        self.errors += len(self.failures_before_sending(piece, deliveries))
         self.errors += sum(isinstance(report, FileReport) and bool(report.error) for report in piece.reports)
         self._pending.append((piece, deliveries, id_prefix))
 
@@ -149,18 +137,13 @@ class Confirmations:
     def _advance(self, piece: Batch, id_prefix: str) -> None:
         if piece.cursor_after is not None:
             self.confirm_position(piece.cursor_after, PastCursor(), id_prefix)
-        elif (
-            self.confirmed and self._counts_past_cursor and id_prefix == self._confirmed_prefix
-        ):  # no seek since
-            self.confirm_position(
-                self.confirmed.cursor_after, self.confirmed.past_cursor.plus(piece), id_prefix
-            )
+        elif (last := self.confirmed) and self._counts_past_cursor and id_prefix == self._confirmed_prefix:
+            self.confirm_position(last.cursor_after, last.past_cursor.plus(piece), id_prefix)
 
     def _counts_for_run(self, destination: Destination) -> bool:
         """Whether the run's own counts follow this output. If none is required, all that still work do."""
-        return destination.is_required or not (
-            destination.is_given_up or any(one.is_required for one in self._destinations)
-        )
+        any_required = any(one.is_required for one in self._destinations)
+        return destination.is_required if any_required else not destination.is_given_up
 
     def _count(self, piece: Batch, deliveries: Deliveries) -> None:
         summary = self._summary
@@ -173,8 +156,10 @@ class Confirmations:
                 errors[failure.slot] = earlier + label + failure.error
         # Dead letters hold messages from before routing, so that playing them routes them again.
         failures = piece.failures + [piece.failure(slot, error) for slot, error in errors.items()]
-        if failures:
-            self._fail(sorted(failures, key=lambda failure: failure.number))
+        failures.sort(key=lambda failure: failure.number)
+        self._write(self._dead_letters, map(dead_letter, failures))
+        for failure in failures:
+            self._tell(failure)
         self.unreadable += len(piece.failures)
 
         short = undelivered.failed | undelivered.unconfirmed | undelivered.unsent
@@ -183,16 +168,11 @@ class Confirmations:
         untaken -= withheld
         missing = short | untaken | withheld
         if piece.faults is not None:
-            failed_copies = {
-                slot
-                for slot in withheld
-                if slot - 1 in undelivered.failed and piece.number(slot - 1) == piece.number(slot)
-            }
-            faults = happened(piece, undelivered.failed | undelivered.unsent | untaken | failed_copies)
+            faults = happened(piece, undelivered.failed, undelivered.unsent | untaken)
             summary.faults = fault_counts(summary.faults, faults)
             self._write(self._fault_log, fault_lines(piece, faults))
         summary.success += len(piece) - len(missing)
-        summary.bytes += piece.size - sum(len(piece.payloads[slot]) for slot in missing)
+        summary.bytes += piece.size - sum(map(piece.sizes.__getitem__, missing))
         summary.failed += len(piece.failures) + len(undelivered.failed)
         summary.unconfirmed += len(undelivered.unconfirmed - undelivered.failed)
         summary.filtered += len(piece.filtered) + len(untaken)
@@ -214,7 +194,7 @@ class Confirmations:
         refused_in_answered = [index for index in delivery.refused if index < answered]
         counts.success += answered - len(refused_in_answered)
         counts.bytes += (batch if answered == len(batch) else batch[:answered]).size
-        counts.bytes -= sum(len(batch.payloads[index]) for index in refused_in_answered)
+        counts.bytes -= sum(map(batch.sizes.__getitem__, refused_in_answered))
         counts.failed += len(failures)
         counts.filtered += len(batch.filtered)
         counts.unconfirmed += sum(index not in delivery.refused for index in range(answered, sent))
@@ -229,11 +209,6 @@ class Confirmations:
             undelivered.unsent.update(slots[sent:])
             self.errors += len(refused)
         return failures
-
-    def _fail(self, failures: list[Failure]) -> None:
-        self._write(self._dead_letters, map(dead_letter, failures))
-        for failure in failures:
-            self._tell(failure)
 
     def _write(self, log: ResumableLog, lines: Iterable[bytes]) -> None:
         try:

@@ -8,7 +8,7 @@ from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.outputs.base import Delivery, Output
-from replay_console.core.run.confirmations import Confirmations
+from replay_console.core.run.confirmations import Confirmations, Deliveries
 from replay_console.core.run.destinations import Destination
 from replay_console.core.run.past_cursor import split_at_last_cursor
 from replay_console.core.system.units import counted
@@ -36,22 +36,14 @@ class Dispatcher:
         return min(destination.output.most_rows for destination in self._destinations)
 
     async def send(self, piece: Batch, id_prefix: str) -> None:
-        prepared = self._prepare(piece)
-        last = self._first_over_limit(piece, prepared)
-        allowed = piece if last is None else _up_to(piece, last)
+        deliveries = self._prepare(piece, id_prefix)
+        allowed = self._within_error_limit(piece, deliveries)
         for part in split_at_last_cursor(allowed) if self._has_checkpoint else [allowed]:
-            await self._deliver(part, prepared if part is piece else self._prepare(part), id_prefix)
-
-    async def _deliver(self, piece: Batch, prepared: list[tuple[Destination, Batch]], id_prefix: str) -> None:
-        deliveries = [
-            (
-                destination,
-                Delivery(
-                    batch, f"{id_prefix}.{destination.number:x}".encode(), self._on_answer, done=not batch
-                ),
+            await self._deliver(
+                part, deliveries if part is piece else self._prepare(part, id_prefix), id_prefix
             )
-            for destination, batch in prepared
-        ]
+
+    async def _deliver(self, piece: Batch, deliveries: Deliveries, id_prefix: str) -> None:
         self._confirmations.add(piece, deliveries, id_prefix)
         for destination, delivery in deliveries:
             if not delivery.done and destination.counts.error is None:
@@ -76,26 +68,23 @@ class Dispatcher:
             if destination.is_required:
                 self._end_run(error)
             else:
-                destination.output.context.note(
-                    Note(f"Going on without output {destination.name!r}: {error}", warning=True)
-                )
+                text = f"Going on without output {destination.name!r}: {error}"
+                destination.output.context.note(Note(text, warning=True))
             self._on_answer()
 
-    def _prepare(self, piece: Batch) -> list[tuple[Destination, Batch]]:
+    def _prepare(self, piece: Batch, id_prefix: str) -> Deliveries:
+        prepared = ((to, to.prepare(piece)) for to in self._destinations if piece and not to.is_given_up)
         return [
-            (destination, destination.prepare(piece))
-            for destination in self._destinations
-            if piece and not destination.is_given_up
+            (to, Delivery(batch, f"{id_prefix}.{to.number:x}".encode(), self._on_answer, done=not batch))
+            for to, batch in prepared
         ]
 
-    def _first_over_limit(self, piece: Batch, prepared: list[tuple[Destination, Batch]]) -> int | None:
-        """The number of the record that passes the error limit, if this piece holds it."""
+    def _within_error_limit(self, piece: Batch, deliveries: Deliveries) -> Batch:
         if self._errors_allowed is None:
-            return None
-        beyond_limit = self._confirmations.failures_before_sending(piece, prepared)[
-            max(self._errors_allowed - self._confirmations.errors, 0) :
-        ]
-        return beyond_limit[0] if beyond_limit else None
+            return piece
+        failed = self._confirmations.failures_before_sending(piece, deliveries)
+        left = max(self._errors_allowed - self._confirmations.errors, 0)
+        return _up_to(piece, failed[left]) if len(failed) > left else piece
 
     def _on_answer(self) -> None:
         self._answered.set()

@@ -22,10 +22,11 @@ def with_seed(job: Job, earlier: int | None = None) -> Job:
     return replace(job, seed=SystemRandom().randrange(1_000_000) if earlier is None else earlier)
 
 
-def happened(piece: Batch, unsent: set[int]) -> bytearray:
+def happened(piece: Batch, failed: set[int], unsent: set[int]) -> bytearray:
     """The faults of each row, apart from those of messages that failed or were never sent."""
     faults = bytearray(piece.faults or ())
-    for slot in unsent:
+    copies = {slot + 1 for slot in failed if slot + 1 < len(faults) and faults[slot + 1] & DUPLICATE}
+    for slot in failed | unsent | copies:
         faults[slot] = 0
     return faults
 

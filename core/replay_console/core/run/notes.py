@@ -56,20 +56,14 @@ def _announcement(plan: Plan, destinations: list[Destination], start: Cursor) ->
     if not timeline.traits.is_live:
         source += f" ({format_size(timeline.size)})"
     verb = "Would play" if job.dry_run else "Following" if timeline.traits.is_endless else "Playing"
-    estimate = (
-        None
-        if plan.pace.is_flat_out or plan.duration or timeline.traits.is_live
-        else estimate_length(plan, start)
-    )
-    pace = "flat out" if estimate and estimate.is_newest_first else str(plan.pace)
-    if (
-        estimate
-        and (estimate.length or estimate.how_sure != "at least")
-        and not (estimate.is_newest_first or job.dry_run)
-    ):
-        pace += f", for {estimate.how_sure} {format_duration(estimate.length)}" + (
-            " a pass" if plan.passes != 1 else ""
-        )
+    needs_no_estimate = plan.pace.is_flat_out or plan.duration or timeline.traits.is_live
+    estimate = None if needs_no_estimate else estimate_length(plan, start)
+    pace = str(plan.pace)
+    if estimate and estimate.is_newest_first:
+        pace = "flat out"
+    elif estimate and (estimate.length or estimate.how_sure != "at least") and not job.dry_run:
+        pace += f", for {estimate.how_sure} {format_duration(estimate.length)}"
+        pace += "" if plan.passes == 1 else " a pass"
     if plan.passes not in (None, 1):
         pace += f", {plan.passes:,} passes"
     if plan.duration != plan.pace.length and plan.duration is not None:

@@ -2,11 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Generator
-from contextlib import closing
-from copy import copy
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -18,11 +14,11 @@ from replay_console.core.pacing.clock import Clock
 from replay_console.core.pacing.pace import Pace
 from replay_console.core.pacing.pacer import STALL, Pacer
 from replay_console.core.run.breakpoints import Breakpoints
+from replay_console.core.run.passes import NextPass, passes, size_of
 from replay_console.core.run.past_cursor import PastCursor
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.read_ahead import ReadAhead
 from replay_console.core.run.states import Change, is_sending, state_after
-from replay_console.core.system.units import SECOND
 from replay_console.core.timeline.slicing import Target
 
 
@@ -32,11 +28,6 @@ def new_run_id() -> str:
 
 def id_prefix(cursor: Cursor) -> str:
     return f"{cursor.run_id}.{cursor.pass_index:x}"
-
-
-@dataclass(frozen=True)
-class NextPass:
-    start: Cursor | None  # None at the end of the run
 
 
 class Playback:
@@ -56,78 +47,24 @@ class Playback:
         self.paused_before: int | None = None
         self.time: int | None = None
         self.bytes_read = 0  # on disk, of all that was played
+        self.bytes_passed = 0  # on disk, played or skipped, in this pass
         self.next_due: int | None = None
         self.is_finished = False
         self.before_first_batch: Callable[[Batch], None] | None = None
-        self._plan = plan
+        self.plan = plan
         self._clock = clock
         self._tell = tell
         self._has_played = False
         self._has_warned = False
         self._awaits_moved_record = False
-        self._passed = 0  # bytes on disk, played or skipped, in this pass
         self._next_pass: NextPass | None = None
         self._steps = 0
-        self._latest_loaded = 0  # the time of the last record in the pacer
         self._is_seeking = False
         self._is_input_over = False
         self._waited_for_input = False
         self._wake = asyncio.Event()
-        self._read_ahead: ReadAhead[Batch | NextPass] = ReadAhead(_size_of)
-        self._read_ahead.switch_to(self._passes(cursor, None, done))
-
-    @property
-    def progress(self) -> float | None:
-        """Of this pass, by bytes on disk or by a limit. Of the whole run, if only its duration ends it."""
-        job, timeline = self._plan.job, self._plan.timeline
-        if (
-            (left := self._time_to_end()) is not None
-            and self._plan.duration
-            and (self._plan.passes is None or timeline.traits.is_live)
-        ):
-            return 1 - min(left / self._plan.duration, 1)
-        if timeline.traits.is_live:
-            return None
-        share = self._passed / (timeline.size or 1)
-        if job.limit and not timeline.slice.is_timed:
-            share = max(share, (self.record - job.skip) / job.limit)
-        return 1.0 if self.is_finished else min(share, 1.0)
-
-    @property
-    def bytes_left(self) -> float | None:
-        """On disk, in this pass."""
-        share = self.progress
-        return None if not share else self._passed * (1 - share) / share
-
-    def _time_to_end(self) -> int | None:
-        end = self.pacer.ends_at
-        return None if end is None else max(end - self.pacer.playing_time(self._clock.now()), 0)
-
-    def seconds_left(self, by_bytes: float | None) -> float | None:
-        in_pass, to_end = self._seconds_left_in_pass(by_bytes), self._time_to_end()
-        if to_end is None:
-            return in_pass
-        return min(to_end / SECOND, in_pass) if in_pass and self._plan.passes == 1 else to_end / SECOND
-
-    def _seconds_left_in_pass(self, by_bytes: float | None) -> float | None:
-        """Of this pass. At original timing, the records' times correct the estimate from the bytes left."""
-        job, timeline, pace = self._plan.job, self._plan.timeline, self.pacer.pace
-        if pace.speed is None or self.time is None or job.max_gap:
-            return by_bytes
-
-        def until(time: int) -> float:
-            waiting = self.pacer.waiting
-            next_time = waiting[0].time(waiting[1]) if waiting else None
-            if next_time is None or self.next_due is None:
-                return max(pace.elapsed_at(time - (self.time or 0)), 0) / SECOND
-            return (
-                max(self.next_due - self._clock.now() + max(pace.elapsed_at(time - next_time), 0), 0) / SECOND
-            )
-
-        if timeline.last_stamp is not None and not job.limit:
-            return until(min(timeline.last_stamp, timeline.slice.end))
-        at_least = until(self._latest_loaded)
-        return min(max(by_bytes or 0, at_least), until(timeline.slice.end)) or None
+        self._read_ahead: ReadAhead[Batch | NextPass] = ReadAhead(size_of)
+        self._read_from(cursor, None, done)
 
     def change_state(self, change: Change) -> None:
         self.state = state_after(self.state, change)
@@ -192,23 +129,19 @@ class Playback:
     def seek(self, target: Target) -> None:
         """What is played from here on is meant to be sent again, so it gets ids of its own."""
         self.pass_start = structs.replace(self.pass_start, run_id=new_run_id())
-        self._passed, self._next_pass = 0, None
+        self.bytes_passed, self._next_pass = 0, None
         self._is_seeking = True
         self.pacer.restart(self._clock.now())
         self._jumped()
-        self._read_ahead.switch_to(self._passes(self.pass_start, target, PastCursor()))
+        self._read_from(self.pass_start, target, PastCursor())
         self._wake.set()
 
     def end(self) -> None:
         """Stop at the user's request. A follow with no checkpoint first sends what its stages hold."""
-        job = self._plan.job
+        plan = self.plan
         keeps_up = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._waited_for_input)
-        if (
-            self._plan.timeline.traits.is_endless
-            and self._plan.pipeline.holds_records
-            and job.checkpoint is None
-            and keeps_up
-        ):
+        holds_records = plan.timeline.traits.is_endless and plan.pipeline.holds_records
+        if holds_records and plan.job.checkpoint is None and keeps_up:
             self._is_input_over = True
         else:
             self.stop()
@@ -218,13 +151,16 @@ class Playback:
         self._wake.set()
 
     def close(self) -> None:
-        self._read_ahead.close(then=self._plan.close)
+        self._read_ahead.close(then=self.plan.close)
+
+    def _read_from(self, cursor: Cursor, target: Target | None, done: PastCursor) -> None:
+        self._read_ahead.switch_to(passes(self.plan, cursor, target, done, lambda: self._is_input_over))
 
     def _wake_at(self, now: int) -> int | None:
         end = self.pacer.ends_at
         if end is None or self.pacer.is_paused or self._is_input_over:
             return self.next_due
-        if self.next_due is None and not self._plan.timeline.traits.is_live:
+        if self.next_due is None and not self.plan.timeline.traits.is_live:
             return None  # the next batch is on its way
         end += STALL if now >= end else 0
         return min(end, self.next_due or end)
@@ -260,14 +196,13 @@ class Playback:
         if item and (prepare := self.before_first_batch):
             self.before_first_batch = None
             prepare(item)
-        if item and not self._has_played and not self._plan.timeline.traits.is_live:
+        if item and not self._has_played and not self.plan.timeline.traits.is_live:
             self._has_played = True
             self.pacer.start(now)  # the time that it took to find the first record does not count
-        if self._plan.job.dry_run:
+        if self.plan.job.dry_run:
             item.delays = None
-        self.pacer.load(item, now, was_awaited=self._waited_for_input and self._plan.timeline.traits.is_live)
+        self.pacer.load(item, now, was_awaited=self._waited_for_input and self.plan.timeline.traits.is_live)
         if item:
-            self._latest_loaded = item.time(-1) or 0
             if self._is_seeking:
                 self.record, self.time = item.number(0), item.time(0)
             self._waited_for_input = self._is_seeking = False
@@ -278,15 +213,15 @@ class Playback:
             self.is_finished = True
             self.stop()
         else:
-            self.pass_start, self._passed = following.start, 0
+            self.pass_start, self.bytes_passed = following.start, 0
             # At a rate and with no pause, the next message is due one interval after the last.
-            if self._plan.loop_pause or self.pacer.pace.rate is None:
-                self.pacer.restart(now, self._plan.loop_pause)
+            if self.plan.loop_pause or self.pacer.pace.rate is None:
+                self.pacer.restart(now, self.plan.loop_pause)
             self._jumped()
 
     def _played(self, piece: Batch) -> Batch:
         self.next_due = None
-        self._passed += piece.disk_bytes
+        self.bytes_passed += piece.disk_bytes
         if piece or piece.failures or piece.filtered:
             self.bytes_read += piece.disk_bytes
         if piece:
@@ -306,29 +241,3 @@ class Playback:
             self._tell(
                 Note(f"The sender cannot keep up with {pace}, so it sends less than planned.", warning=True)
             )
-
-    def _passes(self, cursor: Cursor, target: Target | None, done: PastCursor) -> Generator[Batch | NextPass]:
-        """Runs on the thread that reads ahead."""
-        while True:
-            has_messages = target is not None or cursor.number > 0 or done.messages > 0
-            end: Callable[[], Cursor] = partial(copy, cursor)
-            with closing(self._plan.batches(cursor, target, lambda: self._is_input_over)) as batches:
-                for batch in done.leave_out(batches):
-                    has_messages |= bool(batch)
-                    end = batch.cursor_after or end
-                    yield batch
-            is_last = self._plan.passes is not None and cursor.pass_index + 1 >= self._plan.passes
-            if is_last or not has_messages or self._plan.job.dry_run:
-                break
-            cursor, target, done = self._plan.next_pass(cursor, end()), None, PastCursor()
-            yield NextPass(cursor)
-            yield Batch(cursor_after=partial(copy, cursor))
-        yield NextPass(None)
-
-
-def _size_of(item: Batch | NextPass) -> int:
-    """Roughly the bytes that it holds. An empty batch counts too, so that only a few can queue."""
-    if isinstance(item, NextPass):
-        return 0
-    failed = sum(len(failure.data) + 200 for failure in item.failures)
-    return 32 * 1024 + item.size + 50 * len(item) + failed

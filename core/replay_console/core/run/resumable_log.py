@@ -52,8 +52,7 @@ class ResumableLog:
                     self._file.truncate(self.kept.length)
 
     def write(self, lines: Iterable[bytes]) -> None:
-        if self._file is not None and self.kept is not None:
-            data = b"".join(lines)
+        if self._file is not None and self.kept is not None and (data := b"".join(lines)):
             with self._writing():
                 self._file.write(data)
                 self._file.flush()
