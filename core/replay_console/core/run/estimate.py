@@ -27,8 +27,10 @@ def estimate_length(plan: Plan, start: Cursor) -> Estimate:
     sample = _Sample(plan, start)
     if pace.speed is None:
         count, is_known = sample.messages, sample.is_whole
-        if not is_known and sample.records and not (timeline.slice.is_timed or job.sort):
-            records = (timeline.size - sample.skipped_bytes) * sample.records // (sample.bytes or 1)
+        if not is_known and sample.later_bytes and not (timeline.slice.is_timed or job.sort):
+            records = (
+                sample.records + (timeline.size - sample.bytes) * sample.later_records // sample.later_bytes
+            )
             if job.limit is not None:
                 records = min(records, job.skip + job.limit - max(job.skip, start.number))
             count, is_known = count * records // sample.records, True
@@ -59,7 +61,8 @@ class _Sample:
     """The first messages from `start` on, through the job's own slice and stages."""
 
     def __init__(self, plan: Plan, start: Cursor) -> None:
-        self.messages = self.records = self.bytes = self.skipped_bytes = 0
+        self.messages = self.records = self.bytes = 0
+        self.later_records = self.later_bytes = 0  # the first batch's bytes include all that a resume skips
         self.times: list[int] = []
         self.is_whole = True
         start = Cursor() if plan.job.sort else start  # sorting would read everything, so it is left out
@@ -68,7 +71,9 @@ class _Sample:
             for batch in plan.pipeline.apply(self._counted(sliced)):
                 self.messages += len(batch)
                 self.times += (time for time in batch.times or () if time != NO_TIME)
-                if self.messages > _MOST_MESSAGES:
+                if self.messages > _MOST_MESSAGES and (
+                    self.later_bytes or self.messages > 10 * _MOST_MESSAGES
+                ):
                     self.is_whole = False
                     break
 
@@ -83,7 +88,9 @@ class _Sample:
 
     def _counted(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
+            if self.records:
+                self.later_records += len(batch)
+                self.later_bytes += batch.disk_bytes
             self.records += len(batch)
-            self.bytes += batch.disk_bytes if self.records else 0
-            self.skipped_bytes += 0 if self.records else batch.disk_bytes
+            self.bytes += batch.disk_bytes
             yield batch
