@@ -36,6 +36,7 @@ class ConsumerLag(Struct, frozen=True, kw_only=True):
     redelivered: int = 0
     exhausted: int = 0  # reached the delivery limit unacknowledged
     terminated: int = 0
+    fell_behind_at: int | None = None  # the messages a second that it handled while it could not keep up
 
 
 class Summary(Struct, kw_only=True):

@@ -17,6 +17,7 @@ from replay_console.core.nats.errors import ApiError, Refused, Unavailable
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.nats.streams import StreamApi, StreamState
 from replay_console.core.observing.background import Background
+from replay_console.core.observing.capacity import CapacityMeter
 from replay_console.core.observing.consumer_info import ConsumerInfo, consumer_info, consumers_of, split_name
 from replay_console.core.outcome import ConsumerLag
 
@@ -34,6 +35,7 @@ class Consumer:
         self.lag = earlier or ConsumerLag()
         self.state = StreamState()
         self.info: ConsumerInfo
+        self._capacity = CapacityMeter()
         self._first: tuple[ConsumerInfo, StreamState, int | None] | None = None
 
     async def poll(self, api: StreamApi) -> None:
@@ -44,6 +46,11 @@ class Consumer:
             matching = await self._count_matching(api, info)
             self._first = info, state, matching
         self.state, self.info, self.lag = state, info, info.lag(self._first[0], self.lag)
+
+    def measure_capacity(self) -> None:
+        self._capacity.add(time.monotonic(), self.info)
+        if (rate := self._capacity.rate) is not None:
+            self.lag = replace(self.lag, fell_behind_at=rate)
 
     async def count_redeliveries(self, api: StreamApi) -> None:
         """A filter hides them among the messages that it skips, so count those that it lets through."""
@@ -84,6 +91,8 @@ class Consumers:
     ) -> None:
         self.all = [Consumer(name, earlier.get(name)) for name in dict.fromkeys(names)]
         self.unfinished = list(self.all)
+        self.sent = 0  # since `wait_until_stored` last returned
+        self.is_sending = True
         self._tell = tell
         self._api: StreamApi
         self._polling: asyncio.Task[None]
@@ -119,21 +128,21 @@ class Consumers:
             self._has_polled.clear()
             await self._has_polled.wait()
 
-    async def wait_until_stored(self, sent: int, quiet_seconds: float) -> None:
+    async def wait_until_stored(self, quiet_seconds: float) -> None:
         """A stream stores a core publish after the server has confirmed it, and may take only some.
 
-        So wait until each stream has grown by the number sent since the last call, or has stopped growing.
+        So wait until each stream has grown by the number sent, or has stopped growing.
         """
         began = changed = time.monotonic()
         await self.refresh()
-        while any(last - self._stored[name] < sent for name, last in self._last_sequences().items()):
+        while any(last - self._stored[name] < self.sent for name, last in self._last_sequences().items()):
             if (now := time.monotonic()) - changed >= quiet_seconds or now - began > _MOST_STORING_SECONDS:
                 break
             before = self._last_sequences()
             await asyncio.sleep(min(quiet_seconds, _WAITING_POLL_SECONDS))
             await self.refresh()
             changed = changed if self._last_sequences() == before else time.monotonic()
-        self._stored = self._last_sequences()
+        self._stored, self.sent = self._last_sequences(), 0
 
     async def wait_until_acknowledged(self) -> None:
         """Of all that their streams hold now. What other writers add later is not waited for.
@@ -188,6 +197,8 @@ class Consumers:
     async def _poll(self, consumer: Consumer, is_first_on_connection: bool) -> None:
         try:
             await consumer.poll(self._api)
+            if self.is_sending:
+                consumer.measure_capacity()
         except ApiError as error:
             if error.code not in _NOT_FOUND:
                 raise

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.errors import ReplayError
 from replay_console.core.events import Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job
 from replay_console.core.nats.client import Client
@@ -16,6 +15,7 @@ from replay_console.core.nats.subjects import intersections, widest
 from replay_console.core.observing.audience import Audience
 from replay_console.core.observing.background import Background
 from replay_console.core.observing.consumers import Consumers
+from replay_console.core.observing.lag_limit import LagLimit
 from replay_console.core.observing.latency import LatencyMeter
 from replay_console.core.observing.pairing import Pairing
 from replay_console.core.observing.requests import RequestOutput
@@ -26,7 +26,6 @@ from replay_console.core.system.units import SECOND, counted, parse_duration
 if TYPE_CHECKING:
     from replay_console.core.observing.capture import Capture
 
-_HELD_POLL_SECONDS = 0.005
 _STORED_SECONDS = 0.25  # a stream that has not grown for this long has stored all that it will
 
 Drain = Callable[[], Awaitable[None]]  # waits until the outputs have confirmed all that was sent
@@ -57,6 +56,9 @@ class Observer:
         self._requests = next((output for output in outputs if isinstance(output, RequestOutput)), None)
         self._latency = self._requests.latency if self._requests else LatencyMeter()
         self._consumers = Consumers(job.wait_for, self._earlier.consumers, tell) if job.wait_for else None
+        self._lag_limit = (
+            LagLimit(job, self._consumers) if self._consumers and job.max_lag is not None else None
+        )
         self._pairing: Pairing | None = None
         if job.key is not None and job.capture:
             self._latency = LatencyMeter()
@@ -71,8 +73,6 @@ class Observer:
             if self._requests is not None:
                 self._requests.on_replies = self._capture.file.add
         self._timeout = parse_duration(job.timeout) / SECOND
-        self._sent = 0  # since the consumers' streams last had it all
-        self._room = 0  # how many may be sent before --max-lag needs new figures
         self._waiting_for: str = ""  # "replies", "consumers" or "quiet"
         self._limit: tuple[asyncio.Timeout, bool] | None = None  # and whether a stop leaves it some time
         self._stop_by: float | None = None
@@ -97,17 +97,18 @@ class Observer:
         """Wait until more may be sent, and say how many. Raises ReplayError if that takes too long."""
         if self._capture is not None and self._capture.is_behind:
             await self._within(None, self._capture.catch_up())
-        if self._consumers is None or self._job.max_lag is None:
+        if (limit := self._lag_limit) is None:
             return most_rows
-        most_lag = max(self._job.max_lag, 1)
-        if min(self._room, most_lag - self._consumers.furthest_behind.lag.pending) <= 0:
-            await self._within(None, self._hold(self._consumers, most_lag, drain, is_paused))
-        return most_rows if self._stop_by is not None else min(most_rows, self._room)
+        if limit.is_reached:
+            await self._within(None, self._hold(limit, drain, is_paused))
+        return most_rows if self._stop_by is not None else min(most_rows, limit.room)
 
     def on_send(self, output: Output, batch: Batch) -> None:
         if output in self._outputs:
-            self._sent += len(batch)
-            self._room -= len(batch)
+            if self._consumers is not None:
+                self._consumers.sent += len(batch)
+            if self._lag_limit is not None:
+                self._lag_limit.room -= len(batch)
             if self._pairing is not None and output is self._outputs[0]:
                 self._pairing.add_sent(batch, time.perf_counter_ns())
 
@@ -202,34 +203,17 @@ class Observer:
         if self._pairing is not None:
             self._pairing.add_captured(messages, time.perf_counter_ns())
 
-    async def _hold(
-        self, consumers: Consumers, most_lag: int, drain: Drain, is_paused: Callable[[], bool]
-    ) -> None:
+    async def _hold(self, limit: LagLimit, drain: Drain, is_paused: Callable[[], bool]) -> None:
         await drain()
-        await consumers.wait_until_stored(self._sent, _HELD_POLL_SECONDS)
-        self._sent, least, moved = 0, consumers.furthest_behind.lag.pending, time.monotonic()
-        try:
-            while (lag := (consumer := consumers.furthest_behind).lag.pending) >= most_lag:
-                self._waiting_for = "consumers"
-                if lag < least or is_paused():
-                    least, moved = lag, time.monotonic()
-                elif time.monotonic() - moved > self._timeout:
-                    raise ReplayError(
-                        f"{consumer.name} stayed {lag:,} behind for --timeout {self._job.timeout}, "
-                        f"so --max-lag let nothing more be sent: {consumer.info.describe_backlog()}"
-                    )
-                await asyncio.sleep(min(max(_HELD_POLL_SECONDS, (time.monotonic() - moved) / 10), 0.1))
-                await consumers.refresh()
-            self._room = most_lag - lag
-        finally:
-            self._waiting_for = ""
+        await limit.wait_for_room(is_paused)
 
     async def _wait(self, drain: Drain) -> None:
         self._waiting_for = "replies"
         await drain()
         if self._consumers is not None:
             self._waiting_for = "consumers"
-            await self._consumers.wait_until_stored(self._sent, _STORED_SECONDS)
+            self._consumers.is_sending = False
+            await self._consumers.wait_until_stored(_STORED_SECONDS)
             await self._consumers.wait_until_acknowledged()
         if self._capture is not None and self._job.capture:
             self._waiting_for = "quiet"
@@ -239,7 +223,8 @@ class Observer:
             await self._audience.start(self._client(), keeps_looking=False)  # it may explain the silence
 
     def _describe_wait(self) -> str:
-        if self._waiting_for == "consumers" and self._consumers is not None:
+        is_held = self._lag_limit is not None and self._lag_limit.is_holding
+        if (is_held or self._waiting_for == "consumers") and self._consumers is not None:
             consumer = self._consumers.furthest_behind
             return f"{consumer.name}, {consumer.lag.pending:,} behind"
         return f"{self._job.until_idle} of quiet" if self._waiting_for == "quiet" else self._waiting_for

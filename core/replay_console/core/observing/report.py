@@ -20,4 +20,5 @@ def describe_observations(job: Job, summary: Summary) -> Iterator[str]:
         yield " ".join(sentences)
     for name, lag in summary.consumers.items():
         again = f", {lag.redelivered:,} redelivered" if lag.redelivered else ""
-        yield f"{name}: {lag.pending:,} behind, at most {lag.max_pending:,}{again}."
+        rate = f" It fell behind at about {lag.fell_behind_at:,} messages/s." if lag.fell_behind_at else ""
+        yield f"{name}: {lag.pending:,} behind, at most {lag.max_pending:,}{again}.{rate}"
