@@ -42,6 +42,7 @@ Exit codes:
 @click.option("--from", "from_", metavar="TIME", help="Record the messages from this time on.")
 @click.option("--to", metavar="TIME", help="Record the messages before this time, and then end.")
 @click.option("--timezone", metavar="ZONE", default="UTC", help="The zone of those times. Default: UTC.")
+@click.option("--mask", metavar="FIELD,...", multiple=True, help="Replace these fields by pseudonyms.")
 @click.option("--drop-header", metavar="NAME", multiple=True, help="Leave this header out. Repeatable.")
 @click.option("--expect", type=int, metavar="N", help="Exit 1 unless exactly N messages were recorded.")
 @click.option("--summary", metavar="FILE", help="Write the outcome as JSON; - for standard output.")

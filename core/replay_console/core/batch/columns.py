@@ -53,6 +53,7 @@ _COLUMNS: dict[str, Any] = {
     "errors": None,
     "plain": False,
     "fields": b"",
+    "unmasked": b"",
     "times": NO_TIME,
     "stamp_flags": 0,
     "subjects": None,
@@ -83,6 +84,7 @@ class Batch:
     errors: Sequence[str | None] | None = None  # unreadable records keep their place until they are sliced
     plain: Sequence[bool] | None = None  # the payload is text or binary, not JSON
     fields: Sequence[bytes] | None = None  # JSON from --parse or --codec; reset it along with the payloads
+    unmasked: Sequence[bytes] | None = None  # the documents before --mask, for --where alone
     times: Sequence[int] | None = None
     stamp_flags: Sequence[int] | None = None
     subjects: Sequence[bytes | None] | None = None

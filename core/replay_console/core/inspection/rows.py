@@ -72,7 +72,9 @@ def detail(job: Job, n: int, secrets: Secrets | None = None) -> Detail:
     record = _records(job, [n], secrets)
     if not record:
         raise JobError(f"the archive has no record {n:,}")
-    pipeline = Pipeline(Job(**job.given(("where", "map", "window", "wrap", "retime", *STAMP_OPTIONS))))
+    pipeline = Pipeline(
+        Job(**job.given(("mask", "where", "map", "window", "wrap", "retime", *STAMP_OPTIONS)))
+    )
     shaped = pipeline.at_send(_shaped(pipeline, record).cut(0, _MOST_MESSAGES), time.time_ns())
     specs = output_specs(job)
     messages, failures = messages_of(shaped, specs, [Route(spec, job) for spec in specs], [0] * len(shaped))
@@ -104,7 +106,13 @@ class _Opened:
     def browser(self, job: Job, secrets: Secrets | None) -> Iterator[Browser]:
         job = whole_archive(job)
         given = job.given(name for name, option in options().items() if option.about.group in _SOURCE_GROUPS)
-        key = job.paths, given, job.given(("sort", *READING_OPTIONS, *STAMP_OPTIONS)), secrets
+        key: tuple[object, ...] = (
+            job.paths,
+            given,
+            job.given(("sort", *READING_OPTIONS, *STAMP_OPTIONS)),
+            secrets,
+        )
+        key += (job.mask and job.where is not None,)  # the real values are then kept for it
         if self._browser is None or key != self._key:
             self.close()
             self._browser, self._key = Browser(check(job), secrets), key
@@ -140,7 +148,7 @@ def _shaped(pipeline: Pipeline, records: Batch) -> Batch:
 def _as_rows(job: Job, records: Batch, fields: Sequence[str]) -> list[Row]:
     if not records:
         return []
-    shaped = _shaped(Pipeline(Job(**job.given(("where", "map", "wrap")))), records)
+    shaped = _shaped(Pipeline(Job(**job.given(("mask", "where", "map", "wrap")))), records)
     errors, filtered = {failure.number: failure.error for failure in shaped.failures}, set(shaped.filtered)
     specs = [spec for spec in output_specs(job) if spec.is_nats][:1]
     messages, _ = messages_of(shaped, specs, [Route(spec, job) for spec in specs], range(len(shaped)))

@@ -31,6 +31,7 @@ def searched(
         check_against_source(job, timeline)
         if (
             matcher.patterns
+            and not job.mask
             and not (needs_every_time and timeline.is_timed)
             and not timeline.order_needs_times()
         ):

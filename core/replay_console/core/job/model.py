@@ -224,6 +224,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     pause_when: Annotated[Text, About("pace", "JQ",
         "Pause before each record that matches. Space goes on.")] = None
 
+    mask: Annotated[list[str], About("shape", "FIELD,...",
+        "Replace these fields by pseudonyms of the same shape. The key is REPLAY_MASK_KEY.",
+        affects="records")] = []
     where: Annotated[Text, About("shape", "JQ",
         "Keep the records that match.")] = None
     map: Annotated[Text, About("shape", "JQ",

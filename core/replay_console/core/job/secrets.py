@@ -14,6 +14,7 @@ _LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!,[a-z]+://)\S)*@", re
 class Secrets(Struct, frozen=True, kw_only=True):
     password: str | None = None
     token: str | None = None
+    mask_key: str | None = None
 
     def __repr__(self) -> str:
         return "Secrets(...)"

@@ -12,7 +12,9 @@ from replay_console.core.nats.capture_format import encode_gap, encode_messages
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
 from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.recording.masking import masked
 from replay_console.core.routing.headers import HeaderFilter
+from replay_console.core.stages.masking.mask import MOST_HELD_BYTES, MOST_HELD_RECORDS, Mask
 
 _WRITE_EVERY = 0.1  # seconds, so a killed recorder loses at most this much
 _WRITE_BYTES = 1024 * 1024
@@ -23,7 +25,12 @@ class CaptureFile:
     """Gathers lines on the event loop, and writes them on a thread. After each write the file is complete."""
 
     def __init__(
-        self, path: Path | None, limit: int | None, left_out: HeaderFilter, on_full: Callable[[], None]
+        self,
+        path: Path | None,
+        limit: int | None,
+        left_out: HeaderFilter,
+        on_full: Callable[[], None],
+        mask: Mask | None = None,
     ) -> None:
         """No path means standard output. Raises JobError; touches nothing."""
         self.taken = 0  # messages, written or not
@@ -38,6 +45,7 @@ class CaptureFile:
         self._limit = limit
         self._on_full = on_full
         self._left_out = left_out
+        self._mask = mask
         self._taken_bytes = 0
         self._lines = bytearray()
         self._is_due = asyncio.Event()
@@ -56,6 +64,10 @@ class CaptureFile:
         return self.taken - self.recorded
 
     def add(self, messages: Messages, times: Sequence[int]) -> None:
+        if self._mask is not None and messages:
+            messages, times, causes = masked(self._mask, messages, times)
+            for cause in causes:
+                self.add_gap(f"a message is left out: {cause}")
         if self._limit is not None and self.taken + len(messages) >= self._limit:
             messages = messages.pick(range(self._limit - self.taken))
         self.taken += len(messages)
@@ -108,6 +120,10 @@ class CaptureFile:
         timer.cancel()
         if not self._is_finished:
             self._is_due.clear()
+        if self._mask is not None and self._mask.unseen and self.taken:  # the field may be misspelled
+            if self._is_finished or self.taken > MOST_HELD_RECORDS or len(self._lines) > MOST_HELD_BYTES:
+                raise self._mask.refusal("message so far")
+            return
         lines, counts = bytes(self._lines), (self.taken, self._taken_bytes)
         self._lines.clear()
         self.has_room.set()

@@ -29,6 +29,7 @@ class RecordOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     from_: Moment = None
     to: Moment = None
     timezone: str = "UTC"
+    mask: str | list[str] = []
     drop_header: list[str] = []
     expect: int | None = None
     summary: str | None = None

@@ -27,6 +27,7 @@ from replay_console.core.recording.capture_file import CaptureFile
 from replay_console.core.recording.options import RecordOptions
 from replay_console.core.recording.traffic import LiveTraffic, StoredTraffic
 from replay_console.core.routing.headers import HeaderFilter
+from replay_console.core.stages.masking.mask import Mask
 from replay_console.core.system.json_values import dump_json
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.system.units import SECOND, counted, parse_duration
@@ -73,10 +74,17 @@ class Recorder:
         if wanted.summary not in (None, "-") and not file_path(wanted.summary).parent.is_dir():
             raise JobError(f"--summary {wanted.summary}: not a file in a folder that exists", "summary")
 
+        fields = [wanted.mask] if isinstance(wanted.mask, str) else wanted.mask
+        mask = Mask(Job(mask=fields), secrets) if fields else None
+        if mask is not None:
+            mask.use_drawn_key(os.urandom(16).hex())
+
         self._note = on_note or (lambda _: None)
         self._client = Client(settings, job.retry_for, self._report_outage)
         self._ended = asyncio.Event()
-        self._file = CaptureFile(path, wanted.limit, HeaderFilter(wanted.drop_header), self._end_if_full)
+        self._file = CaptureFile(
+            path, wanted.limit, HeaderFilter(wanted.drop_header), self._end_if_full, mask
+        )
         self._traffic = (StoredTraffic if wanted.stream else LiveTraffic)(wanted, self._file, self._note)
         self._thread = LoopThread("recorder")
         self._writing: asyncio.Task[None] | None = None

@@ -34,6 +34,7 @@ class Checkpoint(Struct, kw_only=True):
     summary: Summary
     outputs: dict[str, Any]  # each output's own state
     dead_letters: Kept | None
+    mask_key: str | None = None  # only one that was drawn, and only until the run is finished
     fault_log: Kept | None = None
     selection: dict[str, Any]
     files: list[Fingerprint]  # by file id; a follow keeps its own in the cursor
@@ -68,6 +69,9 @@ class CheckpointFile:
         if saved is not None:
             change = plan.timeline.prepare_resume(saved.files, saved.cursor, is_finished=saved.is_finished)
         self._selection = _selection(plan)
+        if plan.mask is not None and saved is not None and saved.mask_key is not None:
+            plan.mask.use_drawn_key(saved.mask_key)
+        self._mask_key = None if plan.mask is None else plan.mask.drawn_key
         if saved is not None:
             self._check_selection(saved)
         if change is not None:
@@ -95,6 +99,7 @@ class CheckpointFile:
 
     def save(self, **progress: Any) -> None:
         checkpoint = Checkpoint(selection=self._selection, files=self._files, **progress)
+        checkpoint.mask_key = None if checkpoint.is_finished else self._mask_key
         try:
             with self._writing:  # a save that was cancelled may still be running on its thread
                 write_atomically(self._path, msgspec.json.encode(checkpoint))
@@ -135,6 +140,8 @@ def _selection(plan: Plan) -> dict[str, Any]:
     job = plan.job
     time_selects = len(plan.timeline.parts) > 1 or job.sort or job.window or plan.timeline.slice.is_timed
     selection = _deciding_options(job, plan.specs, bool(time_selects) and not plan.timeline.traits.is_endless)
+    if plan.mask is not None:
+        selection["mask key"] = plan.mask.key_digest
     # A record's share depends on its file's name.
     if job.shard is not None and not plan.timeline.traits.is_endless:
         keys_in_order = "\0".join(encodable(file.key) for file in plan.timeline.parts)

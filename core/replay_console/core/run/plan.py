@@ -60,10 +60,12 @@ class Plan:
         fills_ramp = self.pace.length is not None and not self.timeline.traits.is_live
         self.passes = job.repeat or (None if job.loop or fills_ramp else 1)
         self._check_against_files()
+        self.mask = self.timeline.source.batcher.mask
+        self._prepare_mask()
         if (
             self.pace.is_flat_out
             and all(map(_is_light, self.specs))
-            and not (job.where or job.map or job.pause_when)
+            and not (job.where or job.map or job.pause_when or job.mask)
         ):
             self.timeline.block_size = _LARGE_BLOCK
 
@@ -74,7 +76,8 @@ class Plan:
         until: Callable[[], bool] = lambda: False,
     ) -> Generator[Batch]:
         """One pass of messages: the timeline, sliced and shaped. The records end early once `until` holds."""
-        with closing(self.timeline.batches(cursor, target)) as records:
+        with closing(self.timeline.batches(cursor, target)) as read:
+            records = read if self.mask is None else self.mask.apply(read, self.workers)
             numbered = map(
                 partial(self._in_pass, cursor or Cursor()), takewhile(lambda _: not until(), records)
             )
@@ -103,6 +106,17 @@ class Plan:
     def close(self) -> None:
         self.timeline.close()
         self.workers.close()
+
+    def _prepare_mask(self) -> None:
+        """Reads on until each field is found, so that a misspelled one is refused before anything is sent."""
+        if (mask := self.mask) is None:
+            return
+        mask.use_drawn_key(os.urandom(16).hex())
+        if mask.unseen and not self.timeline.traits.is_live:
+            with closing(self.timeline.unsorted(Cursor(), inline=True)) as batches:
+                records = sum(map(len, takewhile(lambda _: mask.unseen, batches)))
+            if mask.unseen and records:
+                raise mask.refusal()
 
     def _output_specs(self) -> list[OutputSpec]:
         return output_specs(self.job, has_function=self.function is not None)

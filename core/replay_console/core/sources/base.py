@@ -63,7 +63,7 @@ class Source(ABC):
         """Raises JobError, or DestinationError for a server that is out of reach."""
         self.job = job
         self.traits = self.traits_of(job)
-        self.batcher = Batcher(job)
+        self.batcher = Batcher(job, secrets)
 
     @classmethod
     @abstractmethod

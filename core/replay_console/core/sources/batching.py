@@ -1,6 +1,6 @@
 """Turns a source's records into batches that know where they came from and when they happened."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -14,6 +14,7 @@ from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.decoders.choice import decoder_for
 from replay_console.core.sources.subject_filter import SubjectFilter
@@ -50,7 +51,7 @@ def fails_a_file(batch: Batch) -> bool:
 class Batcher:
     """Serves all the parts of one job."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, secrets: Secrets | None = None) -> None:
         """Raises JobError."""
         self._job = job
         self._only = SubjectFilter(job.only) if job.only else None
@@ -60,6 +61,11 @@ class Batcher:
             from replay_console.core.stamps.finder import Stamps
 
             self._stamps = Stamps(job)
+        self.mask = None
+        if job.mask:
+            from replay_console.core.stages.masking.mask import Mask
+
+            self.mask = Mask(job, secrets)
 
     @property
     def unreadable_stamp(self) -> str | None:
@@ -74,19 +80,22 @@ class Batcher:
         """
         progress = _Pass(self._job, self._decoder, self._stamps, part, position)
         error: Exception | None = None
+        shown: Callable[[str], str] = str if self.mask is None else self.mask.hide
         try:
             with closing(blocks):
                 for block in blocks:
                     if self._only is not None:
                         block = block._replace(records=self._only.apply(block.records))
                     batch = progress.batch(block)
-                    if block.records.notes and (notes := progress.new_notes(block.records.notes)):
+                    if block.records.notes and (
+                        notes := progress.new_notes(list(map(shown, block.records.notes)))
+                    ):
                         yield Batch(reports=notes)
-                    yield batch
+                    yield batch if self.mask is None else self.mask.masked(batch)
         except (ArchiveError, JobError) as caught:
             if is_sample and isinstance(caught, JobError):
-                raise JobError(f"{part.name}: {caught}", caught.field) from caught
-            error = caught
+                raise JobError(f"{part.name}: {shown(str(caught))}", caught.field) from None
+            error = ArchiveError(shown(str(caught)), getattr(caught, "line", None))
         yield progress.ending(error)
 
 

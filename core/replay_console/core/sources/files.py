@@ -87,7 +87,7 @@ class FileSource(Source):
     def follow(self, cursor: Cursor, reading: Reading = PLAIN_READING) -> Generator[Batch]:
         from replay_console.core.sources.follow.follower import follow
 
-        return follow(self.job, cursor, self._workers, self._files)
+        return follow(self.job, cursor, self._workers, self._files, self.batcher)
 
     def _open_checked(self, file: ArchiveFile, reading: Reading) -> Generator[Block, None, Stream]:
         """Waits until the file's checksums are checked, and starts checking the next file."""

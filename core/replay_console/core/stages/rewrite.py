@@ -22,14 +22,18 @@ if TYPE_CHECKING:
     from replay_console.core.system.interruptible import Call
 
 _Inputs = Iterable[tuple[Batch, Sequence[bytes]]]
+_HIDDEN_ERROR = "where failed; the cause is not shown, since it may quote a masked value"
 _LARGE_BATCH = 32 * 1024
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
 class Rewrite:
-    def __init__(self, where: str | None, map: str | None, output: str | None = None) -> None:
+    def __init__(
+        self, where: str | None, map: str | None, output: str | None = None, *, reads_unmasked: bool = False
+    ) -> None:
         """`output` names the output that they belong to. Raises JobError."""
         self._maps = map is not None
+        self._reads_unmasked = reads_unmasked
         self._evaluation = Evaluation.of(where, map, output)
 
     def one(self, batch: Batch) -> Batch:
@@ -94,6 +98,8 @@ class Rewrite:
 
     def _inputs(self, batch: Batch) -> tuple[Batch, Sequence[bytes]]:
         batch, values = json_values(batch)
+        if self._reads_unmasked and batch.unmasked is not None:
+            values = [real or value for real, value in zip(batch.unmasked, values, strict=True)]
         if batch and batch.origins[0].format in _TABLES and self._evaluation.members:
             values = _keys_as_named(batch, values, self._evaluation.members)
         return batch, with_variables(self._evaluation.variables, batch, values)
@@ -102,7 +108,8 @@ class Rewrite:
         """`given` results of the first record have gone before."""
         if str in map(type, results):
             given = 0 if isinstance(results[0], str) else given
-            batch = batch.without({at: error for at, error in enumerate(results) if isinstance(error, str)})
+            errors = {at: error for at, error in enumerate(results) if isinstance(error, str)}
+            batch = batch.without(dict.fromkeys(errors, _HIDDEN_ERROR) if self._reads_unmasked else errors)
             results = [result for result in results if not isinstance(result, str)]
         if not all(results):
             batch = batch.keeping(results)

@@ -1,6 +1,7 @@
 """The job's --where and --map."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from replay_console.core.batch import Batch
 from replay_console.core.job.model import Job
@@ -11,7 +12,12 @@ from replay_console.core.system.workers import Workers
 
 class WhereAndMap(Stage):
     def __init__(self, job: Job) -> None:
-        self._rewrite = Rewrite(job.where, job.map)
+        is_apart = job.mask and job.where is not None  # only the filter may see the real values
+        self._filter = Rewrite(job.where, None, reads_unmasked=True) if is_apart else None
+        where = None if is_apart else job.where
+        self._rewrite = None if where is None and job.map is None else Rewrite(where, job.map)
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
-        return self._rewrite.each(batches, workers)
+        if self._filter is not None:
+            batches = (replace(batch, unmasked=None) for batch in self._filter.each(batches, workers))
+        return batches if self._rewrite is None else self._rewrite.each(batches, workers)

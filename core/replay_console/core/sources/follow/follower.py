@@ -14,7 +14,7 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.sources.batching import fails_a_file
+from replay_console.core.sources.batching import Batcher, fails_a_file
 from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
@@ -29,9 +29,15 @@ _MOST_OPEN = 128  # the others are opened again when they change
 _CLOCK_TICK = 20 * MILLISECOND  # by which a file's time may lag the clock
 
 
-def follow(job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[ArchiveFile]) -> Generator[Batch]:
+def follow(
+    job: Job,
+    cursor: Cursor,
+    workers: Workers,
+    at_start: Sequence[ArchiveFile],
+    batcher: Batcher | None = None,
+) -> Generator[Batch]:
     """Never ends. --from-end starts at the sizes in `at_start`, the files as listed when the job began."""
-    with closing(_Follower(job, cursor, workers)) as follower:
+    with closing(_Follower(job, cursor, LogReader(job, workers, batcher or Batcher(job)))) as follower:
         if cursor.followed is None:
             yield follower.begin(at_start)
         while True:
@@ -39,9 +45,9 @@ def follow(job: Job, cursor: Cursor, workers: Workers, at_start: Sequence[Archiv
 
 
 class _Follower:
-    def __init__(self, job: Job, cursor: Cursor, workers: Workers) -> None:
+    def __init__(self, job: Job, cursor: Cursor, reader: LogReader) -> None:
         self._job = job
-        self._reader = LogReader(job, workers)
+        self._reader = reader
         self._numbering = Numbering(cursor)
         self._logs = Logs(_followed(cursor))
         self._changes = Changes(job)

@@ -87,10 +87,10 @@ class GrowingFile:
 class LogReader:
     """Turns the bytes of a job's logs into batches."""
 
-    def __init__(self, job: Job, workers: Workers) -> None:
+    def __init__(self, job: Job, workers: Workers, batcher: Batcher) -> None:
         self.job = job
         self.formats = Formats(job)
-        self._batcher = Batcher(job)
+        self._batcher = batcher
         self._workers = workers
 
     def stream(self, file: GrowingFile, part: Part) -> Stream:

@@ -1,0 +1,1 @@
+"""Replaces the values of chosen fields by pseudonyms."""

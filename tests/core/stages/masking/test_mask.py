@@ -1,0 +1,194 @@
+import json
+import tempfile
+
+import pytest
+from msgspec.structs import replace
+
+from replay_console.core import Job, JobError, Recorder, Replay, Secrets, detail, play, preview
+from replay_console.core.inspection.rows import close_archive
+from tests.support.archives import write_lines
+from tests.support.nats import wait_until
+
+REAL = "alice.smith@example.com"
+
+
+@pytest.fixture(autouse=True)
+def _no_key(monkeypatch):
+    monkeypatch.delenv("REPLAY_MASK_KEY", raising=False)
+
+
+def users(tmp_path, *emails, name="a.jsonl"):
+    return write_lines(tmp_path / name, [b'{"n": 1.10, "email": "%b"}' % email.encode() for email in emails])
+
+
+def sent(job, **options):
+    got = []
+    summary = play(job, output=lambda message: got.append(message.data), **options)
+    assert summary.exit_code == 0, summary
+    return got
+
+
+def test_equal_values_stay_equal_across_fields_files_and_with_a_key_runs(tmp_path, monkeypatch):
+    users(tmp_path, REAL, "bob@example.com")
+    (tmp_path / "b.csv").write_text(f"id,To\n1,{REAL}\n")
+    job = Job(path=str(tmp_path), mask=["email,to"], interval="0")
+    first = sent(job)
+    pseudonym = json.loads(first[0])["email"]
+    assert first[0] == b'{"n": 1.10, "email": "%b"}' % pseudonym.encode()
+    assert json.loads(first[2])["To"] == pseudonym != json.loads(first[1])["email"]
+    assert pseudonym != REAL and first != sent(job)
+    with_key = sent(job, secrets=Secrets(mask_key="k"))
+    monkeypatch.setenv("REPLAY_MASK_KEY", "k")
+    assert sent(job) == with_key != first
+
+
+def test_no_masked_value_reaches_a_subject_a_header_a_dead_letter_or_a_message(command, server, tmp_path):
+    good = b'{"t":1700000000,"email":"%b","k":%d}'
+    lines = [good % (REAL.encode(), k) for k in (0, 1, 2)]
+    write_lines(tmp_path / "a.jsonl", [*lines, lines[0][:-1], lines[0].replace(b"@", rb"\udc00")])
+    (tmp_path / "b.txt").write_text(f"login by {REAL}\n")
+    subscriber = server.subscribe("users.>")
+    done = command(
+        *("play", "a.jsonl", "b.txt", "--mask", "email", "--server", server.url, "--interval", 0),
+        *("--subject", "users.{to}", "--header", "To={to}", "--dead-letters", "dead.jsonl"),
+        *("--where", "if .k == 1 then .email | tonumber else . end", "--checkpoint", "c.json"),
+        *("--map", "if .k == 2 then .email | tonumber else {to: .email} end", "--summary", "-"),
+    )
+    [message] = subscriber.messages(1)
+    letters = (tmp_path / "dead.jsonl").read_text()
+    assert (done.returncode, json.loads(done.stdout)["failed"]) == (1, 5)
+    assert [bool(json.loads(line)["text"]) for line in letters.splitlines()] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
+    everything = repr(message) + done.stdout + done.stderr + letters + (tmp_path / "c.json").read_text()
+    assert "alice" not in everything and "smith" not in everything
+
+
+def test_where_reads_the_real_values(tmp_path):
+    job = Job(path=users(tmp_path, "bob@example.com", REAL), mask=["email"], where=f'.email == "{REAL}"')
+    [message] = sent(job)
+    assert len(json.loads(message)["email"]) == len(REAL) and b"alice" not in message
+    assert b"alice" not in preview(job).messages[0].payload
+    shown = detail(job, 2)
+    close_archive()
+    assert shown.row.kept and "alice" not in repr(shown)
+
+
+def test_a_sort_stores_only_pseudonyms(tmp_path, monkeypatch):
+    spill = tmp_path / "spill"
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: spill.open("w+b"))
+    path = write_lines(tmp_path / "a.jsonl", [b'{"t":1700000000,"email":"%b"}' % REAL.encode()])
+    options = {"path": path, "mask": ["email"], "timestamp": "t", "sort": True}
+    [message] = sent(Job(**options, where=".t > 0"))
+    assert message in spill.read_bytes() and b"alice" not in spill.read_bytes()
+    with pytest.raises(JobError, match="temporary file"):
+        play(Job(**options, where='.email == "x"'), output=print)
+
+
+@pytest.mark.parametrize("mask", ["emial", "email,,", "n"])
+def test_a_field_that_no_record_has_or_the_stamp_is_refused_before_anything_is_sent(tmp_path, mask):
+    job = Job(path=users(tmp_path, REAL), mask=[mask], timestamp="n" if mask == "n" else None)
+    with pytest.raises(JobError, match="--mask"):
+        Replay(job, output=print).initialize()
+
+
+def test_a_field_may_be_rare_or_marked_as_optional(tmp_path):
+    path = write_lines(tmp_path / "a.jsonl", [b'{"pad":"%b"}' % (b"x" * 9000)] * 90 + [b'{"card":4111}'])
+    assert sent(Job(path=path, mask=["card", "phone?"], interval="0"))[-1] != b'{"card":4111}'
+
+
+@pytest.mark.parametrize(("mask", "code", "count"), [("email", 0, 2), ("emial", 2, 0)])
+def test_a_pipe_is_held_until_the_field_is_seen(command, mask, code, count):
+    lines = '{"pad":"%s"}\n{"email":"%s"}\n' % ("x" * 300_000, REAL)  # noqa: UP031
+    done = command("play", "-", "--format", "jsonl", "--mask", mask, "--out", "-", input=lines)
+    assert (done.returncode, len(done.stdout.splitlines())) == (code, count)
+    assert "alice" not in done.stdout + done.stderr
+
+
+def test_a_followed_file_is_masked_with_the_runs_key(tmp_path):
+    got, job = [], Job(path=users(tmp_path, REAL), mask=["email"], interval="0")
+    key = Secrets(mask_key="k")
+    with Replay(replace(job, follow=True), secrets=key, output=lambda message: got.append(message.data)):
+        wait_until(lambda: got)
+    assert got == sent(job, secrets=key)
+
+
+@pytest.mark.parametrize("key", [None, "my secret"])
+def test_a_resumed_run_keeps_its_pseudonyms(tmp_path, key):
+    checkpoint = tmp_path / "c.json"
+    job = Job(path=users(tmp_path, REAL, REAL), mask=["email"], checkpoint=str(checkpoint), interval="1h")
+    got = []
+    with Replay(job, secrets=Secrets(mask_key=key), output=lambda message: got.append(message.data)):
+        wait_until(lambda: got)
+    assert "my secret" not in checkpoint.read_text()
+    with pytest.raises(JobError, match="mask key"):
+        play(job, secrets=Secrets(mask_key="another"), output=print)
+    assert sent(job, secrets=Secrets(mask_key=key)) == got
+    assert json.loads(checkpoint.read_text())["mask_key"] is None
+
+
+def record(server, out, messages, **options):
+    with Recorder(out, "users.>", connection=Job(server=server.url), **options) as recorder:
+        client = server.subscribe("unused")
+        for subject, headers, payload in messages:
+            block = b"NATS/1.0\r\n%b\r\n" % headers
+            sizes = len(block), len(block) + len(payload)
+            client._socket.sendall(b"HPUB %b %d %d\r\n%b%b\r\n" % (subject, *sizes, block, payload))
+        client.flush()
+        return recorder.stop()
+
+
+MESSAGES = [
+    (
+        b"users.alice.a%40b%2Ec",
+        b"To: Alice <a@b.c>\r\nX-Token: s3cret\r\nK: v\r\n",
+        b'{"name":"Alice","to":"a@b.c"}',
+    ),
+    (b"users.alice", b"K: v\r\n", b"Alice, in plain text"),
+    (b"users.none", b"K: v\r\n", b""),
+]
+
+
+def test_record_and_play_mask_a_captures_subjects_and_headers_alike(server, tmp_path):
+    key, mask = Secrets(mask_key="k"), ["name,to", "x-token"]
+    outcome = record(server, tmp_path / "masked.jsonl", MESSAGES, mask=mask, secrets=key)
+    assert (outcome.recorded, outcome.gaps, outcome.exit_code) == (2, 1, 1)
+    record(server, tmp_path / "real.jsonl", MESSAGES)
+    copy = {
+        "out": str(tmp_path / "copy.jsonl"),
+        "out_format": "capture",
+        "dead_letters": str(tmp_path / "dead"),
+    }
+    assert play(Job(path=str(tmp_path / "real.jsonl"), mask=mask, **copy), secrets=key).failed == 1
+
+    def messages(name):
+        lines = map(json.loads, (tmp_path / name).read_text().splitlines())
+        return [(line["subject"], line["headers"], line["text"]) for line in lines if "text" in line]
+
+    assert messages("masked.jsonl") == messages("copy.jsonl")
+    subject, headers, text = messages("masked.jsonl")[0]
+    assert subject.split(".")[1] == json.loads(text)["name"].lower() and headers[2] == "K: v"
+    written = "".join((tmp_path / name).read_text() for name in ("masked.jsonl", "copy.jsonl", "dead"))
+    assert not any(real in written.lower() for real in ("alice", "a@b.c", "a%40b", "s3cret"))
+
+
+def test_a_recording_whose_field_never_comes_writes_no_message(server, tmp_path):
+    outcome = record(server, tmp_path / "a.jsonl", MESSAGES[:1], mask=["nmae"])
+    assert (outcome.exit_code, outcome.recorded) == (2, 0) and "nmae" in outcome.error
+    assert "Alice" not in (tmp_path / "a.jsonl").read_text()
+
+
+def test_a_parsed_line_is_masked_in_place_and_one_that_does_not_parse_loses_its_bytes(tmp_path):
+    line = b'192.0.2.1 - alice [15/Jan/2026:09:30:00 +0000] "GET /u/smith HTTP/1.1" 200 5'
+    path, dead = write_lines(tmp_path / "a.log", [line, b"alice smith"]), tmp_path / "dead"
+    job = Job(path=path, parse="clf", mask=["user,path"], dead_letters=str(dead), interval="0")
+    got = []
+    assert play(job, output=lambda message: got.append(message.data)).failed == 1
+    assert (len(got[0]), got[0][:12], got[0][-16:]) == (len(line), line[:12], line[-16:])
+    everything = repr([got, dead.read_text(), detail(job, 1)])
+    close_archive()
+    assert "alice" not in everything and "smith" not in everything
