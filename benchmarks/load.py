@@ -4,19 +4,23 @@ import subprocess
 import time
 from bisect import bisect_left
 from itertools import pairwise
+from statistics import median
 
 from benchmarks.inputs import Inputs
 from benchmarks.rig import Rig
-from benchmarks.throughput import Case
 from benchmarks.timing import QUIET
 
 _TOP_RATE, _SECONDS = 500_000, 10
+_FAULTS = ["drop=5%", "duplicate=5%", "reorder=5%:20"]
 
-CASES = {
-    "three faults": Case(
-        "small.jsonl", ("without fault",), {"fault": ["drop=5%", "duplicate=5%", "reorder=5%:20"], "seed": 1}
-    )
-}
+
+def three_faults(rig: Rig, inputs: Inputs, interface: str) -> str:
+    """Faults change the count, so the two runs are compared by their rates."""
+    plain = {"path": inputs.get("small.jsonl"), "interval": "0"}
+    jobs = (plain | {"fault": _FAULTS, "seed": 1}, plain)
+    runs = [[rig.run(rig.line(interface, job)) for job in jobs] for _ in range(3)]
+    faulty, clean = (median(run.received / run.seconds for run in same) for same in zip(*runs, strict=True))
+    return f"{faulty:,.0f} messages/s, {faulty / clean:.0%} of the rate without faults"
 
 
 def ramp(rig: Rig, inputs: Inputs, interface: str) -> str:
@@ -42,4 +46,4 @@ def ramp(rig: Rig, inputs: Inputs, interface: str) -> str:
     return f"every second within {worst:.2%} of the plan; {total:,} of {_TOP_RATE * _SECONDS // 2:,} sent"
 
 
-MEASURES = {"ramp to 500,000/s": ramp}
+MEASURES = {"three faults": three_faults, "ramp to 500,000/s": ramp}

@@ -75,3 +75,10 @@ def test_the_first_line_promises_only_what_is_known(command, tmp_path, count, op
     process.kill()
     process.communicate()
     assert promise in first_line
+
+
+def test_a_duration_that_ends_a_pipe_sends_the_records_held_for_a_window(command):
+    line = ["play", "-", "--out", "-", "--window", 2, "--duration", "3s"]
+    with command(*line, wait=False, stdin=subprocess.PIPE) as process:
+        print("1\n2\n3", file=process.stdin, flush=True)
+        assert (process.stdout.read().split(), process.wait()) == (["[1,2]", "[3]"], 0)

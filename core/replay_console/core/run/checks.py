@@ -79,6 +79,8 @@ def _check_combinations(job: Job) -> None:
         for other in option.about.needs:
             if not job.is_given(other):
                 raise JobError(f"{option.flag} needs {options()[other].flag}", name)
+    if job.fault_log == "-":
+        raise JobError("--fault-log needs a file; /dev/stdout prints it", "fault_log")
     if job.retime and not job.has_timestamp:
         raise JobError("--retime needs --timestamp or --timestamp-pattern, to find the stamp", "retime")
     specs = output_specs(job)

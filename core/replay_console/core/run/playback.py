@@ -88,7 +88,7 @@ class Playback:
                 if self._awaits_moved_record and (piece := self.pacer.step(now)):
                     self.pacer.resume(now)
                     return self._played(piece)
-                self.end()
+                self.end(is_out_of_time=True)
                 continue
             if self.pacer.is_empty and self._load(now):
                 continue
@@ -136,11 +136,13 @@ class Playback:
         self._read_from(self.pass_start, target, PastCursor())
         self._wake.set()
 
-    def end(self) -> None:
-        """Stop at the user's request. A follow with no checkpoint first sends what its stages hold."""
-        plan = self.plan
+    def end(self, *, is_out_of_time: bool = False) -> None:
+        """Stop on purpose. Where that is how a live input ends, first send what the stages hold back."""
+        plan, traits = self.plan, self.plan.timeline.traits
         keeps_up = not self.pacer.is_paused and (self.pacer.pace.is_flat_out or self._waited_for_input)
-        holds_records = plan.timeline.traits.is_endless and plan.pipeline.holds_records
+        holds_records = plan.pipeline.holds_records and (
+            traits.is_live if is_out_of_time else traits.is_endless
+        )
         if holds_records and plan.job.checkpoint is None and keeps_up:
             self._is_input_over = True
         else:

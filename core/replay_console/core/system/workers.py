@@ -99,7 +99,8 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _become_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    for name in {"SIGINT", "SIGHUP"} & set(dir(signal)):  # a terminal sends these to all; the parent decides
+        signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
