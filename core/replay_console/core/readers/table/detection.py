@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -177,7 +177,9 @@ def _named(layouts: list[_Layout], conjunction: str) -> str:
 def _layout(lines: Sequence[str], candidate: Dialect, top: int, has_header: bool) -> _Layout:
     rows, delimiter = _rows(lines, candidate, top), candidate.delimiter
     if has_header:
-        rows = rows[next((at for at in range(1, len(rows) - 1) if _has_title(rows, at)), 0) :]
+        widest = list(accumulate((row.filled for row in rows), max))
+        wider = (at for at in range(1, len(rows) - 1) if widest[at] > widest[at - 1])
+        rows = rows[next((at for at in wider if _has_title(rows, at)), 0) :]
     if not rows:
         return _Layout(replace(candidate, top=top), [])
     top = rows[0].start if has_header else top
@@ -199,10 +201,10 @@ def _rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[_Row]:
 
 
 def _has_title(rows: list[_Row], at: int) -> bool:
-    """Whether `rows[at]` is a header, and the narrower rows above it are a title."""
+    """Whether `rows[at]`, which is wider than all rows above it, is a header below a title."""
     above, header, below = rows[:at], rows[at], rows[at + 1 :]
     body = [row.cells for row in below if len(row.cells) == len(header.cells)]
-    if max(row.filled for row in above) >= header.filled or len(body) * 2 < len(below):
+    if len(body) * 2 < len(below):
         return False
     if all(len(row.cells) == 1 for row in above):
         return not NUMBER_OR_DATE.fullmatch(header.cells[0])

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, repeat, starmap
@@ -21,6 +22,7 @@ from replay_console.core.readers.table.rows import Row, Rows, where
 from replay_console.core.system.units import counted
 
 _MOST_STRUCT_FIELDS = 2000
+_HASH = ord("#")
 _COMMENT = re.compile(rb"#(?<![^\r\n]#) ")
 _encode = msgspec.json.Encoder().encode
 
@@ -35,12 +37,8 @@ class Table(Struct, frozen=True):
 
 
 def table_records(table: Table, block: RowBlock) -> Records:
-    taken = [
-        Converted([], (), [piece])
-        if _may_hold_other_lines(piece.data, table)
-        else convert_plain_rows(piece, table.dialect, table.columns)
-        for piece in block.pieces
-    ]
+    header = convert_plain_rows(Piece(table.prologue, 1), table.dialect, table.columns).payloads
+    taken = [_converted(piece, table, header) for piece in block.pieces]
     records = parsed(table, [piece for part in taken for piece in part.left])
     if len(taken) == 1 and not records.payloads:
         records.payloads, records.lines = taken[0].payloads, taken[0].lines
@@ -52,14 +50,17 @@ def table_records(table: Table, block: RowBlock) -> Records:
     return records
 
 
-def _may_hold_other_lines(data: bytes, table: Table) -> bool:
-    """A quick search for comments and repeated headers, which the fast path would take for rows."""
-    if table.sends_all_rows:
-        return False
-    if b"#" in data and (table.dialect.comments or _COMMENT.search(data)):
-        return True
-    header = table.prologue.rstrip(b"\r\n")
-    return bool(header) and data.rfind(header) >= 0  # three times as fast as `in` or `find`
+def _converted(piece: Piece, table: Table, header: list[bytes]) -> Converted:
+    """The fast path would take comments and repeated headers for rows, so it gets no piece that has one."""
+    data = piece.data
+    if table.sends_all_rows or piece.error:
+        return convert_plain_rows(piece, table.dialect, table.columns)
+    has_comment = _HASH in data and (table.dialect.comments or _COMMENT.search(data))
+    if not has_comment and not (BOM_UTF8[0] in data and BOM_UTF8 in data):  # one byte is quick to rule out
+        rows = convert_plain_rows(piece, table.dialect, table.columns)
+        if not header or header[0] not in rows.payloads:
+            return rows
+    return Converted([], (), [piece])
 
 
 def _drop_empty_unnamed(records: Records, keys: tuple[str, ...]) -> None:
