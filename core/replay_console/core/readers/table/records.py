@@ -37,7 +37,7 @@ class Table(Struct, frozen=True):
 
 
 def table_records(table: Table, block: RowBlock) -> Records:
-    header = convert_plain_rows(Piece(table.prologue, 1), table.dialect, table.columns).payloads
+    header = convert_plain_rows(Piece(table.prologue or b"\n", 1), table.dialect, table.columns).payloads
     taken = [_converted(piece, table, header) for piece in block.pieces]
     records = parsed(table, [piece for part in taken for piece in part.left])
     if len(taken) == 1 and not records.payloads:
