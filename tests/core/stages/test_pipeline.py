@@ -86,7 +86,7 @@ def test_windows_close_by_count_time_and_size(shaped):
 
 
 @pytest.mark.parametrize("window", [None, 3, 7])
-def test_resuming_at_any_bookmark_gives_the_rest(tmp_path, window):
+def test_resuming_at_any_cursor_gives_the_rest(tmp_path, window):
     lines = [b'{"n":%d,"pad":"%b"}' % (n, b"x" * 40_000) if n % 11 else b"bad" for n in range(40)]
     job = Job(
         path=write_lines(tmp_path / "a.jsonl", lines), map=".n as $n | range($n % 4) | [$n, .]", window=window
