@@ -24,6 +24,7 @@ from replay_console.core.replay import play as play
 from replay_console.core.comparison.diff import diff as diff
 from replay_console.core.comparison.report import Comparison as Comparison
 from replay_console.core.comparison.report import Difference as Difference
+from replay_console.core.comparison.report import Place as Place
 from replay_console.core.events import Event as Event
 from replay_console.core.events import Failure as Failure
 from replay_console.core.events import FileReport as FileReport

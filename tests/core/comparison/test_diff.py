@@ -202,3 +202,14 @@ def test_every_message_is_counted_once(compare, expected, actual, key, unordered
     assert found.same + found.reordered + found.changed + found.missing == len(one)
     assert found.same + found.reordered + found.changed + found.extra == len(other)
     assert found.agrees == (sorted(one) == sorted(other) if unordered else one == other)
+
+
+def test_options_name_a_column_in_any_letter_case(write):
+    one, other = write("a.csv", ["ID,At", "1,x", "2,x"]), write("b.csv", ["ID,At", "2,y", "1,y"])
+    assert diff(one, other, key="id", ignore="at", unordered=True).agrees
+
+
+def test_parsed_lines_are_paired_and_ignored_by_field(write):
+    one, other = (Job(path=write(f"{n}.log", [f"id=1 at={n} v=1"]), parse="logfmt") for n in (1, 2))
+    assert diff(one, other, key="id").fields == {"at": 1}
+    assert diff(one, other, ignore="at").agrees

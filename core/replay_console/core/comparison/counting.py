@@ -14,8 +14,6 @@ from replay_console.core.comparison.rules import Rules
 from replay_console.core.comparison.stored import StoredMessages
 from replay_console.core.system.storing import encodable
 
-_DESCRIBED = 5  # differences of each kind
-
 
 def count_differences(
     expected_batches: Iterable[Batch],
@@ -23,6 +21,7 @@ def count_differences(
     rules: Rules,
     *,
     unordered: bool,
+    described: int,
     most_examined: int | None,
 ) -> Comparison:
     """The fields that differ are counted in the first `most_examined` changed messages."""
@@ -57,7 +56,7 @@ def count_differences(
         for kind, is_of_kind in kinds.items():
             rows = np.flatnonzero(is_of_kind)
             setattr(found, kind, len(rows))
-            found.differences += (describe(kind, row) for row in rows[:_DESCRIBED].tolist())
+            found.differences += (describe(kind, row) for row in rows[:described].tolist())
         found.same = len(expected) - found.changed - found.missing - found.reordered
         examined = np.flatnonzero(matching.changed)[:most_examined]
         fields = (rules.differences(expected[row], actual[pairing[row]]) for row in examined)
@@ -73,5 +72,6 @@ def _place(message: Batch) -> Place:
         file=encodable(message.origins[0].name),
         line=message.lines[0],
         subject=subject.decode(errors="backslashreplace") if subject else None,
+        fields=message.fields[0].decode(errors="replace") if message.fields else None,
         record=message.payloads[0].decode(errors="backslashreplace"),
     )

@@ -24,6 +24,7 @@ class _Options(NamedTuple):
     unordered: bool
     ignore: list[str]
     headers: list[str]
+    described: int
     secrets: Secrets | None
 
 
@@ -36,10 +37,14 @@ def diff(
     ignore: str | Sequence[str] = (),
     noise: Messages | None = None,
     header: str | Sequence[str] = (),
+    described: int = 5,
     secrets: Secrets | None = None,
 ) -> Comparison:
-    """Each side is a path, or a job that says how to read it. Raises JobError or DestinationError."""
-    options = _Options(key, unordered, _names(ignore), _names(header), secrets)
+    """Each side is a path, or a job that says how to read it. Raises JobError or DestinationError.
+
+    The first `described` differences of each kind are described, and all are counted.
+    """
+    options = _Options(key, unordered, _names(ignore), _names(header), described, secrets)
     if noise is not None:
         options = options._replace(ignore=options.ignore + _noisy_fields(expected, noise, options))
     return _compare(expected, actual, options, _MOST_EXAMINED)
@@ -87,7 +92,13 @@ def _compare(
             from replay_console.core.comparison.counting import count_differences  # numpy is slow to load
 
             rest = chain([last], one.rest()), chain([other_last], other.rest())
-            found = count_differences(*rest, rules, unordered=options.unordered, most_examined=most_examined)
+            found = count_differences(
+                *rest,
+                rules,
+                unordered=options.unordered,
+                described=options.described,
+                most_examined=most_examined,
+            )
     found.same += same
     found.ignored = options.ignore
     found.unreadable = one.unreadable + other.unreadable

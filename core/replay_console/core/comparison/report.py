@@ -30,7 +30,7 @@ class FieldDifference(Struct, frozen=True):
         )
 
 
-class Place(Struct, frozen=True):
+class Place(Struct, frozen=True, omit_defaults=True):
     """A message, and where it stands."""
 
     n: int  # from 1
@@ -38,6 +38,7 @@ class Place(Struct, frozen=True):
     line: int
     subject: str | None
     record: str
+    fields: str | None = None  # as JSON, where --parse or --codec gave the record fields
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -81,8 +82,13 @@ class Comparison(Struct, kw_only=True):
     exit_code: int = 0
 
     @property
+    def count(self) -> int:
+        """Of all the differences."""
+        return self.changed + self.missing + self.extra + self.reordered
+
+    @property
     def agrees(self) -> bool:
-        return not (self.changed or self.missing or self.extra or self.reordered or self.unreadable)
+        return not (self.count or self.unreadable)
 
     @property
     def headline(self) -> str:
@@ -102,7 +108,7 @@ class Comparison(Struct, kw_only=True):
         lines += self.notes + self.problems
         for difference in self.differences:
             lines += ["", *difference.lines()]
-        if more := self.changed + self.missing + self.extra + self.reordered - len(self.differences):
+        if more := self.count - len(self.differences):
             lines += ["", f"and {counted(more, 'more difference')}"]
         return "\n".join(lines)
 

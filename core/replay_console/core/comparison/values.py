@@ -52,8 +52,12 @@ def remove(value: Any, path: Sequence[str]) -> None:
 
 
 def _keys_along(members: dict[str, Any], path: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
+    """The keys that the path may start with, each with the rest of the path."""
     splits = ((".".join(path[:length]), path[length:]) for length in range(1, len(path) + 1))
-    return [(key, rest) for key, rest in splits if key in members]
+    if found := [(key, rest) for key, rest in splits if key in members]:
+        return found
+    in_another_case = [(key, path[1:]) for key in members if key.casefold() == path[0].casefold()]
+    return in_another_case if len(in_another_case) == 1 else []
 
 
 def differences(expected: Any, actual: Any) -> Iterator[tuple[FieldPath, Any, Any]]:

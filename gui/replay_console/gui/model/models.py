@@ -5,6 +5,7 @@ from functools import partial
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.archive_queries import ArchiveQueries
+from replay_console.gui.model.comparing import Comparing
 from replay_console.gui.model.connection_test import ConnectionTest
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
@@ -53,6 +54,7 @@ class Models:
         self.draft.loaded.connect(lambda: self.browser.pages.set_fields([]))
         self.plot = FieldPlot(self.index, self.notices, new_queries())
         self.sending = Sending(self.index, self.archive, self.connections, self.notices)
+        self.comparing = Comparing(self.draft, self.connections)
         self._refreshing = LatestTask()
 
     def refresh(self) -> None:
@@ -81,4 +83,5 @@ class Models:
         self._refreshing.cancel()
         for model in (self.sending, self.search, self.browser, self.plot, self.archive, self.index):
             await model.close()
+        await self.comparing.close()
         await self.server.stop()

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTabBar, QTableView
 
 from replay_console.gui.model.models import Models
+from replay_console.gui.tabs.compare import CompareTab
 from replay_console.gui.tabs.files import FilesTab
 from replay_console.gui.tabs.inspecting import field_actions
 from replay_console.gui.tabs.log import LogTab
@@ -21,9 +22,10 @@ class Tabs(QFrame):
         self.records = RecordsTab(models, theme)
         self.problems = ProblemsTab(models, theme)
         self.monitor = MonitorTab(models, theme)
+        self.compare = CompareTab(models, theme)
         self.files = FilesTab(models, theme)
         self.log = LogTab(models.notices, theme)
-        self.all: list[Tab] = [self.records, self.problems, self.monitor, self.files, self.log]
+        self.all: list[Tab] = [self.records, self.problems, self.monitor, self.compare, self.files, self.log]
         for inspector in filter(None, (tab.inspector for tab in self.all)):
             for action in field_actions(models, lambda: self.open(self.records.title)):
                 inspector.tree.offer(action)
@@ -36,13 +38,14 @@ class Tabs(QFrame):
             self.bar.addTab(tab.title)
             self._pages.addWidget(tab)
         tools = frame(row(*(tab.tools for tab in self.all)))
-        heading = SideBySide(self.bar, tools, least_letters=65 + 10 * len(self.all))
+        heading = SideBySide(self.bar, tools, least_letters=58 + 10 * len(self.all))
         heading.setProperty("look", "section")
         self.setLayout(column(heading, self._pages, gap=0, margins=(2, 1, 2, 3), stretch=self._pages))
         self.bar.currentChanged.connect(self._show_tab)
         self._show_tab(0)
         models.player.changed.connect(self.show_counts)
         models.archive.changed.connect(self.show_counts)
+        models.comparing.changed.connect(self.show_counts)
         self.problems.show_record.clicked.connect(lambda: self.open(self.records.title))
         self.records.welcome.monitor.clicked.connect(lambda: self.open(self.monitor.title))
 

@@ -37,6 +37,7 @@ class FieldTree(QTreeWidget):
         self._is_open: dict[FieldPath, bool] = {}
         self._chosen: FieldPath | None = None
         self._is_compared = False
+        self._marked: frozenset[str] = frozenset()
         self._rows = 0
         self.field_actions: dict[FieldAction, QAction] = {}
         self.setAccessibleName("Fields")
@@ -70,8 +71,9 @@ class FieldTree(QTreeWidget):
 
         self.field_actions[action] = shortcut(self, action.title, action.key, act)
 
-    def show_fields(self, root: Node | None, compared_with: Node | None = None) -> None:
-        """Fields that differ from those of `compared_with` are marked."""
+    def show_fields(self, root: Node | None, compared_with: Node | None, marked: frozenset[str]) -> None:
+        """Fields that differ from those of `compared_with` are marked, and so are those named in `marked`."""
+        self._marked = marked
         chosen, top = self._chosen, self.verticalScrollBar().value()
         self.setCurrentItem(None)  # type: ignore[call-overload]
         self.clear()
@@ -104,7 +106,9 @@ class FieldTree(QTreeWidget):
         item.setForeground(1, QColor(getattr(colors, _COLORS.get(node.kind, "faint"))))
         if node.kind not in _COLORS:
             item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-        if self._is_compared and not node.equals(other):
+        name = ".".join(map(str, node.path))
+        is_named = any(f"{marked}.".startswith(f"{name}.") for marked in self._marked)
+        if is_named or (self._is_compared and not node.equals(other)):
             for column in range(2):
                 item.setBackground(column, QColor(colors.warning_wash))
         return item

@@ -37,6 +37,7 @@ class Shown:
     size: int | None = None  # of the whole, if `payload` is only its start
     fields: bytes | None = None  # the JSON for the tree, if that is not the payload
     compared_with: bytes | None = None  # fields that differ from those of this JSON are marked
+    marked: frozenset[str] = frozenset()  # so are these, by their dotted names
     subject: str | None = None
     headers: Sequence[tuple[str, str]] = ()
     place: str = ""  # such as its file and line
@@ -115,7 +116,7 @@ class Inspector(QFrame):
         self.error.show_text(shown.error[:400], "bad")
         self.error.setVisible(bool(shown.error))
         self._page, self._root = 0, root_of(shown.fields or shown.payload)
-        self.tree.show_fields(self._root, root_of(shown.compared_with))
+        self.tree.show_fields(self._root, root_of(shown.compared_with), shown.marked)
         self.view.set_titles(VIEWS if self._root else VIEWS[1:])
         self._show_page()
 

@@ -99,14 +99,16 @@ class View(QTableView):
 class ListAndDetail(QSplitter):
     """A list with the chosen row's detail beside it or, in a narrow window, below it."""
 
-    def __init__(self, rows: QWidget, detail: QWidget) -> None:
+    def __init__(self, rows: QWidget, detail: QWidget, share: float = 0.35) -> None:
+        """`share` is the detail's, of the width."""
         super().__init__()
+        self._widths = [round(10_000 * (1 - share)), round(10_000 * share)]
         self.setProperty("look", "lined")
         self.setHandleWidth(1)
         self.setChildrenCollapsible(False)
         self.addWidget(rows)
         self.addWidget(detail)
-        self.setSizes([6500, 3500])
+        self.setSizes(self._widths)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(200, 120)
@@ -115,7 +117,7 @@ class ListAndDetail(QSplitter):
         is_narrow = self.width() < 80 * self.fontMetrics().horizontalAdvance("0")
         if is_narrow != (self.orientation() == Qt.Orientation.Vertical):
             self.setOrientation(Qt.Orientation.Vertical if is_narrow else Qt.Orientation.Horizontal)
-            self.setSizes([5000, 5000] if is_narrow else [6500, 3500])
+            self.setSizes([5000, 5000] if is_narrow else self._widths)
         super().resizeEvent(event)
 
 
@@ -138,7 +140,9 @@ class Table(View):
         """The selected row, or None."""
         return next((self.rows.rows[index.row()] for index in self.selectionModel().selectedRows()), None)
 
-    def with_detail(self, detail: QWidget, show: Callable[[Any], object]) -> ListAndDetail:
+    def with_detail(
+        self, detail: QWidget, show: Callable[[Any], object], share: float = 0.35
+    ) -> ListAndDetail:
         """`detail` is in view while a row is selected, and `show` is called with that row."""
 
         def follow() -> None:
@@ -148,7 +152,7 @@ class Table(View):
 
         self.selectionModel().selectionChanged.connect(follow)
         self.rows.modelReset.connect(follow)
-        both = ListAndDetail(self, detail)
+        both = ListAndDetail(self, detail, share)
         detail.hide()
         return both
 

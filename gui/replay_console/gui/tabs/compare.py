@@ -1,0 +1,158 @@
+"""What differs between the expected messages and the actual ones, side by side."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+
+from replay_console.core import Difference, Place
+from replay_console.gui.model.json_tree import Node
+from replay_console.gui.model.models import Models
+from replay_console.gui.tabs.tab import Tab
+from replay_console.gui.widgets import dialogs
+from replay_console.gui.widgets.basic import (
+    CheckBox,
+    ElidedLabel,
+    Item,
+    Label,
+    button,
+    column,
+    frame,
+    row,
+    splitter,
+)
+from replay_console.gui.widgets.editors import Line
+from replay_console.gui.widgets.field_tree import FieldAction
+from replay_console.gui.widgets.inspector import Inspector, Shown
+from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.theme import Theme
+
+
+def _message(difference: Difference) -> str:
+    place = difference.expected or difference.actual
+    return difference.key or (f"{place.n:,}" if place else "")
+
+
+def _what_differs(difference: Difference) -> str:
+    if difference.repeats:
+        return f"duplicates {difference.repeats.n:,}"
+    return ", ".join(field.field or "its text" for field in difference.fields)
+
+
+_COLUMNS = (
+    Column("Kind", lambda one: one.kind, 8, color=lambda one: "warning" if one.fields else "bad"),
+    Column("Message", _message, 13, is_code=True),
+    Column("Differs in", _what_differs),
+)
+
+
+class CompareTab(Tab):
+    title = "Compare"
+
+    def __init__(self, models: Models, theme: Theme) -> None:
+        self._models, self._comparing = models, models.comparing
+        self.lines = {name: self._line(name) for name in ("expected", "actual", "key", "ignore")}
+        self.lines["key"].setPlaceholderText("pair by order")
+        self.lines["ignore"].setPlaceholderText("event_id, items.*.at")
+        self.unordered = CheckBox("Any order")
+        self.unordered.setProperty("look", "compact")
+        self.unordered.clicked.connect(lambda is_on: self._comparing.choose(unordered=is_on))
+        self.run = button("Compare", self._start_or_cancel, "small", name="Compare, or cancel (Enter)")
+        self.outcome = ElidedLabel(look="small")
+        self.outcome.align_right()
+        self.table = Table("Differences", _COLUMNS, theme)
+        self.expected, self.actual = Inspector(theme), Inspector(theme)
+        for inspector in (self.expected, self.actual):
+            inspector.setMinimumWidth(inspector.minimumWidth() * 2 // 3)
+            inspector.tree.offer(FieldAction("Ignore this field", "Del", self._ignore))
+        pair = splitter(Qt.Orientation.Horizontal, 1, {self.expected: 1000, self.actual: 1000})
+        pair.setProperty("look", "lined")
+        differences = self.table.with_detail(pair, self._inspect, share=0.62)
+
+        def side(name: str) -> tuple[Item, ...]:
+            return (
+                Label(name.title(), "small"),
+                self.lines[name],
+                button("…", self._chooser(name), "link", name=f"Choose the {name} file"),
+            )
+
+        sides = row(*side("expected"), *side("actual"), gap=6)
+        rules = row(
+            Label("Key", "small"),
+            self.lines["key"],
+            Label("Ignore", "small"),
+            self.lines["ignore"],
+            self.unordered,
+            self.run,
+            gap=6,
+        )
+        content = frame(
+            column(
+                column(sides, rules, gap=4, margins=(10, 6, 10, 6)), differences, gap=0, stretch=differences
+            )
+        )
+        super().__init__(content, [self.outcome], self._comparing.changed, models.draft.changed)
+
+    @property
+    def count(self) -> int:
+        return self._comparing.result.count if self._comparing.result else 0
+
+    def refresh(self) -> None:
+        comparing, job = self._comparing, self._models.draft.job
+        result = comparing.result
+        for name, line in self.lines.items():
+            if line.text() != (text := getattr(comparing.choices, name)):
+                line.show_text(text)
+        anywhere = "a file, a glob or stream:NAME"
+        self.lines["expected"].setPlaceholderText("the job's messages" if job.paths else anywhere)
+        self.lines["actual"].setPlaceholderText(job.capture_to or anywhere)
+        self.run.setText("Cancel" if comparing.is_running else "Compare")
+        if result is None:
+            self.outcome.show_text("")
+            waiting = "Comparing…" if comparing.is_running else "Choose two sides, and press Compare."
+            self.table.show_rows((), comparing.error or waiting)
+            return
+        self.outcome.short_text = result.headline.partition(": ")[2]
+        self.outcome.show_text(result.headline, "good" if result.agrees else "bad")
+        self.table.show_rows(
+            result.differences, "\n".join([result.headline, *result.problems, *result.notes])
+        )
+        if result.differences and self.table.chosen is None:
+            self.table.selectRow(0)
+
+    def _line(self, name: str) -> Line:
+        line = Line(lambda text: self._comparing.choose(**{name: text}))
+        line.setProperty("look", "compact")
+        line.setAccessibleName(name.title())
+        line.returnPressed.connect(self._comparing.start)
+        return line
+
+    def _chooser(self, name: str) -> Callable[[], None]:
+        def chosen(path: Path) -> None:
+            self._comparing.choose(**{name: str(path)})
+
+        return lambda: dialogs.choose_file(self, f"The {name} messages", chosen)
+
+    def _start_or_cancel(self) -> None:
+        (self._comparing.cancel if self._comparing.is_running else self._comparing.start)()
+
+    def _ignore(self, node: Node) -> None:
+        self._comparing.ignore(".".join("*" if isinstance(step, int) else step for step in node.path))
+
+    def _inspect(self, difference: Difference) -> None:
+        marked = frozenset(field.field for field in difference.fields)
+        sides = ((self.expected, "Expected", difference.expected), (self.actual, "Actual", difference.actual))
+        for inspector, title, place in sides:
+            inspector.show_record(title, {"": _shown(place, marked)})
+
+
+def _shown(place: Place | None, marked: frozenset[str]) -> Shown:
+    if place is None:
+        return Shown(payload=b"", error="There is no such message on this side.")
+    return Shown(
+        payload=place.record.encode(),
+        fields=place.fields.encode() if place.fields else None,
+        marked=marked,
+        subject=place.subject,
+        place=f"{Path(place.file).name}:{place.line}",
+    )
