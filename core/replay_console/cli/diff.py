@@ -35,7 +35,7 @@ Exit codes:
     "--junit", type=click.Path(dir_okay=False), metavar="FILE", help="Write the result as JUnit XML."
 )
 @job_options(
-    *READING_OPTIONS,
+    *(name for name in READING_OPTIONS if name != "mask"),
     *STAMP_OPTIONS,
     "sort",
     "from_",

@@ -94,3 +94,12 @@ def test_a_filter_for_a_value_keeps_only_that_value(tmp_path, key, value):
     lines = [f"{{{json.dumps(key)}:[0,{one}]}}".encode() for one in ("12345678901234567890124", value)]
     where = where_for_value([key, 1], value.encode())
     assert [match.n for match in find(write_lines(tmp_path / "a.jsonl", lines), where=where)] == [2]
+
+
+def test_matches_in_a_capture_are_exported_with_their_subjects_and_times(tmp_path):
+    lines = [b'{"time":%d,"subject":"a.%d","text":"%d"}' % (n, n, n) for n in (1, 2)]
+    path = write_lines(tmp_path / "a.jsonl", [b'{"format":"replay-console-capture","version":1}', *lines])
+    list(export(Job(path=path), Query(where='$subject == "a.2"'), tmp_path / "b.jsonl"))
+    assert [(one.subject, one.time, one.record) for one in find(tmp_path / "b.jsonl", regex=".")] == [
+        ("a.2", 2, b"2")
+    ]

@@ -13,12 +13,13 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.sources.choice import open_source, traits_of
+from replay_console.core.timeline.index import Index
 from replay_console.core.timeline.timeline import Timeline
 
 _CHOOSING_RECORDS = ("from_", "to", "skip", "limit", "shard", "follow", "from_end", "checkpoint")
 _RECENT_BYTES = 8 * 1024 * 1024
 _ROW_BYTES = 200  # what a record's columns take in memory
-_ROWS_BEFORE = 200  # read along with a jump, for a view that then scrolls back
+_NEAR = 500  # records; a jump starts this much earlier, for a view that then scrolls back
 _MOST_POSITIONS = 20_000  # in all the cursors that are remembered
 _NUMBER = attrgetter("number")
 
@@ -59,7 +60,7 @@ class Browser:
 
     def number_at(self, time: int) -> int | None:
         """The first record in playing order whose time is at least `time`."""
-        index = None if self._timeline.job.sort else self._timeline.cached_index()
+        index = self._index()
         self._start_at(Cursor() if index is None else index.cursor_before_time(time))
         for batch in filter(None, self._reading or ()) if self._timeline.is_timed else ():
             if batch.times and max(batch.times) >= time:
@@ -74,14 +75,14 @@ class Browser:
             if recent.number(0) <= number < recent.number(0) + len(recent):
                 return recent
         nearest, right_from = self._passed[bisect_right(self._passed, number, key=_NUMBER) - 1], 0
-        if not self._timeline.job.sort and (index := self._timeline.cached_index()) is not None:
-            wanted = max(number - _ROWS_BEFORE, 0)
-            if (indexed := index.cursor_before_number(wanted)).number > nearest.number:
-                nearest, right_from = indexed, wanted  # in a merge, earlier numbers may be wrong
-        if self._reading is None or not nearest.number <= self._reached <= number:
+        can_go_on = self._reading is not None and nearest.number <= self._reached <= number
+        start = self._reached if can_go_on else nearest.number
+        if number - start > _NEAR and (index := self._index()) is not None:
+            indexed = index.cursor_before_number(number - _NEAR)
+            if indexed.number > start:  # in a merge, the numbers before the one asked for may be wrong
+                nearest, right_from, can_go_on = indexed, number - _NEAR, False
+        if not can_go_on:
             self._start_at(nearest)
-        else:
-            right_from = 0
         for batch in filter(None, self._reading or ()):
             if (unsure := right_from - batch.number(0)) < len(batch):
                 self._keep(batch[unsure:] if unsure > 0 else batch)
@@ -89,6 +90,10 @@ class Browser:
                     return self._recent[0]
         self._stop_reading()
         return None
+
+    def _index(self) -> Index | None:
+        """Another process may have built it meanwhile. It does not know the sorted order."""
+        return None if self._timeline.job.sort else self._timeline.cached_index()
 
     def _start_at(self, cursor: Cursor) -> None:
         self._stop_reading()

@@ -93,7 +93,7 @@ def _reported(steps: Generator[Searched], on_problem: OnProblem | None) -> Gener
 def _with_context(steps: Iterable[Searched], limit: int | None, context: int) -> Iterator[list[Match]]:
     before: deque[Match] = deque(maxlen=context)  # the last records that were not given
     owed = 0  # records that still belong after the last match
-    for batch, rows, _, _ in steps:
+    for batch, rows, *_ in steps:
         if limit is not None:
             rows, limit = rows[:limit], max(limit - len(rows), 0)
         found = [] if context else _matches(batch, rows)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from time import monotonic
 
@@ -49,7 +50,10 @@ def search(
 def export(
     job: Job, query: Query, path: str | os.PathLike[str], secrets: Secrets | None = None
 ) -> Generator[Progress]:
-    """Writes the matching records, in the format of the extension. The file appears once it is whole."""
+    """Writes the matching records, in the format of the extension. The file appears once it is whole.
+
+    Records with subjects of their own go into a .jsonl file as a capture.
+    """
     target = Path(path)
     if target.exists() and would_read(job, target):
         raise JobError(f"{target} is part of the archive; export to another file", "path")
@@ -57,7 +61,10 @@ def export(
 
 
 def _exported(steps: Iterable[Searched], target: Path) -> Generator[Searched]:
-    serializer = serializer_for(None, str(target))(can_revise=True)
+    steps = iter(steps)
+    first = list(islice(steps, 1))
+    keeps_subjects = ".jsonl" in target.suffixes and any(step.has_own_subjects for step in first)
+    serializer = serializer_for("capture" if keeps_subjects else None, str(target))(can_revise=True)
     partial, spare = (target.with_name(f".{target.name}.{suffix}") for suffix in ("partial", "new"))
 
     def rewrite(content: Iterable[bytes]) -> None:
@@ -66,7 +73,7 @@ def _exported(steps: Iterable[Searched], target: Path) -> Generator[Searched]:
 
     try:
         partial.write_bytes(serializer.head)
-        for step in steps:
+        for step in chain(first, steps):
             matches = step.batch.pick(step.rows).readable()
             matches = matches.without(serializer.screen(matches)) if matches else matches
             if matches:

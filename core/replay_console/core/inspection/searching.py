@@ -20,6 +20,7 @@ class Searched(NamedTuple):
     rows: Sequence[int]  # those that match
     problems: list[Failure | FileReport]  # what could not be searched
     share: float  # of the archive so far, from 0 to 1
+    has_own_subjects: bool
 
 
 def searched(
@@ -44,4 +45,10 @@ def searched(
                 failed = (
                     report for report in batch.reports if isinstance(report, FileReport) and report.error
                 )
-                yield Searched(batch, rows, [*failures, *failed], min(size / (timeline.size or 1), 1))
+                yield Searched(
+                    batch,
+                    rows,
+                    [*failures, *failed],
+                    min(size / (timeline.size or 1), 1),
+                    timeline.has_own_subjects,
+                )

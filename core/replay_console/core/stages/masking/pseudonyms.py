@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b, sha256
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,12 @@ class Pseudonyms:
         strings = [value for value in values if value[:1] == b'"']
         texts = json.decode(b"[%b]" % b",".join(strings), type=list[str])
         found = dict(zip(strings, map(json.encode, self.of_texts(texts)), strict=True))
-        if len(strings) < len(values):
-            numbers = {one: parts for one in values if (parts := _NUMBER.fullmatch(one.decode()))}
+        if integers := list(filter(bytes.isdigit, values)):
+            found.update(
+                zip(integers, map(str.encode, self.of_texts(list(map(bytes.decode, integers)))), strict=True)
+            )
+        if others := list(filterfalse(found.__contains__, values)):
+            numbers = {one: parts for one in others if (parts := _NUMBER.fullmatch(one.decode()))}
             masked = self.of_texts([parts[1] for parts in numbers.values()])
             for (number, parts), digits in zip(numbers.items(), masked, strict=True):
                 found[number] = (digits + parts[2]).encode()
@@ -57,7 +61,7 @@ class Pseudonyms:
 
     def of_texts(self, texts: list[str]) -> list[str]:
         """An integer that fits in 32 or 64 bits still does."""
-        masked = self._shifted(texts)
+        masked = self._shifted(texts) if texts else []
         rows = [row for row, text in enumerate(texts) if len(text) in _INTEGER_LIMITS and text.isdecimal()]
         while rows := [row for row in rows if _fits(texts[row]) != _fits(masked[row])]:
             for row, text in zip(rows, self._shifted([masked[row] for row in rows]), strict=True):
