@@ -59,7 +59,7 @@ def test_a_typed_server_comes_back_when_what_replaced_it_is_cleared(operator, se
 def test_a_new_source_is_idle_and_its_timestamp_is_detected_afresh(operator, server, archive, tmp_path):
     operator.fill(archive(3)[0], server=server.url)
     operator.wait(lambda: operator.models.archive.likely_stamp)
-    operator.click(operator.form.pace.choices["speed"])
+    operator.click(operator.form.pace.choices.buttons["Original"])
     operator.fill(speed="6000")
     operator.play_through()
 
@@ -145,7 +145,7 @@ def test_a_resume_over_a_changed_file_is_explained_without_the_window_s_own_path
 def test_the_form_s_rate_applies_to_the_run(operator, server, archive):
     subscriber, (path, lines) = server.subscribe(), archive(50)
     operator.fill(path, server=server.url)
-    operator.click(operator.form.pace.choices["rate"])
+    operator.click(operator.form.pace.choices.buttons["Rate"])
     operator.fill(rate="0.001")
     operator.start()
     operator.fill(rate="5000")

@@ -28,7 +28,7 @@ def save_connection(operator, name):
 
 def run_test(operator):
     operator.click(operator.form.destination.test)
-    operator.wait(lambda: operator.models.connection_test.result[1])
+    operator.wait(lambda: operator.models.connection_check.result[1])
     return operator.form.destination.test_result.text()
 
 

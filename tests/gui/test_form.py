@@ -25,7 +25,7 @@ def test_a_newcomer_sees_few_fields_and_every_option_unfolds(operator):
     for section in operator.form.sections.values():
         operator.click(section.fold)
     reached = set()
-    for choice in operator.form.pace.choices.values():
+    for choice in operator.form.pace.choices.buttons.values():
         operator.click(choice)
         reached |= visible()
     assert reached == {*options(), "password", "token"}
@@ -52,7 +52,7 @@ def test_a_dropped_folder_is_counted_listed_and_inspected(operator, archive, tmp
     assert operator.rows("Records")[1] == ["2", "events.replay", lines[1].decode()]
 
     operator.wait(lambda: suggestions(operator, "timestamp") == ["time"])
-    operator.click(operator.form.pace.choices["speed"])
+    operator.click(operator.form.pace.choices.buttons["Original"])
     operator.fill(subject="by.{type}", speed="60", where=".n > 0")
     expected = [["3", "22:14:20.000", "by.b"], ["4", "22:14:20.000", "by.b"], ["5", "22:15:20.000", "by.a"]]
     operator.wait(lambda: operator.records("#", "Time (UTC)", "Subject") == expected)
@@ -69,7 +69,7 @@ def test_original_timing_finds_the_stamps_of_a_text_log(operator, tmp_path):
     (tmp_path / "app.log").write_text("".join(f"[2026-03-14 09:30:0{n},000] INFO step\n" for n in (0, 2, 5)))
     operator.fill(tmp_path / "app.log")
     operator.wait(lambda: suggestions(operator, "timestamp_pattern"))
-    operator.click(operator.form.pace.choices["speed"])
+    operator.click(operator.form.pace.choices.buttons["Original"])
     operator.wait(lambda: operator.records("Time (UTC)") == [[f"09:30:0{n}.000"] for n in (0, 2, 5)])
 
 

@@ -38,7 +38,6 @@ from replay_console.core.inspection.match_list import MatchList as MatchList
 from replay_console.core.inspection.overview import Overview as Overview
 from replay_console.core.inspection.overview import overview as overview
 from replay_console.core.inspection.preview import Preview as Preview
-from replay_console.core.inspection.preview import PreviewMessage as PreviewMessage
 from replay_console.core.inspection.preview import preview as preview
 from replay_console.core.inspection.query import Query as Query
 from replay_console.core.inspection.rows import Detail as Detail

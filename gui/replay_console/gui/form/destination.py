@@ -8,7 +8,7 @@ from replay_console.core import units
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
 from replay_console.gui.model import wording
-from replay_console.gui.model.connection_test import ConnectionTest
+from replay_console.gui.model.connection_check import ConnectionCheck
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.widgets import dialogs
@@ -16,12 +16,12 @@ from replay_console.gui.widgets.basic import Label, button
 
 
 class DestinationSection(Section):
-    def __init__(self, draft: Draft, connections: Connections, connection_test: ConnectionTest) -> None:
+    def __init__(self, draft: Draft, connections: Connections, connection_check: ConnectionCheck) -> None:
         saved = button("Saved", None, "link", name="Saved connections")
-        test = button("Test", connection_test.start, "link", name="Test the connection and list its streams")
+        test = button("Test", connection_check.start, "link", name="Test the connection and list its streams")
         outputs = button("Outputs", self._edit_outputs, "link", name="Send to several outputs")
         super().__init__("Destination", saved, test, outputs)
-        self._draft, self._connections, self._test = draft, connections, connection_test
+        self._draft, self._connections, self._test = draft, connections, connection_check
         self.test, self.outputs = test, outputs
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._list_connections)
@@ -31,7 +31,7 @@ class DestinationSection(Section):
         self.add(self.test_result)
         self.add(self.ports)
         self.pin(["server", "subject", "jetstream"])
-        connection_test.changed.watch(self._show_test_result)
+        connection_check.changed.watch(self._show_test_result)
         draft.changed.watch(self._show_ports)
 
     def _show_test_result(self) -> None:

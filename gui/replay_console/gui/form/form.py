@@ -26,7 +26,7 @@ class Form(QFrame):
         self._models, draft = models, models.draft
         self.source = SourceSection(draft, models.archive, models.index)
         self.pace = PaceSection(draft, models.archive)
-        self.destination = DestinationSection(draft, models.connections, models.connection_test)
+        self.destination = DestinationSection(draft, models.connections, models.connection_check)
         self.sections: dict[Group, Section] = {
             "source": self.source,
             "pace": self.pace,
@@ -61,7 +61,7 @@ class Form(QFrame):
         draft.changed.watch(self._follow_draft)
         draft.source_changed.connect(lambda: self.scroll_area.verticalScrollBar().setValue(0))
         models.archive.changed.connect(self._show_findings)
-        models.connection_test.changed.connect(self._show_streams)
+        models.connection_check.changed.connect(self._show_streams)
         models.player.ended.connect(self._show_refusal)
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -111,7 +111,7 @@ class Form(QFrame):
             QTimer.singleShot(0, self, lambda: self.scroll_area.ensureWidgetVisible(field))
 
     def _show_streams(self) -> None:
-        streams = self._models.connection_test.streams or {}
+        streams = self._models.connection_check.streams or {}
         self._suggest("create_stream", list(streams))
         offers = {
             _example_subject(subject): name for name, subjects in streams.items() for subject in subjects

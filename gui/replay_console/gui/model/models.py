@@ -6,7 +6,7 @@ from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.archive_queries import ArchiveQueries
 from replay_console.gui.model.comparing import Comparing
-from replay_console.gui.model.connection_test import ConnectionTest
+from replay_console.gui.model.connection_check import ConnectionCheck
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.field_plot import FieldPlot
@@ -40,10 +40,10 @@ class Models:
         new_queries = partial(ArchiveQueries, self.draft, self.connections)
         self.archive = ArchiveInfo(self.draft, new_queries())
         self.index = ArchiveIndex(self.draft, self.player, new_queries())
-        self.connection_test = ConnectionTest(self.draft, self.connections, self.archive)
-        self.player.ended.connect(self.connection_test.repeat)
+        self.connection_check = ConnectionCheck(self.draft, self.connections, self.archive)
+        self.player.ended.connect(self.connection_check.repeat)
         self.monitor = Monitor(self.connections, self.archive)
-        self.recording = Recording(self.connections, self.server, self.notices)
+        self.recording = Recording(self.connections, self.notices)
         self.runs = Runs(self.draft, self.player, self.archive, self.connections, self.monitor, self.notices)
         self.playback = Playback(self.draft, self.player, self.index, self.runs, self.notices)
         self.marks = RowMarks(self.index, self.player)
@@ -78,7 +78,7 @@ class Models:
         self.monitor.stop()
         self.connections.close()
         await self.runs.close()
-        self.connection_test.close()
+        self.connection_check.close()
         await self.recording.finish()
         self._refreshing.cancel()
         for model in (self.sending, self.search, self.browser, self.plot, self.archive, self.index):

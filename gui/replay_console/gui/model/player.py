@@ -149,11 +149,11 @@ class Player:
 
     async def _play(self, secrets: Secrets, first: Sequence[Command], is_resumed: bool) -> None:
         try:
-            url = await self._server.start() if self.job.local else None
+            job = replace(self.job, server=await self._server.start()) if self.job.local else self.job
             if self.breakpoints:
                 first = [Command("set_breakpoints", list(self.breakpoints)), *(first or [Command("resume")])]
             self.engine = ChildProcess(engine.play)
-            self.engine.send(RunRequest(self.job, secrets, first, url))
+            self.engine.send(RunRequest(job, secrets, first))
             report = await self.engine.receive()
             # Until here the last run's problems stay, since a start that fails must not lose them.
             self.problems = Problems(self.job, self.problems.listed if is_resumed else [])

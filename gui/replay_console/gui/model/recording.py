@@ -6,15 +6,14 @@ from replay_console.core import Job, units
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import recorder
 from replay_console.gui.processes.child_process import ChildProcess
 
 
 class Recording:
-    def __init__(self, connections: Connections, server: PrivateServer, notices: Notices) -> None:
-        self._connections, self._server, self._notices = connections, server, notices
+    def __init__(self, connections: Connections, notices: Notices) -> None:
+        self._connections, self._notices = connections, notices
         self._recording = LatestTask()
         self._child: ChildProcess | None = None
         self.count: int | None = None  # None while nothing is being recorded
@@ -36,9 +35,9 @@ class Recording:
 
     async def _record(self, job: Job, subjects: list[str], path: Path) -> None:
         with self._notices.on_failure("Cannot record"):
-            url = await self._server.start() if job.local else None
+            login = await self._connections.login_for(job)
             self._child = ChildProcess(recorder.record)
-            self._child.send((path, subjects, job, self._connections.secrets_for(job), url))
+            self._child.send((path, subjects, *login))
             so_far, is_over = await self._child.receive()
             self._notices.tell(
                 f"Recording {', '.join(subjects)} to {path}", offers={"Stop recording": self.stop}

@@ -38,7 +38,6 @@ class RunRequest(NamedTuple):
     job: Job
     secrets: Secrets
     first: Sequence[Command]  # if there are any, the run begins paused and runs them first
-    local_url: str | None  # the window's private server, for a job that wants one
 
 
 class Report(NamedTuple):
@@ -50,7 +49,7 @@ def play(pipe: Connection) -> None:
     from replay_console.core import Replay
 
     request: RunRequest = pipe.recv()
-    job = for_private_server(request.local_url, request.job)
+    job = for_private_server(request.job)
     if traits_of(job).uses_standard_input:
         sys.stdin = open(0, closefd=False)  # noqa: SIM115  # multiprocessing put /dev/null in its place
     events: deque[Event] = deque()
@@ -74,7 +73,7 @@ def send(job: Job, secrets: Secrets, command: Command) -> tuple[Summary, list[st
     from replay_console.core import Replay
 
     events: list[Event] = []
-    job = for_private_server(job.server if job.local else None, job)
+    job = for_private_server(job)
     summary = command(Replay(job, secrets=secrets, on_event=events.append))
     return summary, [event.error for event in events if isinstance(event, Failure)]
 
@@ -93,13 +92,13 @@ def _run_command(command: Command, replay: "Replay", events: deque[Event]) -> No
         events.append(Note(str(error), warning=True))
 
 
-def for_private_server(url: str | None, job: Job) -> Job:
-    """The job with the private server, if any, and with no login: those are meant for other servers."""
-    if url is None:
+def for_private_server(job: Job) -> Job:
+    """A local job comes with the address of the window's server. Any login is meant for some other server."""
+    if not job.local:
         return job
     for name in [name for name in os.environ if name.startswith("NATS_")]:
         del os.environ[name]
-    return replace(job, **connection_defaults() | {"server": url})
+    return replace(job, **connection_defaults() | {"server": job.server})
 
 
 def _report(snapshot: Snapshot, events: deque[Event]) -> Report:

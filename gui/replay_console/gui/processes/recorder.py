@@ -11,8 +11,8 @@ def record(pipe: Connection) -> None:
     """Reports pairs: the recording so far, and whether it is over."""
     from replay_console.core import Recorder
 
-    path, subjects, job, secrets, local_url = pipe.recv()
-    connection = for_private_server(local_url, job)
+    path, subjects, job, secrets = pipe.recv()
+    connection = for_private_server(job)
     # The file dialog has asked before replacing a file.
     with Recorder(path, subjects, overwrite=True, connection=connection, secrets=secrets) as recorder:
         while recorder.wait(0) is None:

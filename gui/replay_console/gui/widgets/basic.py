@@ -85,10 +85,12 @@ class CheckBox(QCheckBox):
 class Segments(QFrame):
     """A row of buttons of which one is chosen. If the titles change, the choice holds wherever it can."""
 
-    def __init__(self, titles: Sequence[str], on_choice: Callable[[], object]) -> None:
+    def __init__(
+        self, titles: Sequence[str], on_choice: Callable[[], object], look: str = "small segment"
+    ) -> None:
         super().__init__()
         self.setProperty("look", "segments")
-        self._on_choice = on_choice
+        self._on_choice, self._look = on_choice, look
         self._wanted = ""
         self.buttons: dict[str, QPushButton] = {}
         self._row = row(gap=2, margins=(2, 2, 2, 2))
@@ -105,7 +107,7 @@ class Segments(QFrame):
                 old.hide()
                 old.deleteLater()
             self.buttons = {
-                title: button(title.replace("&", "&&"), partial(self.choose, title), "small segment")
+                title: button(title.replace("&", "&&"), partial(self.choose, title), self._look)
                 for title in titles
             }
             for one in self.buttons.values():

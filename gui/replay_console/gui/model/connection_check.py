@@ -13,7 +13,7 @@ from replay_console.gui.model.notices import Tone
 from replay_console.gui.model.signal import Signal
 
 
-class ConnectionTest:
+class ConnectionCheck:
     def __init__(self, draft: Draft, connections: Connections, archive: ArchiveInfo) -> None:
         self._draft, self._connections, self._archive = draft, connections, archive
         self._testing = LatestTask()
