@@ -1,12 +1,13 @@
 """Checks --require expressions against a run's summary."""
 
 import re
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
-from replay_console.core.errors import JobError
+from replay_console.core.errors import JobError, ReplayError
 from replay_console.core.outcome import Summary
 from replay_console.core.stages.jq import library
+from replay_console.core.system.interruptible import Call
 from replay_console.core.system.json_values import dump_json
 
 # In jq, null is less than any number, so `.latency.p99 < 0.05` would hold when nothing was measured.
@@ -51,6 +52,13 @@ def _plain_start(expression: str) -> str:
 
 
 def _evaluate(program: str, summary: Summary) -> list[Any]:
-    import jq
-
-    return list(jq.compile(program).input_text(dump_json(summary).decode()))
+    """Raises ValueError."""
+    call = Call("jq", library.results_or_error, program, dump_json(summary).decode(), patience=2)
+    try:
+        with closing(call):
+            [results] = call
+    except ReplayError as error:
+        raise ValueError(str(error)) from None
+    if isinstance(results, str):
+        raise ValueError(results)
+    return results

@@ -22,7 +22,6 @@ T = TypeVar("T")
 
 HELPER_ARGUMENT = "--interruptible-helper"  # makes the packaged app call `serve`
 
-_POLL_SECONDS = 0.2
 _ANSWERS_AHEAD = 2
 _should_stop: ContextVar[Callable[[], object]] = ContextVar("should_stop", default=lambda: False)
 _idle: list["_Helper"] = []
@@ -45,8 +44,11 @@ def interrupted_when(should_stop: Callable[[], object]) -> Iterator[None]:
 class Call(Generic[T]):
     """Starts a generator function in a helper, and iterates over what it yields. Close it afterwards."""
 
-    def __init__(self, what: str, function: Callable[..., Iterator[T]], *arguments: object) -> None:
-        """`what` names the work in messages."""
+    def __init__(
+        self, what: str, function: Callable[..., Iterator[T]], *arguments: object, patience: float = 0.2
+    ) -> None:
+        """`what` names the work in messages. After a stop, an answer still gets `patience` seconds."""
+        self._patience = patience
         self._what = what
         self._is_over = False
         try:
@@ -58,7 +60,7 @@ class Call(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         while not self._is_over:
             try:
-                kind, value = self._helper.answers.get(timeout=_POLL_SECONDS)
+                kind, value = self._helper.answers.get(timeout=self._patience)
             except Empty:
                 if _should_stop.get()():
                     raise Interrupted(f"stopped while {self._what} was running") from None

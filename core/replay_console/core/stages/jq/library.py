@@ -97,6 +97,14 @@ def run(program: str, members: tuple[str, ...] | None, values: Sequence[bytes]) 
     return [result for result, _ in _results(program, members, values, splits=False)]
 
 
+def results_or_error(program: str, text: str) -> Iterator[list[Any] | str]:
+    """For a helper process: all that a program gives for one value, or why it failed."""
+    try:
+        yield list(_compiled(program).input_text(text))
+    except ValueError as error:
+        yield str(error)
+
+
 def _results(
     program: str, members: tuple[str, ...] | None, values: Sequence[bytes], splits: bool
 ) -> Iterator[tuple[Result, int]]:
