@@ -23,7 +23,7 @@ _PAGE = 60
 def _gzipped(path: Path, scale: float) -> None:
     from isal import igzip
 
-    plain = Inputs(path.parents[1], scale).get("2GB.jsonl")
+    plain = Inputs(path.parents[1], scale, {}).get("2GB.jsonl")
     with plain.open("rb") as source, igzip.open(path, "wb") as target:
         shutil.copyfileobj(source, target)
 
