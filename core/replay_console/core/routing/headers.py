@@ -39,11 +39,11 @@ class HeaderTemplate:
         if jetstream and name.lower() == _ORDER_HEADER:
             raise JobError(f"{name} cannot be set: it would break the order of delivery", field)
         self.name = name
-        self.template = Template(value, _ESCAPING, field)
+        self._template = Template(value, _ESCAPING, field)
         self._line = name.encode().replace(b"%", b"%%") + b": %b\r\n"
 
     def render(self, batch: Batch) -> tuple[list[bytes], dict[int, str]]:
-        values, errors = self.template.render(batch)
+        values, errors = self._template.render(batch)
         return list(map(self._line.__mod__, values)), errors
 
 

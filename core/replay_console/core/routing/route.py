@@ -27,14 +27,9 @@ class Route:
             for text in spec.header
         ]
         self._left_out = HeaderFilter([*job.drop_header, *(header.name for header in self._headers)])
-        texts = [
-            (self._text, "subject"),
-            *((text, "header") for text in spec.header),
-            (spec.path or "", "out"),
-        ]
-        self.at_fields = {
-            name: field for text, field in texts for name in at_fields(text)
-        }  # with their options
+        texts = {self._text: "subject", spec.path or "": "out"} | dict.fromkeys(spec.header, "header")
+        # Each placeholder that may be a mistyped built-in one, with the option to blame.
+        self.at_fields = {name: field for text, field in texts.items() for name in at_fields(text)}
         self.subjects = [self._subject.covering]
 
     def describe_subject(self) -> str:

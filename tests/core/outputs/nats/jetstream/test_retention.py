@@ -23,6 +23,14 @@ def test_an_interest_stream_that_would_keep_nothing_is_refused(server, archive, 
     assert subscriber.payloads() == []
 
 
+@pytest.mark.parametrize("records", [3, 1000])
+def test_such_a_stream_behind_a_mapping_is_exit_3(start_server, archive, records):
+    server = start_server('mappings { "in": "events.in" }')
+    create_stream(server, retention="interest")
+    summary = play(job_for(archive(records)[0], server, subject="in"))
+    assert (summary.exit_code, "interest retention and no consumer" in summary.error) == (3, True)
+
+
 def test_a_record_that_no_consumer_of_an_interest_stream_wants_fails_alone(server, tmp_path):
     create_stream(server, retention="interest")
     add_consumer(server, filter_subject="events.a")

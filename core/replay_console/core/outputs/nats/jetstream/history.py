@@ -25,7 +25,7 @@ _DEFAULT_WINDOW = 120.0  # seconds
 _WINDOW_MARGIN = 30  # seconds; closer than this to the duplicate window's end, a resend does not rely on it
 _SAFE_SHARE = 0.9  # of the duplicate window: a resend takes time to arrive
 _CLOCK_SKEW = 300  # seconds by which a server's clock may be behind ours
-_START_AGAIN = "play again from the start, with a new checkpoint"
+START_AGAIN = "play again from the start, with a new checkpoint"
 
 
 class _Saved(Struct, frozen=True):
@@ -99,7 +99,7 @@ class History:
         if self._created.get(name) and stream.replaces(self._created[name]):
             raise DestinationError(
                 f"stream {name} has lost what it acknowledged: it is not the one that this run began with, "
-                f"but one created at {stream.created}; {_START_AGAIN}"
+                f"but one created at {stream.created}; {START_AGAIN}"
             )
         if last < self.highest.get(name, 0) and name not in self.hidden:  # a hidden one is looked up mid-send
             kind = Unavailable if stream.is_clustered else DestinationError  # a new leader may lag
@@ -117,7 +117,7 @@ class History:
     def _loss(self, stream: str, last: int) -> str:
         return (
             f"stream {stream} ends at message {last:,}, but had reached {self.highest[stream]:,}: it was "
-            f"deleted or has lost what it acknowledged; {_START_AGAIN}"
+            f"deleted or has lost what it acknowledged; {START_AGAIN}"
         )
 
     @property

@@ -4,11 +4,12 @@ Where one message can be lost or refused while the next is stored, they may not 
 Atomic batches are not used: their headers are stored, and make any stream downstream refuse the message.
 """
 
-from collections.abc import Callable
 from enum import Enum, auto
 
 from replay_console.core.events import Note
-from replay_console.core.outputs.nats.jetstream.chain import OrderHeader
+from replay_console.core.nats.streams import Stream
+from replay_console.core.outputs.base import OutputContext
+from replay_console.core.outputs.nats.jetstream.chain import OrderHeader, order_header_for
 from replay_console.core.outputs.nats.jetstream.chunk import Chunk
 from replay_console.core.outputs.nats.jetstream.fast_ingest import MOST_FLOW
 from replay_console.core.outputs.nats.jetstream.history import History
@@ -25,23 +26,39 @@ class Method(Enum):
 
 
 class Ordering:
-    def __init__(self, order: str, targets: Targets, history: History, note: Callable[[Note], None]) -> None:
-        self.order = order
-        self.chain: OrderHeader | None = None
-        self.flow = MOST_FLOW
+    def __init__(self, context: OutputContext, targets: Targets, history: History) -> None:
+        self.order = context.job.order.lower()
+        self.chain: OrderHeader | None = None  # made for the first message, once its stream is known
+        self.may_chain = self.order == "chain"
         self.may_batch = True
+        self.flow = MOST_FLOW
         self._targets = targets
         self._history = history
-        self._note = note
-        self._has_overflowed = self._has_told = False
+        self._note = context.note
+        self._is_only_writer = context.sole_output and context.job.shard is None
+        self._server_version = (0, 0)
+        self._has_overflowed = self._has_told = self._may_repeat = False
+
+    def restart(self, server_version: tuple[int, int], *, resends_unchecked: bool) -> None:
+        """The connection is new. `resends_unchecked` says that the next messages may be stored already."""
+        self._server_version, self.may_batch = server_version, True
+        self._may_repeat = resends_unchecked or self._history.is_in_doubt
+        if self.chain is not None and (stream := self._targets.sole):
+            self._start_chain(stream)
+
+    def _start_chain(self, stream: Stream) -> None:
+        self.chain = self.chain or order_header_for(stream, self._server_version)
+        self.chain.restart(
+            self._history.highest[stream.config.name] if self._may_repeat else stream.state.last_seq
+        )
 
     def overflowed(self) -> None:
         """The server's queue dropped a message, and it can do so again."""
         self._has_overflowed, self.flow = True, max(self.flow // 2, 1)
 
     def end_chain(self, why: str) -> None:
-        if self.chain is not None:
-            self.chain = None
+        if self.may_chain:
+            self.chain, self.may_chain = None, False
             self._note(Note(f"--order chain cannot be used: {why}.", warning=True))
 
     def method(self, chunk: Chunk, *, in_batch: bool) -> Method:
@@ -51,7 +68,11 @@ class Ordering:
             self.end_chain("the messages have ids or expectations of their own")
         elif stream is None or stream is not self._targets.sole:
             self.end_chain("the subjects do not belong to one known stream")
-        if self.chain is not None:
+        elif not self._is_only_writer:
+            self.end_chain("shards and other outputs write to the stream too")
+        elif self.may_chain:
+            if self.chain is None:
+                self._start_chain(stream)
             return Method.CHAINED
         risk = (
             "the server's queue has overflowed"

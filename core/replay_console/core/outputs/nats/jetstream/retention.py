@@ -7,7 +7,8 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.nats.errors import ApiError, Forbidden
 from replay_console.core.nats.streams import Stream, StreamApi
 from replay_console.core.nats.subjects import matcher_of_any
-from replay_console.core.system.units import SECOND
+from replay_console.core.outputs.nats.jetstream.history import History
+from replay_console.core.system.units import SECOND, counted
 
 
 async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
@@ -25,24 +26,33 @@ async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
     return matcher_of_any([subject for subjects in filters for subject in subjects])
 
 
-async def count_evicted(api: StreamApi, stream: Stream, after: int, last: int, added: int) -> int:
-    """How many at least are gone, of the `added` messages that lie after `after` and end at `last`."""
+async def find_removed(api: StreamApi, stream: Stream, history: History) -> tuple[int, str | None]:
+    """How many at least of this run's messages the stream's limits have removed, and a warning."""
+    name, config, state = stream.config.name, stream.config, stream.state
+    if config.retention == "interest" and not state.consumer_count:
+        return 0, f"Stream {name} has lost its last consumer, and kept no message after that."
+    if config.retention != "limits" and state.consumer_count:  # consumers remove messages too
+        is_full = 0 < config.max_msgs <= state.messages or 0 < 0.9 * config.max_bytes <= state.bytes
+        warning = f"Stream {name} is at its limit, and may have dropped unread messages."
+        return 0, warning if is_full and config.discard == "old" else None
+    added = history.added[name]
+    if (gone := added - await _most_kept(api, stream, history.first_added[name], history.highest[name])) <= 0:
+        return 0, None
+    return gone, (
+        f"Stream {name} no longer holds {gone:,} of the {counted(added, 'message')} that it acknowledged. "
+        "Its limits on number, size or age removed them, or they were purged."
+    )
+
+
+async def _most_kept(api: StreamApi, stream: Stream, first: int, last: int) -> int:
+    """How many messages at most it holds from sequence `first` to `last`."""
     name, state = stream.config.name, stream.state
-    if stream.config.retention != "limits" and state.consumer_count:  # consumers remove what they have read
-        return 0
-    kept = min(state.messages, max(last - max(state.first_seq - 1, after), 0))
-    if state.num_deleted and state.first_seq <= after and stream.config.retention == "limits":
+    kept = min(state.messages, max(last + 1 - max(state.first_seq, first), 0))
+    if state.num_deleted and state.first_seq < first and stream.config.retention == "limits":
         # Only a consumer can tell whether the deleted messages are older than ours.
-        config = {"deliver_policy": "by_start_sequence", "opt_start_seq": after + 1, "ack_policy": "none"}
+        config = {"deliver_policy": "by_start_sequence", "opt_start_seq": first, "ack_policy": "none"}
         config |= {"mem_storage": True, "num_replicas": 1, "inactive_threshold": SECOND}
         with suppress(DestinationError):
             made = await api.request(f"CONSUMER.CREATE.{name}", stream_name=name, config=config)
             kept = min(kept, made["num_pending"])
-    return max(added - kept, 0)
-
-
-def may_evict_unread(stream: Stream) -> bool:
-    """Whether a stream that consumers empty is at a limit, and so drops its oldest messages."""
-    config, state = stream.config, stream.state
-    is_full = 0 < config.max_msgs <= state.messages or 0 < 0.9 * config.max_bytes <= state.bytes
-    return config.retention != "limits" and config.discard == "old" and is_full
+    return kept

@@ -61,6 +61,8 @@ class Targets:
         """Look up a stream that answered for a subject which it does not list."""
         with suppress(Forbidden, NoResponders, ApiError):
             if (stream := await api.find(name)) and stream.state.last_seq >= sequence:
+                if stream.config.retention == "interest" and not stream.state.consumer_count:
+                    raise DestinationError(_no_interest(name, "no consumer"))
                 await self._add(api, stream)
         return name in self.streams
 
