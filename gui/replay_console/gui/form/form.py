@@ -33,6 +33,8 @@ class Form(QFrame):
             "destination": self.destination,
             "connection": Section("Login and TLS"),
             "shape": Section("Filter and shape"),
+            "faults": Section("Faults"),
+            "check": Section("Wait, capture and check"),
             "outcome": Section("Failures and outcome"),
         }
         self.fields: dict[str, Field] = {}

@@ -68,7 +68,7 @@ def messages_of(job: Job) -> Job:
     names = [
         name
         for name, option in options().items()
-        if option.about.effect == "messages"
+        if (option.about.effect == "messages" and not option.about.is_written)
         or option.about.group in ("shape", "destination")
         or name == "retime"
     ]

@@ -4,6 +4,8 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
+from replay_console.core import Snapshot
+
 MOST_POINTS = 600
 
 
@@ -12,6 +14,22 @@ class Point(NamedTuple):
     messages_per_second: float
     bytes_per_second: float
     error_percent: float
+    # These are None where the run does not know them.
+    planned_per_second: float | None = None
+    messages_behind: float | None = None  # of the consumer that is furthest behind
+    latency_p99_seconds: float | None = None
+
+    @classmethod
+    def of(cls, seconds: float, now: Snapshot) -> "Point":
+        return cls(
+            seconds,
+            now.flow.messages_per_second,
+            now.flow.bytes_per_second,
+            100 * now.flow.error_rate,
+            now.rate if now.state == "playing" else None,
+            max((lag.pending for lag in now.consumers.values()), default=None),
+            now.latency.p99 if now.latency else None,
+        )
 
 
 class History:
@@ -36,15 +54,16 @@ class History:
 
     def export(self, path: Path) -> None:
         with path.open("w", newline="", encoding="utf-8") as file:
-            rows = ([round(value, 3) for value in point] for point in self.points)
+            rows = (["" if value is None else round(value, 6) for value in point] for point in self.points)
             csv.writer(file).writerows([Point._fields, *rows])
 
 
 def _merged(old: Point, new: Point, weight: float) -> Point:
-    """Rates are averaged. Errors keep their peak, so that a short burst stays visible."""
-    return Point(
-        new.seconds,
-        old.messages_per_second + (new.messages_per_second - old.messages_per_second) * weight,
-        old.bytes_per_second + (new.bytes_per_second - old.bytes_per_second) * weight,
-        max(old.error_percent, new.error_percent),
-    )
+    """Rates are averaged. The rest keep their peak, so that a short burst stays visible."""
+    values = {}
+    for name, one, other in zip(Point._fields[1:], old[1:], new[1:], strict=True):
+        if one is None or other is None:
+            values[name] = other if one is None else one
+        else:
+            values[name] = one + (other - one) * weight if name.endswith("_per_second") else max(one, other)
+    return new._replace(**values)  # type: ignore[arg-type]

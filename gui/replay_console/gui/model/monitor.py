@@ -14,6 +14,8 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from replay_console.core import (
     DEFAULT_SUBJECT,
     Job,
@@ -122,11 +124,13 @@ class Monitor:
         return {re.sub(r"\..*", ".>", subject) for subject in own} or {DEFAULT_SUBJECT}
 
     async def _keep_listening(self, job: Job, subjects: list[str]) -> None:
-        from replay_console.core import Client
+        from replay_console.core import MONITOR_NAME, Client
 
         while True:  # the client outlasts an outage; this also outlasts a refusal, or no server at the start
             try:
-                client = Client(await self._connections.settings(job), job.retry_for, self._on_outage)
+                # By this name the engine knows not to count the monitor as a listener.
+                settings = replace(await self._connections.settings(job), client_name=MONITOR_NAME)
+                client = Client(settings, job.retry_for, self._on_outage)
                 await client.run(partial(self._listen, subjects, client.mark_working))
             except ReplayError as error:
                 self._on_outage(error)

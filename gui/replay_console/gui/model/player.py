@@ -189,9 +189,7 @@ class Player:
         if warnings := [event for event in report.events if isinstance(event, Note) and event.warning]:
             self._notices.show(wording.sentence(warnings[-1].text), "warning")
         if seconds:
-            flow = self.snapshot.flow
-            point = Point(seconds, flow.messages_per_second, flow.bytes_per_second, 100 * flow.error_rate)
-            self.history.add(point)
+            self.history.add(Point.of(seconds, self.snapshot))
         self.changed.emit()
 
     def _note(self, event: Event) -> None:

@@ -154,4 +154,7 @@ class Runs:
             offers = self._resume_offer(files) if not files.changes_in(self._draft.job) else {}
         if summary.error and not refusal:
             offers["Start over" if offers else "Try again"] = self.start
-        self._notices.tell(*wording.outcome(summary), offers)
+        text, tone = wording.outcome(summary)
+        if self._player.snapshot.nobody_listens and summary.success and not summary.error:
+            text, tone = f"{text} Nobody was listening.", "warning"
+        self._notices.tell(text, tone, offers)

@@ -60,6 +60,10 @@ def round_up(number: float) -> float:
     return next(step * decade for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if step * decade >= number * 0.999)
 
 
+def duration(seconds: float) -> str:
+    return units.format_duration(seconds * units.SECOND)
+
+
 def stopwatch(seconds: float) -> str:
     minutes, rest = divmod(round(seconds, 1), 60)
     tail = f"{rest:04.1f}".removesuffix(".0")
@@ -112,6 +116,8 @@ def status(now: Snapshot) -> tuple[str, Tone]:
         return "Stopped" if now.summary.status == "stopped" else "Finished", outcome(now.summary)[1]
     if now.connection == "reconnecting":
         return "Reconnecting", "bad"
+    if now.waiting_for and now.state != "paused":
+        return "Waiting", "warning"
     words: dict[str, tuple[str, Tone]] = {
         "idle": ("Idle", ""),
         "starting": ("Starting", "info"),
@@ -120,6 +126,25 @@ def status(now: Snapshot) -> tuple[str, Tone]:
         "draining": ("Finishing", "info"),
     }
     return words[now.state]
+
+
+def observed(now: Snapshot) -> list[str]:
+    """What the run has seen of those that receive its messages."""
+    summary, latency = now.summary, now.summary.latency
+    facts = [f"Waiting for {now.waiting_for}"] if now.waiting_for else []
+    consumers = sorted((now.consumers or summary.consumers).items(), key=lambda one: -one[1].pending)
+    for name, lag in consumers[:3]:
+        if name not in now.waiting_for:
+            facts.append(
+                f"{name}: {lag.pending:,} behind"
+                + f", {lag.redelivered:,} redelivered" * bool(lag.redelivered)
+            )
+    facts += [f"{count:,} {what}" for what in ("captured", "unanswered") if (count := getattr(summary, what))]
+    if latency:
+        facts.append(
+            f"latency p50 {duration(latency.p50)}, p99 {duration(latency.p99)}, worst {duration(latency.max)}"
+        )
+    return facts
 
 
 def position(record: int | None, time: int | None) -> str:

@@ -1,12 +1,13 @@
 """The run's counters, and its charts side by side. A new chart is a field of Point and a line of SERIES."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QKeyEvent
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QMenu
 
 from replay_console.core import units
@@ -16,13 +17,14 @@ from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
 from replay_console.gui.panels.counters import Counters
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import button, column, row
+from replay_console.gui.widgets.basic import ElidedLabel, button, column, frame, row
 from replay_console.gui.widgets.theme import Colors, Theme
 from replay_console.gui.widgets.throttle import Throttle
 
 REDRAW_MS = 500  # painting is the window's main cost, and it competes with the engine for a core
 HEADROOM = 1.03  # so that the top line is not clipped
 LEAST_SPAN = 10  # seconds
+CHART_WIDTH, CHART_HEIGHT = 150, 66  # the least, in pixels
 
 # pyqtgraph's clean-up at exit is only for named views, and prints warnings about ours, which have no name.
 pg.setConfigOption("exitCleanup", False)
@@ -40,6 +42,8 @@ SERIES = (
     Series("messages_per_second", "messages/s", wording.compact, "accent", 2),
     Series("bytes_per_second", "bytes/s", units.format_size, "bytes", 1000),
     Series("error_percent", "errors", lambda percent: f"{percent:.3g}%", "bad", 1),
+    Series("messages_behind", "behind", wording.compact, "warning", 10),
+    Series("latency_p99_seconds", "latency p99", wording.duration, "good", 0.001),
 )
 
 
@@ -76,9 +80,10 @@ class Chart:
         self.title.setFont(_small_font())
         self.title.setParentItem(plot.getViewBox())
         self._curve = pg.PlotCurveItem(fillLevel=0, antialias=True)
+        self._plan = pg.PlotCurveItem(connect="finite")
         self.cursor = pg.InfiniteLine()
         self._edges = [pg.InfiniteLine(angle=0), pg.InfiniteLine(angle=0)]
-        for item in (*self._edges, self._curve, self.cursor):
+        for item in (*self._edges, self._curve, self._plan, self.cursor):
             plot.addItem(item, ignoreBounds=True)
         self.cursor.hide()
         plot.setMouseEnabled(x=True, y=False)
@@ -93,6 +98,7 @@ class Chart:
         wash.setAlpha(36)
         self._curve.setPen(pg.mkPen(getattr(colors, self.series.color), width=1))  # a wider one paints slowly
         self._curve.setBrush(wash)
+        self._plan.setPen(pg.mkPen(colors.text, style=Qt.PenStyle.DashLine))
         self.title.setColor(colors.muted)
         self.cursor.setPen(colors.muted)
         for edge in self._edges:
@@ -100,10 +106,15 @@ class Chart:
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setTextPen(colors.muted)
 
-    def draw(self, seconds: list[float], values: list[float], target: float = 0) -> None:
+    def draw(self, points: list[Point], planned: list[float | None]) -> None:
+        seconds, values = (
+            [point.seconds for point in points],
+            [getattr(point, self.series.field) or 0 for point in points],
+        )
         self._curve.setData(seconds, values)
         self._curve.setVisible(any(values))
-        top = wording.round_up(max(*values, target, self.series.least_top / 1.6, 0) * 1.6)
+        self._plan.setData(seconds[: len(planned)], [math.nan if one is None else one for one in planned])
+        top = wording.round_up(max(self.series.least_top / 1.6, *values, *filter(None, planned), 0) * 1.6)
         self._edges[1].setPos(top)
         self.plot.setYRange(0, top * HEADROOM, padding=0)
 
@@ -115,15 +126,12 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         super().__init__()
         self._player, self._theme = player, theme
         self._hovered: Point | None = None
-        self.setAccessibleName("Charts of messages, bytes and errors")
-        self.setMinimumHeight(72)
+        self.setAccessibleName("Charts")
         self.ci.setContentsMargins(0, 7, 14, 0)
         self.ci.setSpacing(8)
         self.charts = [self._add(series) for series in SERIES]
-        self.target = pg.InfiniteLine(angle=0)
-        self._target_label = pg.InfLineLabel(self.target, "", position=0.995, anchors=[(1, 0), (1, 0)])
-        self._target_label.setFont(_small_font())
-        self.charts[0].plot.addItem(self.target, ignoreBounds=True)
+        self.shown: list[Chart] = []
+        self._columns = 0
         self.is_zoomed = False
         self.scene().sigMouseMoved.connect(self._hover)
         theme.changed.connect(self._apply_theme)
@@ -131,16 +139,14 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def draw(self) -> None:
         points = self._player.history.points
-        seconds, rate = [point.seconds for point in points], self._player.snapshot.rate or 0
-        for chart in self.charts:
-            values = [getattr(point, chart.series.field) for point in points]
-            chart.draw(seconds, values, rate if chart is self.charts[0] else 0)
+        self._arrange()
+        for chart in self.shown:
+            chart.draw(
+                points, [point.planned_per_second for point in points] if chart is self.charts[0] else []
+            )
         self._point_at(self._hovered)
-        self.target.setVisible(bool(rate))
-        self.target.setPos(rate)
-        self._target_label.setFormat(f"target {wording.compact(rate)}/s")
         if not self.is_zoomed:
-            last = seconds[-1] if seconds else 0
+            last = points[-1].seconds if points else 0
             span = last if self._player.state == "done" else max(last * 1.02, LEAST_SPAN)
             self.charts[0].plot.setXRange(0, span or LEAST_SPAN, padding=0)
 
@@ -150,6 +156,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def show_all(self) -> None:
         self.is_zoomed = False
         self.draw()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if hasattr(self, "shown"):  # pyqtgraph also calls this while it is being made
+            self._arrange()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         view = self.charts[0].plot.getViewBox()
@@ -165,16 +176,34 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def leaveEvent(self, event: QEvent) -> None:
         self._point_at(None)
 
+    def _arrange(self) -> None:
+        """A chart for a value that not every run has appears once the run has one."""
+        points, optional = self._player.history.points, Point._field_defaults
+        shown = [
+            chart
+            for chart in self.charts
+            if chart.series.field not in optional
+            or any(getattr(point, chart.series.field) is not None for point in points)
+        ]
+        columns = len(shown) if self.width() >= len(shown) * CHART_WIDTH else 3
+        if (shown, columns) != (self.shown, self._columns):
+            for chart in self.shown:
+                self.ci.removeItem(chart.plot)
+            self.shown, self._columns = shown, columns
+            for place, chart in enumerate(shown):
+                self.ci.addItem(chart.plot, *divmod(place, columns))
+            self.setMinimumHeight(6 + CHART_HEIGHT * math.ceil(len(shown) / columns))
+
     def _add(self, series: Series) -> Chart:
         axes = {"left": Axis("left", series.spell), "bottom": Axis("bottom", wording.stopwatch)}
-        plot = self.addPlot(row=0, col=len(self.ci.items), axisItems=axes, enableMenu=False)
+        plot = pg.PlotItem(axisItems=axes, enableMenu=False)
         # Linked views would line up by their places on the screen, which suits only charts in a column.
         plot.sigXRangeChanged.connect(self._share_range)
         plot.getViewBox().sigRangeChangedManually.connect(self._note_zoom)
         return Chart(plot, series)
 
     def _share_range(self, _: object, seconds: tuple[float, float]) -> None:
-        for plot in self.ci.items:
+        for plot in (chart.plot for chart in self.charts):
             if tuple(plot.viewRange()[0]) != tuple(seconds):
                 plot.setXRange(*seconds, padding=0)
 
@@ -184,13 +213,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def _apply_theme(self) -> None:
         colors = self._theme.colors
         self.setBackground(colors.panel)
-        self.target.setPen(pg.mkPen(colors.muted, style=Qt.PenStyle.DashLine))
-        self._target_label.setColor(colors.muted)
         for chart in self.charts:
             chart.apply_theme(colors)
 
     def _hover(self, position: QPointF) -> None:
-        for chart in self.charts:
+        for chart in self.shown:
             if (view := chart.plot.getViewBox()).sceneBoundingRect().contains(position):
                 self._point_at(self._player.history.nearest(view.mapSceneToView(position).x()))
 
@@ -202,8 +229,11 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         for chart in self.charts:
             chart.cursor.setVisible(point is not None)
             chart.cursor.setPos(point.seconds if point else 0)
-            value = f"  {chart.series.spell(getattr(shown, chart.series.field))}" if shown else ""
-            chart.title.setText(f"{chart.series.title}{value}{when}")
+            value = getattr(shown, chart.series.field, None)
+            text = chart.series.title + ("" if value is None else f"  {chart.series.spell(value)}")
+            if shown and shown.planned_per_second and chart is self.charts[0]:
+                text += f" of {wording.compact(round(shown.planned_per_second, 3))}"
+            chart.title.setText(text + when)
 
 
 class Charts(QFrame):
@@ -222,7 +252,11 @@ class Charts(QFrame):
         header = row(
             self.counters, self.fit, self.export, gap=2, margins=(11, 0, 6, 0), stretch=self.counters
         )
-        self.setLayout(column(header, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots))
+        self.observed = ElidedLabel(look="small")
+        self._observed_row = frame(row(self.observed, margins=(11, 0, 11, 0)))
+        self.setLayout(
+            column(header, self._observed_row, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots)
+        )
 
         self._redraw = Throttle(self, REDRAW_MS, self._draw)
         player.began.connect(self.plots.show_all)
@@ -246,6 +280,8 @@ class Charts(QFrame):
             self._redraw.request()
 
     def _draw(self) -> None:
+        self.observed.setText("   ·   ".join(wording.observed(self._player.snapshot)))
+        self._observed_row.setVisible(bool(self.observed.text()))
         self.plots.draw()
         self.export.setEnabled(bool(self._player.history.points))
         self.fit.setEnabled(bool(self._player.history.points))

@@ -57,7 +57,7 @@ class Counters(QWidget):
         self.sent, self.failed = Counter("Sent", theme), Counter("Failed", theme)
         self.lateness, self.connection = Counter("Late", theme), Counter("", theme)
         layout = row(self.sent, self.failed, self.lateness, self.connection, gap=2)
-        for place, share in enumerate((6, 4, 5, 5)):
+        for place, share in enumerate((6, 4, 5, 7)):
             layout.setStretch(place, share)
         self.setLayout(layout)
         player.changed.watch(self._show)
@@ -83,6 +83,10 @@ class Counters(QWidget):
         resent = f"{summary.resent:,} resent" if summary.resent else ""
         if summary.exit_code == 3:
             self.connection.show_text("Disconnected" if summary.total else "Not connected", resent, "bad")
+        elif now.nobody_listens and now.connection != "reconnecting":
+            self.connection.show_text(
+                "Nobody is listening" if self._player.is_active else "Nobody listened", tone="warning"
+            )
         elif self._player.is_active:
             tone = {"connected": "good", "reconnecting": "bad"}.get(now.connection, "")
             self.connection.show_text(now.connection.capitalize() or "Connecting", resent, tone)

@@ -53,7 +53,7 @@ def play(pipe: Connection) -> None:
     if traits_of(job).uses_standard_input:
         sys.stdin = open(0, closefd=False)  # noqa: SIM115  # multiprocessing put /dev/null in its place
     events: deque[Event] = deque()
-    replay = Replay(job, secrets=request.secrets, on_event=events.append)
+    replay = Replay(job, secrets=request.secrets, on_event=events.append, watch_audience=True)
     threading.Thread(target=_listen, args=(pipe, replay, events), daemon=True).start()
     replay.start(paused=bool(request.first))
     try:
