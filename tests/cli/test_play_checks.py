@@ -1,10 +1,11 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.archives import write_lines
-from tests.support.services import acknowledge, consume
+from tests.support.services import acknowledge, consume, serve
 from tests.support.streams import create_stream
 
 
@@ -64,3 +65,29 @@ def test_a_refused_job_does_not_leave_an_earlier_pass_behind(play, tmp_path, wro
     done = play(*wrong)
     assert done.returncode == 2 and "Traceback" not in done.stderr
     assert [wrong[0] in why for why in cases(tmp_path).values()] == [True]
+
+
+def test_a_key_that_no_piped_message_has_fails_the_run(server, command):
+    options = ["--capture", "events.replay", "--until-idle", "10ms", "--key", "idd"]
+    done = command("play", "-", "--server", server.url, *options, input='{"id":1}\n')
+    assert done.returncode == 1 and "error: --key idd: no message has that field" in done.stderr
+
+
+def test_a_plain_run_does_not_load_what_observes(server, command, tmp_path, monkeypatch):
+    write_lines(tmp_path / "one.jsonl", [b"1"])
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    done = command("play", "one.jsonl", "--server", server.url)
+    assert set(re.findall(r"core\.observing\.(\w+)", done.stderr)) == {"base", "report"}
+
+
+def test_after_a_kill_the_capture_has_the_reply_to_every_request(server, command, tmp_path):
+    write_lines(tmp_path / "many.jsonl", [b"%d" % n for n in range(3000)])
+    service = serve(server, "ask", lambda client, message: client.publish(message.reply, message.data))
+    line = ["play", "many.jsonl", "--server", server.url, "--subject", "ask", "--request"]
+    line += ["--capture-to", "got.jsonl", "--checkpoint", "checkpoint"]
+    with command(*line, "--rate", "500", wait=False) as killed:
+        service.messages(300)
+        killed.kill()
+    assert command(*line, "--interval", "0").returncode == 0
+    replies = [json.loads(one).get("text") for one in (tmp_path / "got.jsonl").read_text().splitlines()]
+    assert list(dict.fromkeys(filter(None, replies))) == [str(n) for n in range(3000)]

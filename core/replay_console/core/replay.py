@@ -85,7 +85,6 @@ class Replay:
                 services.enter_context(
                     serving_metrics(self.job.metrics_port, self.snapshot, self.health, self._tell)
                 )
-            engine.observer.watches_audience = self._watches_audience
             if paused:
                 engine.playback.pause()
             if self._stopped_by is not None:
@@ -237,7 +236,7 @@ class Replay:
             if self._engine is None:
                 with interrupted_when(lambda: self._stopped_by):
                     plan = Plan(with_seed(self.job, saved_seed(self.job)), self._output, self._secrets)
-                self._engine = Engine(plan, self._secrets, self._tell, self._clock)
+                self._engine = Engine(plan, self._secrets, self._tell, self._clock, self._watches_audience)
             return self._engine
 
     def _send(self, plan: Plan) -> Summary:

@@ -15,6 +15,7 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.observing.background import Background
+from replay_console.core.observing.waits import StoppableWaits
 from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.recording.capture_file import CaptureFile
 from replay_console.core.recording.options import RecordOptions
@@ -22,7 +23,7 @@ from replay_console.core.recording.traffic import LiveTraffic
 from replay_console.core.routing.headers import HeaderFilter
 
 _BUSY_BYTES = 128 * 1024  # half of what one read of a socket can give
-_DRAIN_SECONDS = 0.5
+_DRAIN_SECONDS, _FILE_POLL_SECONDS = 1.0, 0.01
 
 
 class _CapturedMessages(CaptureFile):
@@ -115,24 +116,31 @@ class Capture:
             if now() - self._last_arrival >= seconds:
                 return
 
-    async def sync(self) -> None:
+    async def sync(self, waits: StoppableWaits) -> None:
         """Before a checkpoint: the replies that it counts must be in the file."""
         taken = self.file.taken
-        while self._writing is not None and not self._writing.done() and self.file.recorded < taken:
-            await asyncio.sleep(0.01)
+        await self._wait_for_file(waits, lambda: self.file.recorded >= taken)
 
-    async def close(self, is_stopping: Callable[[], bool]) -> None:
-        """A slow file is waited for, unless the run has been told to stop. Raises DestinationError."""
+    async def close(self, waits: StoppableWaits) -> None:
         if self._listening is not None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._subscriber.drain(), _DRAIN_SECONDS if is_stopping() else None)
+                await asyncio.wait_for(
+                    self._subscriber.drain(), _DRAIN_SECONDS if waits.is_stopping else None
+                )
             self._listening.cancel()
         self.file.finish()
-        while self._writing is not None and not self._writing.done():
-            was_stopping = is_stopping()
-            await asyncio.wait([self._writing], timeout=_DRAIN_SECONDS)
-            if was_stopping and not self._writing.done() and self.file.unwritten:
+        await self._wait_for_file(waits, lambda: False)
+
+    async def _wait_for_file(self, waits: StoppableWaits, until: Callable[[], bool]) -> None:
+        """A slow file is waited for, but not for long after a stop. Raises DestinationError."""
+        stopping_for = 0.0
+        while self._writing is not None and not self._writing.done() and not until():
+            if stopping_for > _DRAIN_SECONDS:
+                if not self.file.unwritten:
+                    return
                 raise DestinationError(f"{self.file.name} did not take the last captured messages")
+            await asyncio.wait([self._writing], timeout=_FILE_POLL_SECONDS)
+            stopping_for += _FILE_POLL_SECONDS * waits.is_stopping
 
     async def _listen(self, client: Client, connection: Connection) -> None:
         def on_listening() -> None:

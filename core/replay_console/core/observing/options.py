@@ -34,5 +34,3 @@ def check_observing(job: Job) -> None:
         raise JobError("--reply-timeout must be more than 0", "reply_timeout")
     if job.capture_to == "-" and (job.summary == "-" or any(spec.traits.prints for spec in specs)):
         raise JobError("--capture-to -: the job already writes something else there", "capture_to")
-    if job.junit == "-":
-        raise JobError("--junit needs a file name", "junit")

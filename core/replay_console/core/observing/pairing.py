@@ -59,7 +59,7 @@ class Pairing:
         self._decoder: Decoder | None = None
         self._own_subjects: set[bytes | None] = set()
         self._sent_without_key = 0
-        self._has_captured = self._has_captured_key = False
+        self._has_sent_key = self._has_captured = self._has_captured_key = False
 
     def add_sent(self, batch: Batch, now: int) -> None:
         """A message with no due time, as in a run that is flat out, is due `now`."""
@@ -67,6 +67,7 @@ class Pairing:
             self._own_subjects |= set(batch.subjects or [self._subject]) - self._named
         self._decoder = batch.origins[0].decoder
         keys = keys_of(self._sent_field, batch.documents)
+        self._has_sent_key = self._has_sent_key or any(keys)
         self._sent_without_key += sum(
             not bits & CORRUPT for bits in compress(batch.faults or repeat(0), map(not_, keys))
         )
@@ -90,7 +91,14 @@ class Pairing:
         self._has_captured, self._has_captured_key = True, self._has_captured_key or any(keys)
         self._latency.add([now - due for due in self.waiting.take(map(hash, filter(None, keys)))], now)
 
+    @property
+    def missing_field(self) -> str | None:
+        """The key, if none of the sent messages had it. Those of a pipe cannot be checked in advance."""
+        return self._sent_field.name if self._sent_without_key and not self._has_sent_key else None
+
     def warnings(self) -> Iterator[Note]:
+        if self.missing_field:
+            return
         if count := self._sent_without_key:
             yield Note(f"{counted(count, 'sent message')} had no {self._sent_field.name} to pair by.", True)
         if self._has_captured and not self._has_captured_key:

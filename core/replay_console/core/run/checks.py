@@ -7,7 +7,6 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.files import well_typed
 from replay_console.core.job.model import Job, options
-from replay_console.core.observing.options import check_observing
 from replay_console.core.pacing.choice import check_pace
 from replay_console.core.readers.formats import Formats
 from replay_console.core.routing.route import Route
@@ -34,7 +33,12 @@ def check(job: Job) -> Job:
     Pipeline(job)
     for spec in output_specs(job):
         Route(spec, job)
-    check_observing(job)
+    if job.junit == "-":
+        raise JobError("--junit needs a file name", "junit")
+    if job.given(name for name, option in options().items() if option.about.group == "check"):
+        from replay_console.core.observing.options import check_observing
+
+        check_observing(job)
     if not any(job.paths):
         raise JobError("the job names no file to play", "path")
     return job

@@ -15,8 +15,6 @@ from replay_console.core.events import Note
 from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
 from replay_console.core.nats.subjects import widest
-from replay_console.core.observing.pairing import key_fields, keys_of
-from replay_console.core.observing.requests import RequestOutput
 from replay_console.core.outcome import OutputCounts
 from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.routing.route import Route
@@ -115,6 +113,8 @@ def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output
 
         output = FunctionOutput(spec, context, plan.function)
     elif plan.job.request and spec.is_nats:
+        from replay_console.core.observing.requests import RequestOutput
+
         output = RequestOutput(spec, context)
     else:
         output = load_plugin("outputs", spec.type)(spec, context)
@@ -127,6 +127,8 @@ def _share_a_stream(one: OutputSpec, other: OutputSpec) -> bool:
 
 def _check_key(plan: Plan, route: Route) -> None:
     """With a mistyped key, nothing would count as unanswered."""
+    from replay_console.core.observing.pairing import key_fields, keys_of
+
     field, has_messages = key_fields(plan.job.key or "")[0], False
     with closing(plan.timeline.unsorted(Cursor(), inline=True)) as records:
         for batch in filter(None, map(route.prepare, filter(None, plan.pipeline.apply(records)))):

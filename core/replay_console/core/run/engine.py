@@ -12,9 +12,8 @@ from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, ReplayError
 from replay_console.core.events import Event, Note
 from replay_console.core.job.files import without_secrets
-from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets, split_login
-from replay_console.core.observing.observer import Observer
+from replay_console.core.observing.base import Observer
 from replay_console.core.outcome import Snapshot, Summary
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.pacing.choice import pace_of
@@ -43,7 +42,14 @@ DRAIN_SECONDS = 4.0  # a stop may take five seconds, and closing needs one of th
 class Engine:
     """Everything but `__init__` and `snapshot` belongs on the event loop that runs it."""
 
-    def __init__(self, plan: Plan, secrets: Secrets, tell: Callable[[Event], None], clock: Clock) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        secrets: Secrets,
+        tell: Callable[[Event], None],
+        clock: Clock,
+        watches_audience: bool = False,
+    ) -> None:
         """Raises JobError. Writes nothing and connects nowhere."""
         job = plan.job
         self.plan = plan
@@ -81,12 +87,9 @@ class Engine:
             counts_past_cursor=not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
             files_end_first=job.sort,
         )
-        observed = [one.output for one in self.destinations if one.output.spec.is_nats and not job.dry_run]
-        self.observer = Observer(
-            Job() if job.dry_run else job, observed, saved.summary if saved else None, tell, self._end
-        )
+        self._observer = self._make_observer(watches_audience)
         self._dispatcher = Dispatcher(
-            job, self.destinations, self._confirmations, self._end, self.observer.on_send
+            job, self.destinations, self._confirmations, self._end, self._observer.on_send
         )
         self._saver = None
         if checkpoint is not None and not job.dry_run:
@@ -110,7 +113,7 @@ class Engine:
             self._work = asyncio.create_task(self._open_and_play(closers, on_open))
             await asyncio.wait([self._work])
             self.playback.stop()
-            is_waiting = self._confirmations.awaits_answers or self.observer.is_unfinished
+            is_waiting = self._confirmations.awaits_answers or self._observer.is_unfinished
             is_complete = self.playback.is_finished and not is_waiting
             await self._attempt(self._count_the_rest)
         if self._saver is not None:
@@ -122,14 +125,23 @@ class Engine:
         self._give_up_after(drain_seconds)
         # A stop is how a loop or a follow ends, so its consumers and answers get a moment to catch up.
         is_endless = self.plan.job.loop or self.plan.timeline.traits.is_endless
-        self.observer.stop(drain_seconds / 2 if is_endless else 0)
+        self._observer.stop(drain_seconds / 2 if is_endless else 0)
         self.playback.end()
 
     def snapshot(self) -> Snapshot:
         destinations = self.destinations if self._has_opened and self.playback.state != "done" else []
         connection = max((one.output.connection for one in destinations if not one.is_given_up), default="")
-        summary = self._summary or self.observer.add_to(self._meter.summary())
-        return self._meter.snapshot(summary, connection, **self.observer.live_figures(summary))
+        summary = self._summary or self._observer.add_to(self._meter.summary())
+        return self._meter.snapshot(summary, connection, **self._observer.live_figures(summary))
+
+    def _make_observer(self, watches_audience: bool) -> Observer:
+        job, earlier = self.plan.job, self._saved.summary if self._saved else None
+        outputs = [one.output for one in self.destinations if one.output.spec.is_nats]
+        if job.dry_run or not (outputs and (watches_audience or job.wait_for or job.capture or job.request)):
+            return Observer()
+        from replay_console.core.observing.active import ActiveObserver
+
+        return ActiveObserver(job, outputs, earlier, self._tell, self._end, watches_audience)
 
     async def _open_and_play(self, closers: AsyncExitStack, on_open: Callable[[], None]) -> None:
         """The steps of a run, in order. A stop cancels them, after a few seconds for the answers."""
@@ -152,8 +164,8 @@ class Engine:
             self._start_local_server(closers)
         for note in await asyncio.to_thread(opening_notes, self.plan, self.destinations, self._saved):
             self._tell(note)
-        closers.push_async_callback(self._attempt, self.observer.close)
-        await self.observer.before_outputs_open()
+        closers.push_async_callback(self._attempt, self._observer.close)
+        await self._observer.before_outputs_open()
         # Servers first: if one is out of reach, no file is left that the next try would refuse to replace.
         for destination in sorted(self.destinations, key=lambda one: not one.output.spec.is_nats):
             closers.push_async_callback(self._attempt, destination.output.close)
@@ -170,7 +182,7 @@ class Engine:
     async def _before_first_message(self, closers: AsyncExitStack) -> None:
         """The outputs are open. What is put on `closers` is undone when the run ends."""
         closers.callback(asyncio.create_task(self._attempt(self._meter.sample_repeatedly, self._tell)).cancel)
-        await self.observer.before_first_message()
+        await self._observer.before_first_message()
         if self._saver is not None:  # the run's id must be on disk before a message carries it
             self._confirmations.confirm_position(
                 lambda: self._start, self._past_start, id_prefix(self._start)
@@ -202,6 +214,7 @@ class Engine:
     async def _play(self) -> None:
         job, playback = self.plan.job, self.playback
         while (piece := await playback.next_piece(await self._room())) is not None:
+            await self._observer.before_sending()
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:
                 piece = self._within_duration(piece)
@@ -220,7 +233,7 @@ class Engine:
     async def _room(self) -> int:
         """Wait until more may be sent, and say how many messages."""
         most_rows, drain = self._dispatcher.most_rows, self._dispatcher.drain
-        return await self.observer.room(most_rows, drain, lambda: self.playback.pacer.is_paused)
+        return await self._observer.room(most_rows, drain, lambda: self.playback.pacer.is_paused)
 
     async def _before_next_piece(self, sent: Batch) -> None:
         """Nothing more is sent until this returns."""
@@ -230,7 +243,7 @@ class Engine:
 
     async def _after_last_message(self) -> None:
         """The outputs are still open. It also runs after a stop or an error."""
-        await self.observer.after_last_message(self._dispatcher.drain)
+        await self._observer.after_last_message(self._dispatcher.drain)
         for destination in self.destinations:
             try:
                 if self.error is None and destination.counts.error is None:
@@ -240,10 +253,10 @@ class Engine:
 
     def _confirmed(self) -> Confirmed | None:
         confirmed = self._confirmations.confirmed
-        return confirmed and confirmed._replace(summary=self.observer.add_to(copy(confirmed.summary)))
+        return confirmed and confirmed._replace(summary=self._observer.add_to(copy(confirmed.summary)))
 
     async def _sync(self) -> None:
-        await self.observer.sync()
+        await self._observer.sync()
         for destination in self.destinations:
             if destination.counts.error is None:
                 await destination.output.sync()
@@ -273,7 +286,7 @@ class Engine:
         if self.error is None:
             self.error = error
             self._give_up_after(DRAIN_SECONDS)
-            self.observer.stop()
+            self._observer.stop()
             self.playback.stop()
 
     def _give_up_after(self, drain_seconds: float) -> None:
@@ -282,7 +295,7 @@ class Engine:
             asyncio.get_running_loop().call_later(delay, self._work.cancel)
 
     def _conclude(self, is_complete: bool) -> Summary:
-        job, summary, error = self.plan.job, self.observer.add_to(self._meter.summary()), self.error
+        job, summary, error = self.plan.job, self._observer.add_to(self._meter.summary()), self.error
         if error is not None and not isinstance(error, ReplayError):
             error = ReplayError(f"internal error: {error!r}")
         found_any = bool(
@@ -290,8 +303,8 @@ class Engine:
         )
         stopped_by = None if is_complete and not self.plan.timeline.traits.is_endless else self._signal
         conclude(summary, job, error, stopped_by, found_any or summary.total > 0)
-        self.checks = apply_checks(summary, job, self.observer.checks(summary))
-        for note in self.observer.warnings():
+        self.checks = apply_checks(summary, job, self._observer.checks(summary))
+        for note in self._observer.warnings():
             self._tell(note)
         for note in closing_notes(
             self.plan, summary, self.destinations, self._schedule, self.playback.pacer.missed

@@ -6,7 +6,6 @@ from replay_console.core.errors import OutputClosed, ReplayError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import hide_secrets
-from replay_console.core.observing.requirements import Requirement
 from replay_console.core.outcome import Summary
 from replay_console.core.run.junit_file import DELIVERY
 from replay_console.core.sources.choice import traits_of
@@ -51,8 +50,11 @@ def apply_checks(
     if summary.status != "failed" and summary.exit_code <= 1 and not job.dry_run:
         for name, failure in observed:
             add(name, failure)
-        for requirement, failure in [(one, Requirement(one).failure(summary)) for one in job.require]:
-            add(requirement, failure)
+        if job.require:
+            from replay_console.core.observing.requirements import Requirement
+
+            for requirement, failure in [(one, Requirement(one).failure(summary)) for one in job.require]:
+                add(requirement, failure)
     return checks
 
 

@@ -240,6 +240,5 @@ class Playback:
             self._has_warned = True
             rate = self.pacer.planned_rate(self._clock.now())
             pace = f"{rate:,.0f} messages/s" if rate else "the pace"
-            self._tell(
-                Note(f"The sender cannot keep up with {pace}, so it sends less than planned.", warning=True)
-            )
+            who = "The sender" if self.plan.job.max_lag is None else "Under --max-lag, the sender"
+            self._tell(Note(f"{who} cannot keep up with {pace}, so it sends less than planned.", True))

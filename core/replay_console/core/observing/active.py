@@ -1,8 +1,7 @@
-"""All that a run observes, as the engine sees it. docs/testing.md describes the options."""
+"""Ties together all that a run observes. docs/testing.md describes the options."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from replay_console.core.batch import Batch
@@ -14,11 +13,13 @@ from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.subjects import intersections, widest
 from replay_console.core.observing.audience import Audience
 from replay_console.core.observing.background import Background
+from replay_console.core.observing.base import Drain, Observer
 from replay_console.core.observing.consumers import Consumers
 from replay_console.core.observing.lag_limit import LagLimit
 from replay_console.core.observing.latency import LatencyMeter
 from replay_console.core.observing.pairing import Pairing
 from replay_console.core.observing.requests import RequestOutput
+from replay_console.core.observing.waits import StoppableWaits
 from replay_console.core.outcome import Summary
 from replay_console.core.outputs.base import Output
 from replay_console.core.system.units import SECOND, counted, parse_duration
@@ -28,12 +29,8 @@ if TYPE_CHECKING:
 
 _STORED_SECONDS = 0.25  # a stream that has not grown for this long has stored all that it will
 
-Drain = Callable[[], Awaitable[None]]  # waits until the outputs have confirmed all that was sent
 
-
-class Observer:
-    """Lives on the engine's event loop. Any thread may call `add_to` and `live_figures`."""
-
+class ActiveObserver(Observer):
     def __init__(
         self,
         job: Job,
@@ -41,10 +38,10 @@ class Observer:
         earlier: Summary | None,
         tell: Callable[[Note], None],
         end_run: Callable[[Exception], None],
+        watches_audience: bool,
     ) -> None:
         """`outputs` are those that publish to NATS, and `earlier` is a checkpoint's. Raises JobError."""
-        self.watches_audience = False  # someone looks at the snapshots
-        self.is_unfinished = False  # a stop or the timeout has cut the waits short
+        self._watches_audience = watches_audience
         self._job, self._outputs, self._tell = job, outputs, tell
         self._earlier = earlier or Summary()
         self._background = Background(end_run)
@@ -74,34 +71,32 @@ class Observer:
                 self._requests.on_replies = self._capture.file.add
         self._timeout = parse_duration(job.timeout) / SECOND
         self._waiting_for: str = ""  # "replies", "consumers" or "quiet"
-        self._limit: tuple[asyncio.Timeout, bool] | None = None  # and whether a stop leaves it some time
-        self._stop_by: float | None = None
+        self._waits = StoppableWaits()
 
     # The steps of a run.
 
     async def before_outputs_open(self) -> None:
-        """Raises JobError or DestinationError."""
         if self._consumers is not None:
             await self._consumers.start(self._client(), self._background)
 
     async def before_first_message(self) -> None:
-        """Raises DestinationError."""
         job = self._job
-        if self._outputs and self.watches_audience:
+        if self._watches_audience:
             # A capture of every subject would hear our questions, and never be quiet.
             await self._audience.start(self._client(), keeps_looking=">" not in job.capture)
         if self._capture is not None:
             await self._capture.start(self._client(), has_missed_some=self._earlier.total > 0)
 
     async def room(self, most_rows: int, drain: Drain, is_paused: Callable[[], bool]) -> int:
-        """Wait until more may be sent, and say how many. Raises ReplayError if that takes too long."""
-        if self._capture is not None and self._capture.is_behind:
-            await self._within(None, self._capture.catch_up())
         if (limit := self._lag_limit) is None:
             return most_rows
         if limit.is_reached:
-            await self._within(None, self._hold(limit, drain, is_paused))
-        return most_rows if self._stop_by is not None else min(most_rows, limit.room)
+            await self._waits.run(self._hold(limit, drain, is_paused))
+        return most_rows if self._waits.is_stopping else min(most_rows, limit.room)
+
+    async def before_sending(self) -> None:
+        if self._capture is not None and self._capture.is_behind:
+            await self._waits.run(self._capture.catch_up())
 
     def on_send(self, output: Output, batch: Batch) -> None:
         if output in self._outputs:
@@ -116,25 +111,23 @@ class Observer:
         if self._requests is None:
             await drain()
         if self._requests or self._consumers or self._capture:
-            await self._within(self._timeout, self._wait(drain), outlasts_stop=True)
+            await self._waits.run(self._wait(drain), self._timeout, has_grace=True)
             self.is_unfinished = bool(self._waiting_for)
-        if self._stop_by is not None:
+        if self._waits.is_stopping:
             await drain()
 
     def stop(self, grace_seconds: float = 0.0) -> None:
-        """End any hold now, and the waits after the last message within `grace_seconds`."""
-        self._stop_by = min(time.monotonic() + grace_seconds, self._stop_by or float("inf"))
-        self._apply_stop()
+        self._waits.stop(grace_seconds)
 
     async def sync(self) -> None:
         if self._capture is not None and self._requests is not None:
-            await self._capture.sync()
+            await self._capture.sync(self._waits)
 
     async def close(self) -> None:
         try:
             await self._audience.close()
             if self._capture is not None:
-                await self._capture.close(lambda: self._stop_by is not None)
+                await self._capture.close(self._waits)
         finally:
             await self._background.close()
             if self._pairing is not None:
@@ -158,7 +151,6 @@ class Observer:
         return summary
 
     def live_figures(self, summary: Summary) -> dict[str, Any]:
-        """Fields of a snapshot."""
         return {
             "consumers": self._audience.consumers | summary.consumers,
             "nobody_listens": self._audience.nobody_listens,
@@ -167,8 +159,7 @@ class Observer:
         }
 
     def checks(self, summary: Summary) -> Iterator[tuple[str, str | None]]:
-        """Each thing that the job asked us to observe, with why it failed or with None."""
-        job, is_stopped = self._job, self._stop_by is not None
+        job, is_stopped = self._job, self._waits.is_stopping
         too_long = "when the run was stopped" if is_stopped else f"after --timeout {job.timeout}"
         if self._requests is not None and self._waiting_for == "replies" and not is_stopped:
             yield "every request is answered", f"replies were still missing {too_long}"
@@ -185,6 +176,8 @@ class Observer:
             failures = []
             if self._waiting_for == "quiet" and not is_stopped:
                 failures.append(f"the capture had not been quiet for {job.until_idle} {too_long}")
+            if self._pairing is not None and (missing := self._pairing.missing_field):
+                failures.append(f"--key {missing}: no message has that field")
             if summary.capture_gaps:
                 failures.append(f"the capture has {counted(summary.capture_gaps, 'gap')}")
             yield f"the capture of {', '.join(job.capture)} is complete", "; ".join(failures) or None
@@ -219,7 +212,7 @@ class Observer:
             self._waiting_for = "quiet"
             await self._capture.wait_for_quiet(parse_duration(self._job.until_idle) / SECOND)
         self._waiting_for = ""
-        if self._capture and self._job.capture and not (self._capture.file.taken or self.watches_audience):
+        if self._capture and self._job.capture and not (self._capture.file.taken or self._watches_audience):
             await self._audience.start(self._client(), keeps_looking=False)  # it may explain the silence
 
     def _describe_wait(self) -> str:
@@ -228,23 +221,3 @@ class Observer:
             consumer = self._consumers.furthest_behind
             return f"{consumer.name}, {consumer.lag.pending:,} behind"
         return f"{self._job.until_idle} of quiet" if self._waiting_for == "quiet" else self._waiting_for
-
-    async def _within(
-        self, seconds: float | None, waiting: Awaitable[None], *, outlasts_stop: bool = False
-    ) -> None:
-        """Give up waiting after so many seconds, or at a stop."""
-        try:
-            async with asyncio.timeout(seconds) as limit:
-                self._limit = limit, outlasts_stop
-                self._apply_stop()
-                await waiting
-        except TimeoutError:
-            pass
-        finally:
-            self._limit = None
-
-    def _apply_stop(self) -> None:
-        if self._limit is not None and self._stop_by is not None and not self._limit[0].expired():
-            limit, outlasts_stop = self._limit
-            left = self._stop_by - time.monotonic() if outlasts_stop else 0
-            limit.reschedule(min(asyncio.get_running_loop().time() + left, limit.when() or float("inf")))
