@@ -8,7 +8,7 @@ from contextlib import closing
 from replay_console.core.archive.compression import UNDECIDED, CutShort, DamagedData, Inflater, compression_of
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.raw import RawFile
-from replay_console.core.archive.stored import DiskFile
+from replay_console.core.archive.storage.stored import DiskFile
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 

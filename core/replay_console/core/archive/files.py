@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from replay_console.core.archive.compression import DamagedData
 from replay_console.core.archive.raw import RawFile
-from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job

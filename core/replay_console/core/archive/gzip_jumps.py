@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from replay_console.core.archive.compression import compression_of
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.stored import DiskFile, StoredFile
+from replay_console.core.archive.storage.stored import DiskFile, StoredFile
 from replay_console.core.errors import ArchiveError
 
 _MOST_POINTS = 400  # each holds about 40 KB

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from replay_console.core.archive.encoding import needs_transcoding
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.names import HIDDEN, WILDCARD, glob_covers, is_url, natural_order
 from replay_console.core.archive.pipe import Pipe
 from replay_console.core.archive.rotation import oldest_first
-from replay_console.core.archive.stored import DiskFile, StoredFile
+from replay_console.core.archive.storage.names import HIDDEN, WILDCARD, glob_covers, is_url, natural_order
+from replay_console.core.archive.storage.stored import DiskFile, StoredFile
 from replay_console.core.archive.unpacking import unpacked
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
@@ -149,7 +149,7 @@ def _matches(pattern: str, own: set[object]) -> list[_Match]:
 
 def _remote_matches(url: str, job: Job) -> list[_Match]:
     require_extra("buckets", "obstore", "a bucket or URL", "path")
-    from replay_console.core.archive.remote.listing import find_objects
+    from replay_console.core.archive.storage.remote_listing import find_objects
 
     objects = find_objects(url, parse_duration(job.retry_for) / SECOND)
     matches = [_Match(remote.name, key, None, remote) for key, remote in objects]

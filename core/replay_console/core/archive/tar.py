@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from replay_console.core.archive.compression import CutShort, DamagedData, compression_of
 from replay_console.core.archive.members import Content, Listing, Member
-from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.members import Listing, MemberFile
-from replay_console.core.archive.names import HIDDEN, natural_order
 from replay_console.core.archive.rotation import oldest_first
+from replay_console.core.archive.storage.names import HIDDEN, natural_order
 from replay_console.core.archive.suffixes import TAR
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipExtFile, ZipFile, ZipInfo
 
 from replay_console.core.archive.compression import DamagedData
 from replay_console.core.archive.members import Content, Listing, Member
-from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.errors import ArchiveError
 
 _SIGNATURE, _SIZES_SIGNATURE = b"PK\x03\x04", b"PK\x07\x08"

@@ -16,3 +16,12 @@ needs_escape = re.compile(r'["\\\x00-\x1f]').search
 def longest_line_holding(size: int) -> int:
     """The longest JSON line with a string of `size` bytes: six bytes for each escape, and other members."""
     return 6 * size + 64 * 1024
+
+
+def is_not_json(payload: bytes) -> bool:
+    try:
+        check(payload)
+        payload.decode()  # `check` does not look inside strings
+    except (ValueError, RecursionError):
+        return True
+    return False

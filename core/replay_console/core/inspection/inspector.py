@@ -17,7 +17,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
 from replay_console.core.sources.base import Reading, Source
-from replay_console.core.sources.batching import Part
+from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.choice import open_source
 from replay_console.core.stamps.finder import Stamps
 from replay_console.core.system.units import counted, format_time

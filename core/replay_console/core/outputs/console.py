@@ -8,7 +8,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.job.model import OutputSpec, Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput, WorkThread
-from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.outputs.sink import Sink
 from replay_console.core.serializers.choice import serializer_for
 
 

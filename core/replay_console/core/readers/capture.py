@@ -8,14 +8,13 @@ import msgspec
 from msgspec import Struct
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.raw_json import STRING, longest_line_holding
+from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line_holding
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.readers.base import LOST_DATA, TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import is_dump, telling_head
-from replay_console.core.readers.json.syntax import is_not_json
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.system.units import format_size, format_time
 

@@ -10,12 +10,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.raw_json import STRING, longest_line_holding
+from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line_holding
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
 from replay_console.core.readers.base import Reader, Records, UnfitOption
-from replay_console.core.readers.json.syntax import is_not_json
 from replay_console.core.readers.lines import line_blocks, without_blanks
 from replay_console.core.system.plugins import load_plugin
 

@@ -11,7 +11,7 @@ from replay_console.core.archive.compressors import codec_of
 from replay_console.core.nats.capture_format import encode_gap, encode_messages
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
-from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.outputs.sink import Sink
 from replay_console.core.recording.masking import masked
 from replay_console.core.routing.headers import HeaderFilter
 from replay_console.core.stages.masking.mask import MOST_HELD_BYTES, MOST_HELD_RECORDS, Mask

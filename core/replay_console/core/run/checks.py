@@ -11,7 +11,7 @@ from replay_console.core.pacing.choice import check_pace
 from replay_console.core.readers.formats import Formats
 from replay_console.core.routing.route import Route
 from replay_console.core.serializers.choice import serializer_for
-from replay_console.core.sources.batching import Batcher
+from replay_console.core.sources.batching.batcher import Batcher
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import plugin_names
 from replay_console.core.system.units import parse_duration, parse_size

@@ -20,7 +20,7 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.local_server import LocalServer
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.streams import Stream, StreamApi, StreamConfig, StreamState, ask, is_stream_name
-from replay_console.core.sources.batching import Part
+from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.choice import backup_data
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.stream import StreamSource

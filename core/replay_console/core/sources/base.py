@@ -13,7 +13,7 @@ from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
-from replay_console.core.sources.batching import Batcher, Block, Part
+from replay_console.core.sources.batching.batcher import Batcher, Block, Part
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.system.workers import Workers
 

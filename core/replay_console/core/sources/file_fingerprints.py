@@ -7,7 +7,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.system.storing import encodable
 

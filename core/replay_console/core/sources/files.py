@@ -6,9 +6,9 @@ from contextlib import closing, suppress
 
 from replay_console.core.archive.checksums import CheckedPipe, ChecksumChecks
 from replay_console.core.archive.files import ArchiveFile
-from replay_console.core.archive.names import is_url
 from replay_console.core.archive.paths import find_files, names_a_pipe
 from replay_console.core.archive.rotation import is_compressed_name
+from replay_console.core.archive.storage.names import is_url
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.unpacking import is_zip
 from replay_console.core.batch import Batch
@@ -18,10 +18,10 @@ from replay_console.core.job.model import Job, options
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.formats import Formats
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
-from replay_console.core.sources.batching import Block, Part
+from replay_console.core.sources.batching.batcher import Block, Part
+from replay_console.core.sources.batching.file_blocks import read_blocks
 from replay_console.core.sources.file_fingerprints import FullComparison, fingerprint_of, samples_match
 from replay_console.core.sources.fingerprint import Fingerprint
-from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.plugins import load_plugin, plugin_names
 from replay_console.core.system.workers import Workers
 

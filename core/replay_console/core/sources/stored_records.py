@@ -1,9 +1,9 @@
 """Turns a stream's messages into records."""
 
+from replay_console.core.batch.raw_json import is_not_json
 from replay_console.core.cursor import Mark
 from replay_console.core.nats.consumer import StoredMessages
 from replay_console.core.readers.base import Records, too_long
-from replay_console.core.readers.json.syntax import is_not_json
 
 
 def records_of(stored: StoredMessages, errors: dict[int, str], size_limit: int, start: int) -> Records:

@@ -20,10 +20,10 @@ from replay_console.core.nats.streams import Stream, StreamApi, ask, check_strea
 from replay_console.core.nats.subjects import intersections
 from replay_console.core.readers.base import Records
 from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
-from replay_console.core.sources.batching import Block, Part
+from replay_console.core.sources.batching.batcher import Block, Part
+from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.feedback import feeds
 from replay_console.core.sources.fingerprint import Fingerprint
-from replay_console.core.sources.numbering import Numbering
 from replay_console.core.sources.redrive import Redrive
 from replay_console.core.sources.stored_records import records_of
 from replay_console.core.system.loop_thread import Emit, produce_on_thread

@@ -15,7 +15,7 @@ _STAGES = (
     ("stamp_check", "StampCheck", ("retime",)),
     ("window", "Window", ("window",)),
     ("wrap", "Wrap", ("wrap",)),
-    ("faults.stage", "Faults", ("fault",)),
+    ("with_faults", "Faults", ("fault",)),
     ("retime", "Retime", ("retime",)),
 )
 

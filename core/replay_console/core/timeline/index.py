@@ -13,7 +13,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
 from replay_console.core.sources.base import Source
-from replay_console.core.sources.batching import fails_a_file
+from replay_console.core.sources.batching.batcher import fails_a_file
 from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
 from replay_console.core.sources.base import NEVER
-from replay_console.core.sources.batching import fails_a_file
+from replay_console.core.sources.batching.batcher import fails_a_file
 
 _FILES_IN_A_BATCH = 200
 

@@ -14,9 +14,9 @@ from replay_console.core.batch import Batch
 from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.first_records import FirstRecords
-from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.storing import encodable
 from replay_console.core.timeline.index import Index, IndexCache
 from replay_console.core.timeline.merge import Track, by_time, in_sequence

@@ -18,7 +18,7 @@ from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import Abandoned
 from replay_console.core.outputs.files.base import FileOutput, refuse_existing
-from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.outputs.sink import Sink
 from replay_console.core.routing.template import Escaping, Template
 
 _ESCAPING = Escaping(unsafe=r'[%~/\\<>:"|?*]|\A[. ]|[. ]\Z', empty=b"%")

@@ -15,7 +15,7 @@ from replay_console.core.job.model import OutputSpec
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import Abandoned, explaining
 from replay_console.core.outputs.files.base import FileOutput, refuse_existing
-from replay_console.core.outputs.files.sink import Sink
+from replay_console.core.outputs.sink import Sink
 from replay_console.core.serializers.base import Revision
 from replay_console.core.system.storing import crc_of
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.raw_json import is_not_json
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TEXT_OPTIONS, Reader, Records, too_long
-from replay_console.core.readers.json.syntax import is_not_json
 
 
 class RawReader(Reader):

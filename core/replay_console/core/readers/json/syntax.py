@@ -41,15 +41,6 @@ def fault_in(value: bytes) -> str | None:
     return None
 
 
-def is_not_json(payload: bytes) -> bool:
-    try:
-        check(payload)
-        payload.decode()  # `check` does not look inside strings
-    except (ValueError, RecursionError):
-        return True
-    return False
-
-
 def valid_lines(block: bytes) -> Views | None:
     """The block's lines, if each is exactly one value. The encoding is not checked."""
     if block.startswith((b"\n", b"\r\n"), block.find(b"\n") + 1):  # where blank lines part the records

@@ -14,14 +14,14 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.sources.batching import Batcher, fails_a_file
+from replay_console.core.sources.batching.batcher import Batcher, fails_a_file
+from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
 from replay_console.core.sources.follow.log import Followed, Log
 from replay_console.core.sources.follow.log_file import open_log_file, signature_of
 from replay_console.core.sources.follow.rotation import NO_FILE, Findings, Logs
 from replay_console.core.sources.follow.tail import LOST, GrowingFile, LogReader, Tail
-from replay_console.core.sources.numbering import Numbering
 from replay_console.core.system.units import MILLISECOND
 from replay_console.core.system.workers import Workers
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from replay_console.core.cursor import Position
-from replay_console.core.sources.batching import Part
+from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.follow.listing import Entry, entry_at
 from replay_console.core.sources.follow.log_file import Inode, Prefix, Signature
 

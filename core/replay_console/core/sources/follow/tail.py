@@ -11,9 +11,9 @@ from replay_console.core.cursor import Position
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.formats import Formats
-from replay_console.core.sources.batching import Batcher, Part
+from replay_console.core.sources.batching.batcher import Batcher, Part
+from replay_console.core.sources.batching.file_blocks import read_blocks
 from replay_console.core.sources.follow.log_file import LogFile, Prefix
-from replay_console.core.sources.reading import read_blocks
 from replay_console.core.system.workers import Workers
 
 QUIET_SECONDS = 5.0  # after which an unfinished line or compressed file is taken to be final

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from replay_console.core import Job, JobError, Replay, load_job, play, save_job
-from replay_console.core.archive.remote.stores import open_store
+from replay_console.core.archive.storage.remote_stores import open_store
 from replay_console.core.sources.choice import open_source
 from replay_console.core.timeline.timeline import Timeline
 from tests.support.archives import outcome_of, played, records, timed, write_lines

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from obstore.exceptions import BaseError, NotSupportedError
 
-from replay_console.core.archive.remote.stores import Store
-from replay_console.core.archive.stored import StoredFile
+from replay_console.core.archive.storage.remote_stores import Store
+from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.errors import ArchiveError, DestinationError
 
 if TYPE_CHECKING:

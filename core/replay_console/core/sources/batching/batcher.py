@@ -17,7 +17,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.base import Records
 from replay_console.core.readers.decoders.choice import decoder_for
-from replay_console.core.sources.subject_filter import SubjectFilter
+from replay_console.core.sources.batching.subject_filter import SubjectFilter
 
 if TYPE_CHECKING:
     from replay_console.core.stamps.finder import Stamps

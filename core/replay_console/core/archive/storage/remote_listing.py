@@ -7,9 +7,9 @@ from posixpath import basename, dirname
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from replay_console.core.archive.names import WILDCARD, glob_covers
-from replay_console.core.archive.remote.objects import STORE_ERRORS, RemoteObject, cause_of
-from replay_console.core.archive.remote.stores import Store, open_store
+from replay_console.core.archive.storage.names import WILDCARD, glob_covers
+from replay_console.core.archive.storage.remote_objects import STORE_ERRORS, RemoteObject, cause_of
+from replay_console.core.archive.storage.remote_stores import Store, open_store
 from replay_console.core.errors import DestinationError, JobError
 
 if TYPE_CHECKING:

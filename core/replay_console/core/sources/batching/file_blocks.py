@@ -7,7 +7,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.cursor import Position
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.formats import Formats
-from replay_console.core.sources.batching import Block, Part
+from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.system.workers import Workers
 
 _ADVICE_BYTES = 4096

@@ -1,1 +1,0 @@
-"""Reads objects in buckets, and files at URLs."""

@@ -1,0 +1,1 @@
+"""Where a file is kept: on disk, in a bucket or at a URL."""

@@ -1,0 +1,1 @@
+"""Turns what a source reads into numbered batches."""
