@@ -67,8 +67,20 @@ def workplace(tmp_path, server, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture
+def pricing_service(server):
+    line = [sys.executable, ROOT / "examples" / "pricing" / "service.py", server.url]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as service:
+        service.stdout.readline()
+        yield
+        service.kill()
+
+
 @pytest.mark.parametrize("line", command_lines())
-def test_a_command_in_the_manual_works(workplace, server, command, line):
+def test_a_command_in_the_manual_works(workplace, server, command, line, request):
+    if "examples/pricing" in line:
+        request.getfixturevalue("pricing_service")
+        line = line.replace("20000:10s", "2000:500ms")
     words = shlex.split(re.sub(r"--server \S+", f"--server {server.url}", line), comments=True)
     commands.get_command(None, words[0]).make_context(words[0], words[1:])
     if ONLY_PARSED & set(words) or "upper-case" in line:
@@ -89,6 +101,9 @@ def test_a_command_in_the_manual_works(workplace, server, command, line):
 )
 def test_python_in_the_manual_works(workplace, server, code):
     os.remove("orders.jsonl")
+    if "def test_pricing" in code:
+        os.chdir("examples/pricing")
+        code = f"from test_pricing import service\n{code}"
     Path("example.py").write_text(code.replace("nats://127.0.0.1:4222", server.url))
     runner = ["-m", "pytest", "-q", "-p", "no:pytest-qt"] if "def test_" in code else []
     done = subprocess.run([sys.executable, *runner, "example.py"], capture_output=True, text=True)

@@ -142,6 +142,12 @@ def test_max_lag_holds_the_run_until_the_consumer_moves(server, job, jetstream):
     assert (summary.exit_code, summary.success, summary.consumers[WORKER].max_pending) == (0, 50, 10)
 
 
+def test_a_ramp_shows_the_rate_at_which_a_consumer_falls_behind(server, job):
+    consume(server, lambda client, one: (time.sleep(0.01), acknowledge(client, one)), max_ack_pending=5)
+    summary = play(job(wait_for=[WORKER], rate=300, ramp="1000:3s", timeout="100ms"))
+    assert 0 < summary.consumers[WORKER].fell_behind_at <= 110
+
+
 def test_a_hold_that_never_ends_fails_the_run(server, job):
     create_consumer(server)
     summary = play(job(wait_for=[WORKER], max_lag=5, timeout="200ms"))
