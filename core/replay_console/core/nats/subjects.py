@@ -1,11 +1,12 @@
 """What a subject may be, and which subjects a pattern matches."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from replay_console.core.errors import JobError
 
 WILDCARDS = {"*": r"([^.]+)", ">": r"(.+)"}
+_MANY = 100
 _LONGEST = 4000  # a server closes the connection on a control line of over 4,096 bytes
 
 
@@ -32,6 +33,13 @@ def widest(patterns: Iterable[str]) -> list[str]:
         return wide != narrow and bool(wild[wide].fullmatch(narrow)) and (">" in wide or ">" not in narrow)
 
     return [one for one in distinct if not any(covers(wide, one) for wide in wild)]
+
+
+def few(subjects: Collection[str]) -> list[str]:
+    """Patterns that cover the subjects. When there are many, `a.>` stands for all that begin with `a`."""
+    return (
+        widest(re.sub(r"\..*", ".>", one) for one in subjects) if len(subjects) > _MANY else widest(subjects)
+    )
 
 
 def matcher(pattern: str) -> re.Pattern[str]:

@@ -1,6 +1,5 @@
 """Subjects from a template, and a capture's own subjects with the rules that rename them."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -27,8 +26,7 @@ class OwnSubjects:
 
     def __init__(self, rules: list[str], default: str) -> None:
         """Raises JobError."""
-        self._rules = [_rule(text) for text in rules]
-        self._sources = [text.partition("=")[0].strip() for text in rules]
+        self._rules = list(map(_Rule, rules))
         self._default = default.encode()
         self._resolve = lru_cache(_CACHED_SUBJECTS)(self._resolved)
 
@@ -46,51 +44,53 @@ class OwnSubjects:
             return patterns
         renamed = []
         for pattern in patterns:
-            for source, (regex, target) in zip(self._sources, self._rules, strict=True):
-                if (shared := intersection(pattern, source)) and (match := regex.fullmatch(shared)):
-                    renamed.append(target.format(*match.groups()))
+            for rule in self._rules:
+                if (shared := intersection(pattern, rule.source)) and (target := rule.apply(shared)):
+                    renamed.append(target)
                 if shared == pattern:  # no later rule gets any of them
                     break
         return renamed
 
     def has_rule_for(self, subject: bytes) -> bool:
-        return any(pattern.fullmatch(subject.decode(errors="surrogateescape")) for pattern, _ in self._rules)
+        return any(rule.apply(subject.decode(errors="surrogateescape")) for rule in self._rules)
 
     def _resolved(self, subject: bytes | None) -> tuple[bytes, str | None]:
         if subject is None:
             return self._default, None
         name = subject.decode(errors="surrogateescape")
-        if self._rules and not self.has_rule_for(subject):  # it would go to the live subject
+        renamed = (rule.apply(name) for rule in self._rules)
+        if (target := next(filter(None, renamed), None if self._rules else name)) is None:
             return (
                 b"",
-                f"no --remap rule matches {name[:100]!r}; a last rule '>=>' keeps such subjects as they are",
+                f"no --remap rule matches {name[:100]!r}; a last rule '>=>' keeps such subjects",
             )
-        for pattern, target in self._rules:
-            if match := pattern.fullmatch(name):
-                name = target.format(*match.groups())
-                break
+        name = target
         fault = fault_of(name)
         if name.startswith(_SERVER_COMMANDS):
             fault = "the server would run it as a command; --remap can rename it"
         return (b"", f"cannot publish to {name[:100]!r}: {fault}") if fault else (name.encode(), None)
 
 
-def _rule(text: str) -> tuple[re.Pattern[str], str]:
-    """A pattern, and the format that takes what its wildcards matched."""
-    source, has_both, target = (side.strip() for side in text.partition("="))
-    if not has_both:
-        raise JobError(f"{text!r} is not FROM=TO, as in 'orders.>=staging.orders.>'", "remap")
-    for side in (source, target):
-        if fault := fault_of(side, wildcards=True):
-            raise JobError(f"--remap {text}: {side!r} is not a subject: {fault}", "remap")
-    unused = list(enumerate(token for token in source.split(".") if token in WILDCARDS))
-    pieces = []
-    for token in target.split("."):
-        if token not in WILDCARDS:
-            pieces.append(token.replace("{", "{{").replace("}", "}}"))
-        elif group := next((group for group in unused if group[1] == token), None):
-            unused.remove(group)
-            pieces.append(f"{{{group[0]}}}")
-        else:
-            raise JobError(f"--remap {text}: each {token} on the right needs one on the left", "remap")
-    return matcher(source), ".".join(pieces)
+class _Rule:
+    def __init__(self, text: str) -> None:
+        source, has_both, target = (side.strip() for side in text.partition("="))
+        if not has_both:
+            raise JobError(f"{text!r} is not FROM=TO, as in 'orders.>=staging.orders.>'", "remap")
+        for side in (source, target):
+            if fault := fault_of(side, wildcards=True):
+                raise JobError(f"--remap {text}: {side!r} is not a subject: {fault}", "remap")
+        unused = list(enumerate(token for token in source.split(".") if token in WILDCARDS))
+        pieces = []
+        for token in target.split("."):
+            if token not in WILDCARDS:
+                pieces.append(token.replace("{", "{{").replace("}", "}}"))
+            elif group := next((group for group in unused if group[1] == token), None):
+                unused.remove(group)
+                pieces.append(f"{{{group[0]}}}")
+            else:
+                raise JobError(f"--remap {text}: each {token} on the right needs one on the left", "remap")
+        self.source, self._pattern, self._target = source, matcher(source), ".".join(pieces)
+
+    def apply(self, subject: str) -> str | None:
+        match = self._pattern.fullmatch(subject)
+        return self._target.format(*match.groups()) if match else None

@@ -44,7 +44,6 @@ class Template:
             _Placeholder(name, escaping, self._delimiter(at, escaping), field)
             for at, name in enumerate(names)
         ]
-        self.is_constant = not names
 
     def _delimiter(self, at: int, escaping: Escaping) -> str:
         """In `{a}-{b}`, a value of `a` must escape its dashes."""
@@ -56,7 +55,7 @@ class Template:
     def render(self, batch: Batch) -> tuple[list[bytes], dict[int, str]]:
         """A text for each row, and by index the rows that cannot fill it in."""
         errors: dict[int, str] = {}
-        if self.is_constant or not batch:
+        if not (self._placeholders and batch):
             return [os.fsencode(self.literals[0])] * len(batch), errors
         columns = [placeholder.column(batch, errors) for placeholder in self._placeholders]
         if len(columns) > 1:

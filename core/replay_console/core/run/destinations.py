@@ -14,7 +14,7 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Note
 from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
-from replay_console.core.nats.subjects import widest
+from replay_console.core.nats.subjects import few, widest
 from replay_console.core.outcome import OutputCounts
 from replay_console.core.outputs.base import Output, OutputContext
 from replay_console.core.routing.route import Route
@@ -23,8 +23,6 @@ from replay_console.core.run.dry_run import DryOutput
 from replay_console.core.run.plan import Plan
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import load_plugin
-
-_MOST_SUBJECTS = 100
 
 
 @dataclass
@@ -174,12 +172,10 @@ def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
     patterns = plan.timeline.source.subject_patterns()
     if patterns is not None and (spec.create_stream or plan.timeline.traits.is_endless):
         return route.destinations_of(patterns)
-    found: set[bytes] = set()
+    found: list[str] = []
     with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
         for batch in filter(None, batches):
-            found.update(filter(None, route.prepare(batch).subjects or ()))
-            if len(found) > _MOST_SUBJECTS:
-                found = {b"%b.>" % name.partition(b".")[0] if b"." in name else name for name in found}
+            found = few({*found, *(one.decode() for one in set(route.prepare(batch).subjects or ()) if one)})
             if spec.create_stream is None:
                 break
-    return [name.decode() for name in found] or route.destinations_of(patterns or [])
+    return found or route.destinations_of(patterns or [])

@@ -14,12 +14,11 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoResponders, Unavailable
 from replay_console.core.nats.streams import Stream, StreamApi
-from replay_console.core.nats.subjects import matcher_of_any, widest
+from replay_console.core.nats.subjects import few, matcher_of_any
 from replay_console.core.outputs.nats.jetstream.retention import wanted_subjects
 
 _MOST_REMEMBERED = 10_000  # unlisted subjects
 _MOST_TRIES = 100  # unlisted subjects that reach no stream, before the rest are not tried
-_MOST_LISTED = 100  # subjects of a stream that we create, before wildcards stand for them
 
 
 class Targets:
@@ -80,7 +79,7 @@ class Targets:
         """Find the streams for these subjects. Raises DestinationError if they cannot reach any."""
         is_first = not self._has_looked
         if self._create is not None and is_first and await api.find(self._create) is None:
-            await api.create(self._create, _few(subjects))
+            await api.create(self._create, few(subjects))
             self._has_created = True
         for name in sorted(await self.names(api, subjects) - self.streams.keys()):
             await self._add(api, await api.require(name))
@@ -88,7 +87,7 @@ class Targets:
         if new and self._has_created and self._create and not is_first:  # the subjects of a pipe come late
             listed = self.streams[self._create].config.subjects
             with suppress(ApiError):
-                await api.create(self._create, _few([*listed, *map(bytes.decode, new)]), action="UPDATE")
+                await api.create(self._create, few([*listed, *map(bytes.decode, new)]), action="UPDATE")
                 await self.refresh(api, [self._create])
         if len(self.unlisted) > _MOST_REMEMBERED:
             self.unlisted.clear()
@@ -178,12 +177,6 @@ class Targets:
         if len(names) == 1 and 0 < (limit := self.streams[names[0]].config.max_msg_size) < max_payload:
             return limit, f"stream {names[0]}'s max_msg_size"
         return max_payload, "the server's max_payload"
-
-
-def _few(subjects: list[str]) -> list[str]:
-    if len(subjects) > _MOST_LISTED:
-        subjects = [re.sub(r"\..*", ".>", subject) for subject in subjects]
-    return widest(subjects)
 
 
 def _no_interest(stream: str, lack: str) -> str:
