@@ -142,7 +142,7 @@ class Menus(QMenuBar):
         self._leave_job(self._models.job_files.open, file)
 
     def _copy_command(self) -> None:
-        if command := self._models.job_files.command():
+        if command := self._models.job_files.command(self._models.player.snapshot.summary.seed):
             QGuiApplication.clipboard().setText(command)
             self._models.notices.tell(f"Copied: {command}")
 

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 
 from replay_console.core import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, context_names, options
 from replay_console.gui.form.destination import DestinationSection
+from replay_console.gui.form.faults import FaultsSection
 from replay_console.gui.form.fields import Field, OptionField, SecretField
 from replay_console.gui.form.pace import PaceSection
 from replay_console.gui.form.section import Section
@@ -15,7 +16,7 @@ from replay_console.gui.widgets.basic import STRETCH, Label, column, frame
 from replay_console.gui.widgets.editors import LineWithList
 
 # These come first in their section, and the rest follow in the job's order.
-_FIRST = ("server", "local", "subject", "jetstream", "interval", "rate", "timestamp", "speed", "loop")
+_FIRST = ("server", "local", "subject", "jetstream", "interval", "rate", "ramp", "timestamp", "speed", "loop")
 _MOVED: dict[str, Group] = {"server": "destination", "local": "destination"}
 
 
@@ -33,7 +34,7 @@ class Form(QFrame):
             "destination": self.destination,
             "connection": Section("Login and TLS"),
             "shape": Section("Filter and shape"),
-            "faults": Section("Faults"),
+            "faults": FaultsSection(draft),
             "check": Section("Wait, capture and check"),
             "outcome": Section("Failures and outcome"),
         }

@@ -1,11 +1,16 @@
-"""The form's section for the pace, which is one choice of three."""
+"""The form's section for the pace, which is one choice of four."""
 
 from replay_console.gui.form.section import Section
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.draft import Draft, PaceChoice
 from replay_console.gui.widgets.basic import Segments
 
-_CHOICES: dict[PaceChoice, str] = {"interval": "Interval", "rate": "Rate", "speed": "Original"}
+_CHOICES: dict[PaceChoice, str] = {
+    "interval": "Interval",
+    "rate": "Rate",
+    "speed": "Original",
+    "ramp": "Ramp",
+}
 
 
 class PaceSection(Section):
@@ -29,5 +34,5 @@ class PaceSection(Section):
         if choice != self._choice:
             self._choice = choice
             self.choices.show_choice(_CHOICES[choice])
-            pinned = [choice, "loop", *["timestamp"] * (choice == "speed")]
-            self.pin(pinned, hidden=_CHOICES.keys() - {choice})
+            pinned = [choice, *{"speed": ["timestamp", "loop"], "ramp": ["rate"]}.get(choice, ["loop"])]
+            self.pin(pinned, hidden=_CHOICES.keys() - set(pinned))

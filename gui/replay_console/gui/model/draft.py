@@ -21,10 +21,11 @@ from replay_console.core import (
     output_specs,
     override,
     split_login,
+    with_seed,
 )
 from replay_console.gui.model.signal import Signal
 
-PaceChoice = Literal["interval", "rate", "speed"]
+PaceChoice = Literal["interval", "rate", "speed", "ramp"]
 PACES: tuple[PaceChoice, ...] = get_args(PaceChoice)
 EMPTY_TEXT = '""'  # a blank field means the default, so an empty cell marker needs a spelling
 
@@ -63,6 +64,8 @@ class Draft:
         old, new = self.job, change(self.job, **values)
         if len(values) == 1:
             new = self._keep_cleared_values(next(iter(values)), new)
+        if new.fault and not old.fault:  # so that the rows, the run and the copied command all agree
+            new = with_seed(new)
         self._change_to(new)
         if new.paths != old.paths:
             self.source_changed.emit()
@@ -104,8 +107,8 @@ class Draft:
 
     def choose_pace(self, choice: PaceChoice) -> None:
         self.typos = {name: error for name, error in self.typos.items() if name not in PACES}
-        start = {"interval": DEFAULT_INTERVAL, "rate": 100.0, "speed": 1.0}[choice]
-        self.set(**{choice: getattr(self.job, choice) or start})
+        start = {"interval": DEFAULT_INTERVAL, "rate": 100.0, "speed": 1.0, "ramp": "1000:30s"}[choice]
+        self.set(**dict.fromkeys(PACES) | {choice: getattr(self.job, choice) or start})
 
     def set_outputs(self, outputs: list[OutputSpec]) -> None:
         """Also clears the destination options, which would override those of every output."""
@@ -120,6 +123,8 @@ class Draft:
     def pace_choice(self) -> PaceChoice | None:
         """None while the job leaves it open."""
         job = self.job
+        if job.ramp is not None:
+            return "ramp"
         if job.rate is not None:
             return "rate"
         if job.interval is not None:

@@ -1,10 +1,11 @@
 """Opens and saves the form's job, and writes it as a command."""
 
+import shlex
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay_console.core import Job, JobError, command_line, load_job, save_job
+from replay_console.core import Job, JobError, command_line, load_job, save_job, with_seed
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.notices import Notices
@@ -60,11 +61,15 @@ class JobFiles:
             return True
         return False
 
-    def command(self) -> str | None:
+    def command(self, last_seed: int | None) -> str | None:
+        """A job with faults and no seed gets that of the last run, so that the command repeats it."""
         with self._notices.on_failure("Cannot copy the command"):
             self._refuse_typos()
             file = None if self.is_modified or self._draft.file is None else str(self._draft.file)
-            return command_line(self._draft.job, file)
+            job = with_seed(self._draft.job, last_seed)
+            line = command_line(job, file)
+            has_seed = job == self._draft.job or "--seed" in shlex.split(line)
+            return line if has_seed else f"{line} --seed {job.seed}"
         return None
 
     def _refuse_typos(self) -> None:

@@ -12,6 +12,8 @@ RATES = ("1/s", "10/s", "100/s", "1,000/s", "10,000/s", "100,000/s", FLAT_OUT)
 
 
 def spell(pace: Pace) -> str:
+    if pace.length is not None:
+        return "ramp"
     if pace.speed is not None:
         return f"{float(pace.speed):g}×"
     return FLAT_OUT if pace.rate is None else f"{float(pace.rate):,.7g}/s"
@@ -30,5 +32,5 @@ def parse(text: str, current: Pace) -> Pace:
 
 def as_options(pace: Pace) -> dict[str, Any]:
     if pace.speed is not None:
-        return {"speed": float(pace.speed)}
-    return {"interval": "0"} if pace.rate is None else {"rate": float(pace.rate)}
+        return {"ramp": None, "speed": float(pace.speed)}
+    return {"ramp": None, "interval": "0"} if pace.rate is None else {"ramp": None, "rate": float(pace.rate)}

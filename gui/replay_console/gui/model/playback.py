@@ -38,6 +38,8 @@ class Playback:
     @property
     def pace(self) -> Pace:
         now = self._player.snapshot
+        if is_sending(now.state) and self._player.job.ramp and not self._player.has_changed_pace:
+            return pace_of(self._player.job, (), is_timed=True)
         if is_sending(now.state):
             return Pace(exactly(now.rate) if now.rate else None, exactly(now.speed) if now.speed else None)
         with suppress(JobError, ValueError):
@@ -178,7 +180,8 @@ class Playback:
 
     async def _take_pace_from_form(self) -> None:
         await self._draft.typing_paused(0.6)  # or the 1 of 1000 would be a pace for a moment
-        if self._draft.job.given(PACES) and not self._draft.typos.keys() & PACES:
+        job = self._draft.job  # a ramp cannot begin in the middle of a run
+        if job.given(PACES) and not job.ramp and not self._draft.typos.keys() & PACES:
             with suppress(JobError, ValueError):  # the form shows what is wrong
                 self._player.change_pace(self._pace_in_form())
 

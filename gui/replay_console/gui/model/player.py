@@ -84,6 +84,7 @@ class Player:
         self.snapshot = Snapshot()
         self.history = History()
         self.files: dict[str, FileReport] = {}
+        self.has_changed_pace = False
         self.refusal: JobError | None = None
         self.changed.emit()
 
@@ -129,6 +130,7 @@ class Player:
         self.command("set_breakpoints", list(breakpoints))
 
     def change_pace(self, pace: Pace) -> None:
+        self.has_changed_pace = True
         if pace.speed is not None:
             self.command("set_speed", float(pace.speed))
         else:

@@ -1,8 +1,12 @@
 """What the last run did with each record, as far as that is known for certain."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
-from replay_console.core import Failure, Row
+from msgspec.structs import replace
+
+from replay_console.core import Failure, Job, JobError, Row, faults_of
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import messages_of
 from replay_console.gui.model.player import Player
@@ -33,11 +37,29 @@ class RowMarks:
         self._problems_read = len(listed)
         return self._failed
 
-    def of(self, row: Row) -> Mark:
+    @property
+    def seeded_job(self) -> Job | None:
+        """The job, if it has faults and their seed is known."""
+        job, seed = self._index.job, self._player.snapshot.summary.seed
+        if job.fault and job.seed is None and self._is_same_job:
+            job = replace(job, seed=seed)
+        return job if job.fault and job.seed is not None and not self._index.is_live else None
+
+    def faults(self, rows: Sequence[Row]) -> dict[int, list[str]]:
+        """The deliberate faults of these records in the first pass, by number."""
+        numbers = [row.n for row in rows if row.kept and not row.error]
+        with suppress(JobError):  # the form says what is wrong
+            if job := self.seeded_job:
+                return dict(zip(numbers, faults_of(job, numbers), strict=True))
+        return {}
+
+    def of(self, row: Row, faults: Sequence[str] = ()) -> Mark:
         scale, job, failed = self._index.scale, self._player.problems.job, self.failed
         value = scale.value_of(Position(row.n, row.time)) if scale else None
-        if not row.kept or (
-            self._range and value is not None and not self._range[0] <= value < self._range[1]
+        if (
+            not row.kept
+            or "drop" in faults
+            or (self._range and value is not None and not self._range[0] <= value < self._range[1])
         ):
             return "left out"
         if row.error or row.n in failed:
@@ -45,8 +67,8 @@ class RowMarks:
         is_played = any(first <= row.n <= last for first, last in self._player.played.items())
         may_have_failed = self._player.problems.is_cut and row.n > next(reversed(failed), 0)
         # The engine does not say which of the records that it played these options left out.
-        may_be_left_out = job.shard or job.dry_run or job.fault or any(one.where for one in job.ports.outputs)
-        is_unsure = may_have_failed or may_be_left_out
+        may_be_left_out = job.shard or job.dry_run or any(one.where for one in job.ports.outputs)
+        is_unsure = may_have_failed or may_be_left_out or (job.fault and not self.seeded_job)
         return "sent" if self._is_same_job and is_played and not is_unsure else ""
 
     def _start_over(self) -> None:

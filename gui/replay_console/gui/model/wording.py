@@ -129,7 +129,7 @@ def status(now: Snapshot) -> tuple[str, Tone]:
 
 
 def observed(now: Snapshot) -> list[str]:
-    """What the run has seen of those that receive its messages."""
+    """What the run has seen of those that receive its messages, and the faults that it has made."""
     summary, latency = now.summary, now.summary.latency
     facts = [f"Waiting for {now.waiting_for}"] if now.waiting_for else []
     consumers = sorted((now.consumers or summary.consumers).items(), key=lambda one: -one[1].pending)
@@ -140,6 +140,8 @@ def observed(now: Snapshot) -> list[str]:
                 + f", {lag.redelivered:,} redelivered" * bool(lag.redelivered)
             )
     facts += [f"{count:,} {what}" for what in ("captured", "unanswered") if (count := getattr(summary, what))]
+    if faults := ", ".join(f"{kind} {count:,}" for kind, count in summary.faults.items()):
+        facts.append(f"faults: {faults} (seed {summary.seed})")
     if latency:
         facts.append(
             f"latency p50 {duration(latency.p50)}, p99 {duration(latency.p99)}, worst {duration(latency.max)}"

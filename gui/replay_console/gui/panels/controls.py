@@ -50,6 +50,8 @@ class Controls(QFrame):
             control.setFixedHeight(self.fontMetrics().height() + 15)
         self.subject, self.server = ElidedLabel(look="strong"), ElidedLabel(look="small")
         self.status = Label(look="pill")
+        self.faults = Label(look="pill")
+        self.faults.show_text("Faults on", "bad")
         self.timeline = Timeline(models, theme)
         self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
         for label in (self.position, self.progress):
@@ -57,7 +59,17 @@ class Controls(QFrame):
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         position = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
-        buttons = frame(row(self.play, self.step, self.stop, self.pace, STRETCH, gap=6))
+        buttons = frame(
+            row(
+                self.play,
+                self.step,
+                self.stop,
+                self.pace,
+                column(STRETCH, self.faults, STRETCH, gap=0),
+                STRETCH,
+                gap=6,
+            )
+        )
         state = row(destination, position, column(STRETCH, self.status, STRETCH, gap=0), gap=6)
         state.setStretch(0, 4)
         state.setStretch(1, 3)
@@ -114,6 +126,7 @@ class Controls(QFrame):
             "dry run"
         ] * job.dry_run
         self.server.setText("  ·  ".join(facts))
+        self.faults.setVisible(bool(job.fault))
         self._timeline_row.setVisible(bool(job.paths))
         self._show_controls()
         self._show_pace()

@@ -76,6 +76,7 @@ class RecordTable(View):
         self._shown = _RowsInView()
         self._widths: dict[str, int] = {}  # by title; they only grow, unless the user drags them
         self._dragged_titles: set[str] = set()
+        self._faults: dict[int, list[str]] = {}
         self._is_sizing = False
         self._wheel = 0.0  # the part of a row that is still to be scrolled
         self._code_font = fixed_font()
@@ -97,6 +98,7 @@ class RecordTable(View):
 
     def refresh(self) -> None:
         pages, shown = self._pages, self._shown
+        self._faults = self._models.marks.faults(pages.rows)
         columns = self._columns_for(pages.rows)
         if pages.rows != shown.rows or [column.title for column in columns] != [
             column.title for column in shown.columns
@@ -195,7 +197,7 @@ class RecordTable(View):
     def _paint_row(
         self, painter: QPainter, row: Row, cells: list[QRect], is_match: bool, is_next: bool
     ) -> None:
-        colors, mark = self._theme.colors, self._models.marks.of(row)
+        colors, mark = self._theme.colors, self._models.marks.of(row, self._faults.get(row.n, ()))
         whole = QRect(0, 0, self.viewport().width(), cells[0].height())
         if row.n in self._browser.selected:
             painter.fillRect(whole, QColor(colors.accent_wash))
@@ -220,7 +222,11 @@ class RecordTable(View):
             if is_match and (is_record or column.field):
                 self._paint_found_text(painter, metrics, room, text)
             color = (
-                "faint" if mark == "left out" else "bad" if mark == "failed" and is_record else column.color
+                "faint"
+                if mark == "left out" and column.color != "warning"
+                else "bad"
+                if mark == "failed" and is_record
+                else column.color
             )
             painter.setPen(QColor(getattr(colors, color)))
             painter.drawText(room, _LEFT if place else _RIGHT, text)
@@ -287,6 +293,9 @@ class RecordTable(View):
         columns = [RecordColumn("#", lambda row: f"{row.n:,}", "muted")]
         if "Time (UTC)" in titles or any(row.time is not None for row in rows):
             columns.append(RecordColumn("Time (UTC)", time, "muted"))
+        if job := self._models.marks.seeded_job:
+            title = "Fault in pass 1" if job.given(("loop", "repeat", "ramp")) else "Fault"
+            columns.append(RecordColumn(title, lambda row: ", ".join(self._faults.get(row.n, ())), "warning"))
         if "Subject" in titles or any(row.subject for row in rows):
             columns.append(RecordColumn("Subject", lambda row: row.subject or "", "accent"))
         columns += [
@@ -299,7 +308,11 @@ class RecordTable(View):
         metrics = self.fontMetrics()
         for place, column in enumerate(self.columns[:-1]):
             if column.title not in self._dragged_titles:
-                texts = [column.title, *(column.text(row)[:MOST_LETTERS] for row in self._shown.rows)]
+                texts = [
+                    column.title,
+                    "duplicate" * (column.color == "warning"),
+                    *(column.text(row)[:MOST_LETTERS] for row in self._shown.rows),
+                ]
                 width = (
                     max(map(metrics.horizontalAdvance, set(texts)))
                     + PADDING
