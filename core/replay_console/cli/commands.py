@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from replay_console.cli.interrupts import exit_on_interrupt
+from replay_console.cli.interrupts import importing
 from replay_console.cli.terminal import say
 from replay_console.core.errors import ReplayError
 
@@ -19,7 +19,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        with exit_on_interrupt():
+        with importing():
             return import_module(f"replay_console.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,5 +1,6 @@
 """Ctrl-C and the other signals that stop a command. This module imports nothing slow."""
 
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -8,12 +9,16 @@ from types import FrameType
 
 
 @contextmanager
-def exit_on_interrupt() -> Iterator[None]:
-    """Inside an import, a KeyboardInterrupt can be swallowed, or become another error with a traceback."""
+def importing() -> Iterator[None]:
+    """For the slow imports at the start of a command."""
+    # Inside an import, a KeyboardInterrupt can be swallowed, or become another error with a traceback.
     before = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    gc.disable()  # modules stay for good, so searching them for garbage only takes time
     try:
         yield
     finally:
+        gc.freeze()
+        gc.enable()
         signal.signal(signal.SIGINT, before)
 
 

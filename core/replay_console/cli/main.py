@@ -3,7 +3,7 @@
 import os
 import sys
 
-from replay_console.cli.interrupts import exit_on_interrupt
+from replay_console.cli.interrupts import importing
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     # We use no linear algebra, and the idle threads that numpy starts for it take CPU time from the run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _fill_closed_streams()
-    with exit_on_interrupt():
+    with importing():
         from replay_console.cli.commands import commands
     commands(prog_name="replay-console", windows_expand_args=False)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from replay_console.cli.interrupts import exit_on_interrupt, on_stop_signals
+from replay_console.cli.interrupts import importing, on_stop_signals
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.report import Report
 from replay_console.core.errors import DestinationError, JobError
@@ -56,7 +56,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
       replay-console play orders.csv --subject 'orders.{country}' --create-stream ORDERS
       replay-console play --job nightly.json --expect 5000 --summary -
     """
-    with exit_on_interrupt():
+    with importing():
         from replay_console.core.job.files import load_job
         from replay_console.core.replay import Replay
         from replay_console.core.run.junit_file import remove_checks

@@ -14,13 +14,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from nats import errors
-from nats.aio.client import Client, RawCredentials
-
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.contexts import KeyText
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
+from replay_console.core.system.late_imports import imported_on_first_use
+
+with imported_on_first_use("nats.js"):  # we never use it, and it would take a fifth of a short run
+    from nats import errors
+    from nats.aio.client import Client, RawCredentials
 
 _TIMEOUT = 4
 

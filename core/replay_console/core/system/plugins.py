@@ -9,9 +9,11 @@ from replay_console.core.errors import JobError
 Kind = Literal["readers", "serializers", "outputs"]
 
 
-@cache
+_all_entry_points = cache(entry_points)  # each call would read a file of every installed package
+
+
 def _installed(kind: Kind) -> EntryPoints:
-    return entry_points(group=f"replay_console.{kind}")
+    return _all_entry_points().select(group=f"replay_console.{kind}")
 
 
 @cache
