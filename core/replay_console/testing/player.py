@@ -48,7 +48,7 @@ class Player:
         if not whole.given(_PACES):
             whole = override(whole, interval="0")
         if (whole.capture or whole.request) and whole.capture_to is None:
-            folder = tempfile.mkdtemp(prefix="replay-", dir=self._scratch)
+            folder = tempfile.mkdtemp(prefix="", dir=self._scratch)
             whole = override(whole, capture_to=os.path.join(folder, "captured.jsonl"))
         events: list[Event] = []
         summary = play(whole, on_event=events.append)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
@@ -24,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def replay(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Player]:
+def replay(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Player]:
     """Plays archives into a NATS server with JetStream that only this test uses. It is at `replay.url`."""
     from replay_console.core import LocalServer
     from replay_console.testing.player import Player
@@ -38,7 +37,7 @@ def replay(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Player]:
         environment.setenv("NATS_URL", server.url)
         for name in _LOGIN:
             environment.delenv(f"NATS_{name}", raising=False)
-        yield Player(server.url, request.path.parent, tmp_path, on_update)
+        yield Player(server.url, request.path.parent, tmp_path_factory.mktemp("replay"), on_update)
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:

@@ -82,6 +82,27 @@ def test_a_terminated_message_is_counted_and_is_no_failure(server, job):
     assert "EVENTS/worker terminated 2 messages." in notes
 
 
+def test_a_consumer_that_got_none_of_the_messages_is_pointed_out(server, job):
+    consume(server, acknowledge)
+    notes = []
+    play(job(wait_for=[WORKER], subject="evnets.in"), on_event=lambda event: notes.append(str(event)))
+    assert "EVENTS/worker received no message during the run. Is the subject right?" in notes
+
+
+def test_a_delivery_limit_reached_while_we_were_away_is_still_reported(server, job, monkeypatch):
+    monkeypatch.setattr("replay_console.core.observing.consumers._ADVISORY", "unheard")
+    create_consumer(server, deliver_subject="deliver.worker", max_deliver=2)
+    with Replay(job(wait_for=[WORKER], jetstream=True)) as replay:
+        wait_until(lambda: replay.snapshot().waiting_for == f"{WORKER}, 20 behind")
+        server.kill()
+        server.start()
+        worker = server.subscribe("deliver.worker")
+        for number in range(21):
+            message = wait_until(lambda n=number: worker.arrived[n:])[0]
+            worker.publish(message.reply, b"-NAK" if id_of(message) == 7 else b"+ACK")
+        assert replay.wait().consumers[WORKER].exhausted == 1
+
+
 def test_redeliveries_are_counted_when_a_filter_skips_other_messages(server, job):
     refused = set()
 

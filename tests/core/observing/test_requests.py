@@ -74,10 +74,10 @@ def test_the_timeout_also_limits_the_wait_for_replies(server, job):
 
 
 def test_after_an_outage_only_the_unanswered_are_asked_again(server, job, got):
-    serve(server, "events.in", lambda client, message: id_of(message) % 2 or echo(client, message))
+    first = serve(server, "events.in", lambda client, message: id_of(message) % 2 or echo(client, message))
     with Replay(job(request=True, reply_timeout="30s", capture_to=got)) as replay:
         wait_until(lambda: replay.snapshot().summary.captured)
-        server._clients[0].messages(20)
+        first.messages(20)
         server.kill()
         server.start()
         wait_until(lambda: replay.snapshot().summary.resent)  # while the responder is still away
@@ -85,6 +85,17 @@ def test_after_an_outage_only_the_unanswered_are_asked_again(server, job, got):
         summary = replay.wait()
     assert (summary.exit_code, got.ids()) == (0, list(range(20)))
     assert 0 not in map(id_of, service.arrived)
+
+
+def test_after_an_outage_replies_that_waited_for_an_earlier_one_are_passed_on(server, job, got):
+    first = serve(server, "events.in", lambda client, message: id_of(message) and echo(client, message))
+    with Replay(job(600, request=True, reply_timeout="30s", capture_to=got)) as replay:
+        first.messages(600)
+        server.kill()
+        server.start()
+        serve(server, "events.in", echo)
+        summary = replay.wait(20)
+    assert (summary.exit_code, got.ids()) == (0, list(range(600)))
 
 
 def test_a_resumed_run_adds_its_replies_with_no_gap(server, job, got, tmp_path):

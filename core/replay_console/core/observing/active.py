@@ -72,6 +72,7 @@ class ActiveObserver(Observer):
         self._timeout = parse_duration(job.timeout) / SECOND
         self._waiting_for: str = ""  # "replies", "consumers" or "quiet"
         self._waits = StoppableWaits()
+        self._has_sent = False
 
     # The steps of a run.
 
@@ -100,6 +101,7 @@ class ActiveObserver(Observer):
 
     def on_send(self, output: Output, batch: Batch) -> None:
         if output in self._outputs:
+            self._has_sent = True
             if self._consumers is not None:
                 self._consumers.sent += len(batch)
             if self._lag_limit is not None:
@@ -185,6 +187,8 @@ class ActiveObserver(Observer):
     def warnings(self) -> Iterator[Note]:
         yield from self._pairing.warnings() if self._pairing else ()
         for consumer in self._consumers.all if self._consumers else ():
+            if self._has_sent and not self.is_unfinished and consumer.has_received_none:
+                yield Note(f"{consumer.name} received no message during the run. Is the subject right?", True)
             if count := consumer.lag.terminated:
                 yield Note(f"{consumer.name} terminated {counted(count, 'message')}.", warning=True)
 

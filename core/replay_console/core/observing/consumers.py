@@ -62,6 +62,19 @@ class Consumer:
             again = self.info.delivered.consumer_seq - first.delivered.consumer_seq - distinct
             self.lag = replace(self.lag, redelivered=max(self.lag.redelivered, again))
 
+    def count_unheard_limits(self) -> None:
+        """With nothing pending, the messages that are still marked as redelivered were given up."""
+        assert self._first is not None
+        if self.info.config.max_deliver > 0 and not self.info.pending:
+            marked = self.info.num_redelivered - self._first[0].num_redelivered
+            self.lag = replace(self.lag, exhausted=max(self.lag.exhausted, marked))
+
+    @property
+    def has_received_none(self) -> bool:
+        if self._first is None or self.info.pending:
+            return False
+        return self.info.delivered.consumer_seq == self._first[0].delivered.consumer_seq
+
     def take_advisories(self, kind: str, advisories: Messages) -> None:
         self.lag = replace(self.lag, **{kind: getattr(self.lag, kind) + len(advisories)})
 
@@ -97,7 +110,7 @@ class Consumers:
         self._api: StreamApi
         self._polling: asyncio.Task[None]
         self._may_hear_advisories = True
-        self._polls_begun = self._polls_done = 0
+        self._connections = self._polls_begun = self._polls_done = 0
         self._is_poll_wanted, self._has_polled = asyncio.Event(), asyncio.Event()
         self._stored: dict[str, int] = {}  # each stream's last sequence when it last had all that we sent
 
@@ -159,6 +172,8 @@ class Consumers:
                 times_done = 0 if self.unfinished else times_done + 1
             if targets == self._last_sequences():
                 break
+        for consumer in self.all if self._connections > 1 else ():  # an outage loses advisories
+            consumer.count_unheard_limits()
         with suppress(Unavailable):
             for consumer in self.all:
                 await consumer.count_redeliveries(self._api)
@@ -178,6 +193,7 @@ class Consumers:
 
     async def _poll_repeatedly(self, client: Client, connection: Connection) -> None:
         self._api, polls_before = StreamApi(connection), self._polls_done
+        self._connections += 1
         for consumer in self.all if self._may_hear_advisories else ():
             for event, kind in (("MAX_DELIVERIES", "exhausted"), ("MSG_TERMINATED", "terminated")):
                 subject = f"{_ADVISORY}.{event}.{consumer.name.replace('/', '.')}"

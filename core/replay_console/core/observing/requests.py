@@ -88,7 +88,9 @@ class RequestOutput(LinkedOutput):
             self.write(self._frames(requests))
             self._written.append(requests)
             self._held_bytes += batch.size
-            delivery.sent = len(batch)
+            was_sent, delivery.sent = delivery.sent, len(batch)
+            if was_sent:  # all its replies may have come before the outage
+                self._pass_on()
             self.notify()
 
     def rewind(self) -> None:
