@@ -106,8 +106,16 @@ async def tour(folder: Path | None) -> None:
         tabs.records.inspector.version.choose("As sent")
         await photograph("shaped")
 
-        models.monitor.stop()
-        models.draft.set(server="nats://127.0.0.1:1", map=None, where=".type ==")
+        ramped = {"ramp": "400:4s,400:1m", "fault": ["drop=10%", "duplicate=10%"]}
+        models.draft.load(replace(sample_job(), speed=None, **ramped))
+        playback.start()
+        await until(lambda: models.player.snapshot.summary.seconds > 6)
+        await photograph("load")
+        models.player.stop()
+        await models.player.finished()
+
+        models.draft.load(replace(sample_job(), path="shop/*.jsonl"))
+        models.draft.set(server="nats://127.0.0.1:1", where=".type ==")
         playback.start()
         await photograph("refused")
     finally:

@@ -38,6 +38,7 @@ class Menus(QMenuBar):
         job.addSeparator()
         self._add(job, "Add files…", "Ctrl+Shift+O", lambda: add_files(self, draft))
         self._add(job, "Add a folder…", "", lambda: add_folder(self, draft))
+        self._add(job, "Play a stream…", "Ctrl+Shift+T", form.source.stream.click)
         self._add(job, "Look at the files again", "F5", models.refresh)
         self._add(job, "Copy as command", "Ctrl+Shift+C", self._copy_command)
         job.addSeparator()

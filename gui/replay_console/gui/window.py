@@ -25,7 +25,7 @@ class Window(QMainWindow):
         self.closed = asyncio.Event()
         self._may_close = False
         self.theme = Theme(self, models.settings.appearance)
-        self.form = Form(models)
+        self.form = Form(models, self.theme)
         self.workspace = Workspace(models, self.theme)
         self.menus = Menus(models, self.form, self.workspace, self.theme)
         self.setMenuBar(self.menus)

@@ -14,6 +14,7 @@ from replay_console.gui.model.models import Models
 from replay_console.gui.processes.queries import HINTED
 from replay_console.gui.widgets.basic import STRETCH, Label, column, frame
 from replay_console.gui.widgets.editors import LineWithList
+from replay_console.gui.widgets.theme import Theme
 
 # These come first in their section, and the rest follow in the job's order.
 _FIRST = ("server", "local", "subject", "jetstream", "interval", "rate", "ramp", "timestamp", "speed", "loop")
@@ -21,11 +22,11 @@ _MOVED: dict[str, Group] = {"server": "destination", "local": "destination"}
 
 
 class Form(QFrame):
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
         self.setProperty("look", "sidebar")
         self._models, draft = models, models.draft
-        self.source = SourceSection(draft, models.archive, models.index)
+        self.source = SourceSection(models, theme)
         self.pace = PaceSection(draft, models.archive)
         self.destination = DestinationSection(draft, models.connections, models.connection_check)
         self.sections: dict[Group, Section] = {
@@ -99,6 +100,9 @@ class Form(QFrame):
         pace = self._models.playback.pace  # a follow, a capture or a file output has a default of its own
         blank = DEFAULT_INTERVAL if draft.pace_choice or pace.rate else str(pace)
         self.fields["interval"].editor.setProperty("placeholderText", blank)
+        self.fields["rate"].editor.setProperty(
+            "placeholderText", "starts at 0" if draft.job.ramp else "number"
+        )
         problems = (archive.problem, draft.problem, *draft.typos.values())
         errors = {problem.field: str(problem) for problem in problems if problem}
         for name, field in self.fields.items():

@@ -4,12 +4,13 @@ from PySide6.QtWidgets import QWidget
 
 from replay_console.core import units
 from replay_console.gui.form.section import Section
-from replay_console.gui.model.archive_index import ArchiveIndex
-from replay_console.gui.model.archive_info import ArchiveInfo
+from replay_console.gui.form.stream_picker import StreamPicker
 from replay_console.gui.model.draft import Draft, lines_of
+from replay_console.gui.model.models import Models
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import Label, button, column, frame, set_tone
 from replay_console.gui.widgets.editors import Lines
+from replay_console.gui.widgets.theme import Theme
 
 
 def add_files(parent: QWidget, draft: Draft) -> None:
@@ -21,17 +22,25 @@ def add_folder(parent: QWidget, draft: Draft) -> None:
 
 
 class SourceSection(Section):
-    def __init__(self, draft: Draft, archive: ArchiveInfo, index: ArchiveIndex) -> None:
+    def __init__(self, models: Models, theme: Theme) -> None:
+        draft, archive, index = models.draft, models.archive, models.index
+        stream = button(
+            "Stream", lambda: dialogs.show(StreamPicker(self, models, theme)), "link", name="Play a stream"
+        )
         super().__init__(
             "Source",
             button("Add files", lambda: add_files(self, draft), "link"),
-            button("Add folder", lambda: add_folder(self, draft), "link"),
+            button("Folder", lambda: add_folder(self, draft), "link", name="Add a folder"),
+            stream,
         )
+        self.stream = stream
         self._draft, self._archive, self._index = draft, archive, index
         self.paths = Lines(draft.type_paths)
         self.paths.setPlaceholderText("Files, folders or globs, one a line")
         self.paths.setAccessibleName("Paths")
-        self.paths.setAccessibleDescription("Files, folders or globs such as logs/**/*.gz, one a line.")
+        self.paths.setAccessibleDescription(
+            "Files, folders or globs such as logs/**/*.gz, URLs, or stream:NAME, one a line."
+        )
         self.count = Label(look="small", wrap=True)
         self.add(frame(column(self.paths, self.count, gap=3)))
         self.pin(["format"])
@@ -48,7 +57,7 @@ class SourceSection(Section):
             self.count.show_text(str(archive.problem), "bad")
         elif archive.is_listed:
             facts = [
-                units.counted(len(archive.files), "file"),
+                units.counted(len(archive.files), "stream" if self._draft.job.reads_streams else "file"),
                 units.format_size(sum(size for _, size in archive.files)),
             ]
             facts += [units.counted(self._index.records, "record")] if self._index.records else []

@@ -17,7 +17,7 @@ from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
 from replay_console.gui.panels.counters import Counters
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import ElidedLabel, button, column, frame, row
+from replay_console.gui.widgets.basic import Label, button, column, frame, row
 from replay_console.gui.widgets.theme import Colors, Theme
 from replay_console.gui.widgets.throttle import Throttle
 
@@ -252,7 +252,7 @@ class Charts(QFrame):
         header = row(
             self.counters, self.fit, self.export, gap=2, margins=(11, 0, 6, 0), stretch=self.counters
         )
-        self.observed = ElidedLabel(look="small")
+        self.observed = Label(look="small", wrap=True)
         self._observed_row = frame(row(self.observed, margins=(11, 0, 11, 0)))
         self.setLayout(
             column(header, self._observed_row, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots)
@@ -281,6 +281,9 @@ class Charts(QFrame):
 
     def _draw(self) -> None:
         self.observed.setText("   ·   ".join(wording.observed(self._player.snapshot)))
+        # A splitter does not make room for a label's wrapped lines by itself.
+        self.observed.setMinimumHeight(0)
+        self.observed.setMinimumHeight(max(self.observed.heightForWidth(self.width() - 30), 0))
         self._observed_row.setVisible(bool(self.observed.text()))
         self.plots.draw()
         self.export.setEnabled(bool(self._player.history.points))

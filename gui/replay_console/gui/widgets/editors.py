@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QTextCursor, QTextOption, QWheelEvent
+from PySide6.QtGui import QResizeEvent, QTextCursor, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit
 
 Typed = Callable[[str], object]
@@ -48,11 +48,19 @@ class Lines(QPlainTextEdit):
     def sizeHint(self) -> QSize:
         return QSize(super().sizeHint().width(), self.maximumHeight())
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+        self.ensureCursorVisible()
+
     def _fit(self) -> None:
-        lines = min(max(1, round(self.document().size().height())), MOST_LINES)
-        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + (5 if self.isReadOnly() else 15))
-        if self.isReadOnly():  # it is there to be read, and may give way to other things
-            self.setMinimumHeight(1)
+        document = self.document()
+        blocks = [document.findBlockByNumber(n) for n in range(min(document.blockCount(), MOST_LINES))]
+        height = sum(self.blockBoundingRect(block).height() for block in blocks)  # with their wrapped lines
+        lines = min(max(1, round(height) // self.fontMetrics().lineSpacing()), MOST_LINES)
+        height = lines * (self.fontMetrics().lineSpacing() + 1) + (5 if self.isReadOnly() else 15)
+        self.setMinimumHeight(1 if self.isReadOnly() else height)  # what is only read may give way
+        self.setMaximumHeight(height)
 
 
 class Choice(QComboBox):
