@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,8 +15,6 @@ from replay_console.cli.report import Report
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.overrides import override
-from replay_console.core.job.secrets import hide_secrets
-from replay_console.core.outcome import Summary
 
 if TYPE_CHECKING:
     from replay_console.core.replay import Replay
@@ -59,8 +56,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
     with importing():
         from replay_console.core.job.files import load_job
         from replay_console.core.replay import Replay
-        from replay_console.core.run.junit_file import remove_checks
-        from replay_console.core.run.summary_file import remove_summary
+        from replay_console.core.run.outcome_files import remove_outcome, write_refusal
 
     typed = given(options) | ({"path": list(paths)} if paths else {})
     job = override(Job(), **typed)
@@ -71,11 +67,10 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
             _require_keyboard(job)
         report = Report(job)
         replay = Replay(job, on_event=report.tell, watch_audience=sys.stderr.isatty())
-        remove_summary(job.summary)
-        remove_checks(job.junit)
+        remove_outcome(job)
         _run(replay)
     except JobError as error:
-        _write_refusal(job, error)
+        write_refusal(job, error)
         raise
     summary = replay.snapshot().summary
     report.conclude(summary)
@@ -89,18 +84,6 @@ def _require_keyboard(job: Job) -> None:
 
     if not (sys.stderr.isatty() and has_keyboard()) or traits_of(job).uses_standard_input:
         raise JobError("--pause-when needs a Unix terminal, so that Space can resume the run", "pause_when")
-
-
-def _write_refusal(job: Job, error: JobError) -> None:
-    """A script must not take an earlier run's summary for this one's. Any other file is left alone."""
-    from replay_console.core.run.junit_file import DELIVERY, holds_checks, write_checks
-    from replay_console.core.run.summary_file import is_summary, write_summary
-
-    summary = Summary(status="failed", error=hide_secrets(str(error)), exit_code=2)
-    if job.junit and error.field != "junit" and holds_checks(job.junit):
-        write_checks(job.junit, summary, {DELIVERY: summary.error})
-    if job.summary == "-" or (job.summary and is_summary(Path(job.summary))):
-        write_summary(summary, job.summary)
 
 
 def _run(replay: "Replay") -> None:

@@ -22,10 +22,9 @@ from replay_console.core.pacing.pace import Pace, exactly
 from replay_console.core.run.checkpoint import saved_seed
 from replay_console.core.run.engine import Engine
 from replay_console.core.run.fault_log import with_seed
-from replay_console.core.run.junit_file import remove_checks, write_checks
+from replay_console.core.run.outcome_files import remove_outcome, write_outcome
 from replay_console.core.run.plan import Plan
 from replay_console.core.run.states import is_sending
-from replay_console.core.run.summary_file import remove_summary, write_summary
 from replay_console.core.system.interruptible import Interrupted, interrupted_when
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.timeline.slicing import Target, read_moment
@@ -77,8 +76,7 @@ class Replay:
                 raise ReplayError("a Replay runs once; make a new one")
             if engine.checkpoint is not None and not self.job.dry_run:
                 services.enter_context(engine.checkpoint.in_use())
-            remove_summary(engine.plan.job.summary)
-            remove_checks(engine.plan.job.junit)
+            remove_outcome(engine.plan.job)
             if self.job.metrics_port is not None and not self.job.dry_run:
                 from replay_console.core.run.metrics import serving_metrics
 
@@ -259,8 +257,7 @@ class Replay:
         try:
             with services, interrupted_when(lambda: self._stopped_by):
                 summary = await engine.run(self._thread.mark_ready)
-            write_checks(engine.plan.job.junit, summary, engine.checks, self._problems)
-            write_summary(summary, engine.plan.job.summary)
+            write_outcome(engine.plan.job, summary, engine.checks, self._problems)
         except Exception as error:
             engine.error = error
 

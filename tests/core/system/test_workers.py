@@ -1,4 +1,5 @@
 import os
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -13,7 +14,7 @@ def test_results_and_errors_come_out_in_their_place(count):
         yield from (partial(abs, -n) if n % 5 else n for n in range(20))
         raise KeyError
 
-    with Workers(count) as workers:
+    with closing(Workers(count)) as workers:
         seen = []
         with pytest.raises(KeyError):
             seen.extend(workers.results(items()))
@@ -23,5 +24,5 @@ def test_results_and_errors_come_out_in_their_place(count):
 
 
 def test_a_dead_worker_is_a_clear_error():
-    with Workers(2) as workers, pytest.raises(ReplayError, match="worker process died"):
+    with closing(Workers(2)) as workers, pytest.raises(ReplayError, match="worker process died"):
         list(workers.results([partial(os._exit, 1)]))

@@ -69,10 +69,6 @@ def names_a_pipe(pattern: str) -> bool:
     return pattern == "-" or _match(os.path.expanduser(pattern), "").is_pipe
 
 
-def matching_paths(job: Job) -> list[Path]:
-    return [Path(name) for name, _ in matching_names(job)]
-
-
 def matching_names(job: Job) -> list[tuple[str, str]]:
     """The name and key of each file on disk that the job's paths match now. None is opened."""
     return [(match.name, match.key) for match in _all_matches(job, required=False) if match.name != "-"]

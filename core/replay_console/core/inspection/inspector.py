@@ -34,7 +34,7 @@ _SHOWN_BYTES = 400
 def inspect_archive(job: Job, sample: int | None = None, secrets: Secrets | None = None) -> Report:
     """With `sample`, stops after about so many records. Raises JobError."""
     job = check(replace(job, follow=False, from_end=False))
-    with Workers(job.workers) as workers, open_source(job, secrets, workers) as source:
+    with closing(Workers(job.workers)) as workers, open_source(job, secrets, workers) as source:
         inspector = _Inspector(source, sample)
         for part in source.parts()[: None if sample is None else _SAMPLED_FILES]:
             if not inspector.has_enough:

@@ -28,7 +28,10 @@ def searched(
 ) -> Generator[Searched]:
     """Raises JobError. The times of records that do not match are right only with `needs_every_time`."""
     job, matcher = check(job), Matcher(query)
-    with Workers(job.workers) as workers, closing(Timeline(open_source(job, secrets, workers))) as timeline:
+    with (
+        closing(Workers(job.workers)) as workers,
+        closing(Timeline(open_source(job, secrets, workers))) as timeline,
+    ):
         check_against_source(job, timeline)
         if (
             matcher.patterns

@@ -2,27 +2,17 @@
 
 import os
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.addax_settings import AddaxColumn, AddaxSettings, cell_type
+from replay_console.core.job.addax_settings import AddaxColumn, AddaxSettings, Compression, cell_type
 from replay_console.core.job.java_dates import strptime_format
 from replay_console.core.job.model import Job
 
-_COMPRESSIONS: dict[str, Any] = {
-    "": None,
-    "none": None,
-    "gzip": "gzip",
-    "gz": "gzip",
-    "bzip2": "bzip2",
-    "bz2": "bzip2",
-    "zip": "zip",
-    "xz": "xz",
-    "zstd": "zstd",
-}
+_OTHER_NAMES = {"": None, "none": None, "gz": "gzip", "bz2": "bzip2"}  # of compressions
 
 _MOST_WORKERS = 16  # channels are threads in Addax, so jobs ask for more of them than processes would repay
 
@@ -154,9 +144,10 @@ def _encoding(name: str | None) -> str | None:
 
 
 def _compression(name: str) -> Any:
-    if name.strip().lower() not in _COMPRESSIONS:
-        raise JobError(f"compress: {name!r} is not one of gzip, bzip2, zip, xz, zstd")
-    return _COMPRESSIONS[name.strip().lower()]
+    compression = _OTHER_NAMES.get(plain := name.strip().lower(), plain)
+    if compression not in (None, *get_args(Compression)):
+        raise JobError(f"compress: {name!r} is not one of {', '.join(get_args(Compression))}")
+    return compression
 
 
 def _printing(writer: _Plugin) -> dict[str, Any]:

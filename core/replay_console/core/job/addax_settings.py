@@ -7,6 +7,7 @@ from msgspec import Struct
 from replay_console.core.errors import JobError
 
 CellType = Literal["string", "long", "double", "bool", "date"]
+Compression = Literal["gzip", "bzip2", "zip", "xz", "zstd"]
 
 
 class AddaxColumn(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -21,7 +22,7 @@ class AddaxColumn(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_
 
 class AddaxSettings(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     columns: list[AddaxColumn] = []  # none means every cell, as a string
-    compress: Literal["gzip", "bzip2", "zip", "xz", "zstd"] | None = None
+    compress: Compression | None = None
     writer: str | None = None  # one that we cannot stand in for, so the user must name a destination
 
 

@@ -69,11 +69,6 @@ def intersections(ones: Iterable[str], others: Sequence[str]) -> list[str]:
     return widest(shared for one in ones for other in others if (shared := intersection(one, other)))
 
 
-def matcher_of_any(patterns: Iterable[str]) -> re.Pattern[bytes]:
-    """Fully matches the subjects that any of these subscriptions takes."""
-    return re.compile("|".join(matcher(pattern).pattern for pattern in patterns).encode())
-
-
 def check_pattern(pattern: str, field: str) -> None:
     """Raises JobError unless one can subscribe to it."""
     if fault_of(pattern, wildcards=True):

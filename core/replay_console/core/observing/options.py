@@ -28,7 +28,7 @@ def check_observing(job: Job) -> None:
     for name in job.given(("wait_for", "capture", "request")):
         if not nats:
             raise JobError(f"--{name.replace('_', '-')} needs an output to NATS; give --server", name)
-    if job.request and [spec.type for spec in nats] != ["nats"]:
+    if job.request and (len(nats) != 1 or nats[0].traits.acknowledges):
         raise JobError("--request needs exactly one output to NATS, and one without JetStream", "request")
     if not parse_duration(job.reply_timeout):
         raise JobError("--reply-timeout must be more than 0", "reply_timeout")

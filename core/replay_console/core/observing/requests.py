@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice, repeat
 
 from replay_console.core.job.model import OutputSpec, Traits
 from replay_console.core.nats.connection import Connection
@@ -14,7 +14,7 @@ from replay_console.core.nats.errors import NoResponders
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.observing.latency import LatencyMeter
 from replay_console.core.outputs.base import Delivery, OutputContext
-from replay_console.core.outputs.nats.frames import HEADER_FRAME
+from replay_console.core.outputs.nats.frames import frames_of
 from replay_console.core.outputs.nats.link import LinkedOutput
 from replay_console.core.system.units import SECOND, parse_duration
 
@@ -122,24 +122,14 @@ class RequestOutput(LinkedOutput):
 
     def _frames(self, requests: _Requests) -> bytes:
         delivery, batch = requests.delivery, requests.delivery.batch
-        headers = batch.headers or [b""] * len(batch)
-        rows = list(
-            zip(self.framer.subjects(batch), requests.addresses, headers, batch.payloads, strict=True)
-        )
+        subjects = map(b" ".join, zip(self.framer.subjects(batch), requests.addresses, strict=True))
+        messages = list(zip(subjects, batch.headers or repeat(b""), batch.payloads, strict=False))
         if delivery.sent:
-            rows = [row for row in rows if row[1] in self._awaited]
-            self.resent += len(rows)
+            messages = list(compress(messages, map(self._awaited.__contains__, requests.addresses)))
+            self.resent += len(messages)
         else:
             self._awaited.update(requests.addresses)
-        return b"".join(
-            [
-                b"HPUB %b %b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
-                % (subject, address, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
-                if lines
-                else b"PUB %b %b %d\r\n%b\r\n" % (subject, address, len(payload), payload)
-                for subject, address, lines, payload in rows
-            ]
-        )
+        return frames_of(messages)
 
     def _take_replies(self, replies: Messages) -> None:
         """Only the first reply to a request counts, and none that comes after its time."""

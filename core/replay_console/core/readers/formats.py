@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from copy import copy
-from functools import cache
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
@@ -18,7 +17,7 @@ from replay_console.core.readers.sniffing import (
     holds_json_lines,
     likely_format,
 )
-from replay_console.core.system.plugins import load_plugin, plugin_names
+from replay_console.core.system.plugins import load_plugin, plugin_for, plugin_names
 
 _WRAPPINGS = {suffix[1:] for suffix in COMPRESSION_BY_SUFFIX} | {"old", "bak", ""}
 _EXTENSION = re.compile(r"[a-z][a-z0-9]*|")  # of `log-20260101`, `log`; of `1`, nothing
@@ -61,7 +60,7 @@ class Formats:
         if self._job.parse is not None or self._job.codec is not None:
             return self._format_to_decode(stream)
         extension = extension_of(stream.name)
-        named = _format_with(extension)
+        named = plugin_for("readers", extension)
         if named is not None and load_plugin("readers", named).binary:
             return named
         head, is_waiting = telling_head(stream)
@@ -117,17 +116,6 @@ def extension_of(name: str) -> str:
         if (word := _EXTENSION.findall(suffix)[0]) not in _WRAPPINGS:
             return f".{word}"
     return ""
-
-
-@cache
-def _format_with(extension: str) -> str | None:
-    """Asks the likeliest readers first, so that the others are not imported."""
-    names = sorted(
-        plugin_names("readers"), key=lambda name: (f".{name}" != extension, name not in ("text", "jsonl"))
-    )
-    return next(
-        (name for name in names if extension in map(str.lower, load_plugin("readers", name).extensions)), None
-    )
 
 
 def _recognised(head: bytes, formats: Iterable[str]) -> str | None:

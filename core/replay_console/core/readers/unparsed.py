@@ -1,5 +1,6 @@
 """Lets a search skip the parsing of lines, which takes several times as long as searching them."""
 
+import re
 from collections.abc import Sequence
 
 from replay_console.core.archive.stream import Stream
@@ -19,10 +20,7 @@ def unparsed_where_allowed(
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
-    odd_first, odd_later = (
-        re2.compile(odd_start, options).match,
-        re2.compile(b"\n" + odd_start, options).search,
-    )
+    odd_first, odd_later = re.compile(odd_start).match, re2.compile(b"\n" + odd_start, options).search
 
     def cut(block: bytes) -> Sequence[bytes] | None:
         lines = block.replace(b"\r\n", b"\n") if b"\r" in block else block

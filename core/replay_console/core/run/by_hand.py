@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.batch import Batch, Origin
 from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job, OutputSpec, options
 from replay_console.core.job.secrets import Secrets
+from replay_console.core.readers.json.syntax import fault_in
 from replay_console.core.run.plan import Plan
-from replay_console.core.system.json_values import load_json
 from replay_console.core.timeline.slicing import Target
 
 # Records are numbered over the whole archive, so the options that choose a part of it are left out too.
@@ -82,7 +83,9 @@ class EditedMessage(ChosenRecords):
         if self._numbers:  # an unreadable record has no row to take the subject and headers from
             message = next(filter(None, self._records()), message)
         message.payloads = [self._data]
-        message.plain = [True] if any(message.plain or ()) or not _is_json(self._data) else None
+        message.plain = (
+            [True] if any(message.plain or ()) or not_utf8(self._data) or fault_in(self._data) else None
+        )
         if (decoder := message.origins[0].decoder) is not None:
             message.fields, errors = decoder.decode(message.payloads)
             message = message.without(errors)
@@ -119,11 +122,3 @@ def _for_one_send(job: Job) -> Job:
 def _literal(text: str) -> str:
     """A template that gives exactly this text."""
     return text.replace("{", "{{").replace("}", "}}")
-
-
-def _is_json(data: bytes) -> bool:
-    try:
-        load_json(data)
-    except ValueError:
-        return False
-    return True

@@ -34,15 +34,7 @@ class CheckpointSaver:
         async with self._lock:
             if (confirmed := self._confirmed()) is None:
                 return
-            progress = {
-                "is_finished": is_finished,
-                "cursor": confirmed.cursor_after(),
-                "past_cursor": confirmed.past_cursor,
-                "summary": confirmed.summary,
-                "outputs": confirmed.states,
-                "dead_letters": confirmed.dead_letters,
-                "fault_log": confirmed.fault_log,
-            }
+            progress = confirmed._asdict() | {"cursor": confirmed.cursor(), "is_finished": is_finished}
             if progress != self._saved:
                 if not is_synced:
                     await self._sync()

@@ -22,12 +22,12 @@ Deliveries = list[tuple[Destination, Delivery]]
 
 
 class Confirmed(NamedTuple):
-    """A position before which every record is confirmed, filtered, or failed for good."""
+    """A position before which every record is confirmed, filtered, or failed for good, as in a Checkpoint."""
 
-    cursor_after: Callable[[], Cursor]
+    cursor: Callable[[], Cursor]  # it is worked out only when it is saved
     past_cursor: PastCursor
     summary: Summary
-    states: dict[str, Any]
+    outputs: dict[str, Any]
     dead_letters: Kept | None
     fault_log: Kept | None
 
@@ -110,9 +110,9 @@ class Confirmations:
         self._summary.files += len(self._playing)
         self._playing.clear()
         if self.confirmed is not None:
-            saved = self.confirmed.states
+            saved = self.confirmed.outputs
             states = {one.name: one.output.state_at_end(saved[one.name]) for one in self._destinations}
-            self.confirmed = self.confirmed._replace(states=states)
+            self.confirmed = self.confirmed._replace(outputs=states)
 
     def confirm_position(self, cursor_after: Callable[[], Cursor], past: PastCursor, id_prefix: str) -> None:
         self._confirmed_prefix = id_prefix
@@ -138,7 +138,7 @@ class Confirmations:
         if piece.cursor_after is not None:
             self.confirm_position(piece.cursor_after, PastCursor(), id_prefix)
         elif (last := self.confirmed) and self._counts_past_cursor and id_prefix == self._confirmed_prefix:
-            self.confirm_position(last.cursor_after, last.past_cursor.plus(piece), id_prefix)
+            self.confirm_position(last.cursor, last.past_cursor.plus(piece), id_prefix)
 
     def _counts_for_run(self, destination: Destination) -> bool:
         """Whether the run's own counts follow this output. If none is required, all that still work do."""

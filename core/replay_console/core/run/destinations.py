@@ -154,11 +154,11 @@ def _check_feedback(plan: Plan, route: Route, shared: OutputContext) -> None:
     job, source = plan.job, plan.timeline.source
     if job.dry_run or not source.is_fed_by(route.destinations_of(source.subject_patterns() or [">"])):
         return
-    if job.follow or job.loop:
+    if source.traits.is_endless or job.loop:
         raise JobError(
             f"the job would feed {job.paths[0]} its own messages for ever; send them to another server, "
             "or to other subjects with --remap or --subject",
-            "follow" if job.follow else "loop",
+            "loop" if job.loop else "follow",
         )
     shared.note(Note(f"These messages will be stored in {job.paths[0]} again.", warning=True))
 

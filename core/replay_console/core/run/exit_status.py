@@ -7,7 +7,7 @@ from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import hide_secrets
 from replay_console.core.outcome import Summary
-from replay_console.core.run.junit_file import DELIVERY
+from replay_console.core.run.outcome_files import DELIVERY
 from replay_console.core.sources.choice import traits_of
 from replay_console.core.system.units import counted
 

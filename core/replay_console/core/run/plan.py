@@ -19,7 +19,7 @@ from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.choice import pace_of
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check, check_against_source
-from replay_console.core.run.summary_file import is_summary
+from replay_console.core.run.outcome_files import may_replace
 from replay_console.core.sources.choice import open_source, traits_of
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.units import parse_duration
@@ -141,7 +141,7 @@ class Plan:
                 raise JobError(f"{flag} {path}: the job already writes something else there", name)
             if os.path.abspath(path) in map(os.path.abspath, job.paths):
                 raise JobError(f"{flag} {path}: that file is being played", name)
-            is_report = name == "junit" or (name == "summary" and not is_summary(Path(path)))
+            is_report = name == "junit" or (name == "summary" and not may_replace(path, name))
             if is_report and would_read(job, Path(path)):
                 raise JobError(f"{flag} {path}: that file is part of the archive", name)
             if not Path(path).parent.is_dir() or Path(path).is_dir():

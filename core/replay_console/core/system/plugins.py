@@ -27,3 +27,14 @@ def load_plugin(kind: Kind, name: str, field: str | None = None) -> Any:
     for entry in _installed(kind).select(name=name.lower()):
         return entry.load()
     raise JobError(f"{name!r} is not one of {', '.join(plugin_names(kind))}", field)
+
+
+@cache
+def plugin_for(kind: Kind, extension: str) -> str | None:
+    """The one that lists this extension. The likeliest are asked first, so that others are not imported."""
+    names = sorted(
+        plugin_names(kind), key=lambda name: (f".{name}" != extension, name not in ("text", "jsonl"))
+    )
+    return next(
+        (name for name in names if extension in map(str.lower, load_plugin(kind, name).extensions)), None
+    )

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from replay_console.core.errors import ReplayError
 from replay_console.core.system.interruptible import close_idle_helpers
@@ -24,12 +24,6 @@ class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool: Executor | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         close_idle_helpers()

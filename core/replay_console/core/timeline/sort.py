@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.errors import ReplayError
+from replay_console.core.events import FileReport, Note
 from replay_console.core.timeline.merge import Track, by_time, in_blocks
 
 RUN_BYTES = 24 * 1024 * 1024
@@ -26,7 +27,7 @@ class Sorted:
     """Fill it once, then read it any number of times."""
 
     def __init__(self) -> None:
-        self.summary = Batch()  # the reports and disk bytes of all that went in
+        self.reports: list[FileReport | Note] = []  # of all that went in
         self.count = 0
         self._runs: list[_Run] = []
 
@@ -35,8 +36,7 @@ class Sorted:
         held: list[Batch] = []
         size = 0
         for batch in batches:
-            self.summary.reports += batch.reports
-            self.summary.disk_bytes += batch.disk_bytes
+            self.reports += batch.reports
             self.count += len(batch)
             if batch:
                 held.append(batch)

@@ -161,7 +161,7 @@ class Timeline:
             self._sorted = spilled
         if not cursor.opened:
             cursor = replace(cursor, opened=len(self.parts))
-            yield _numbered_from(Batch(reports=self._sorted.summary.reports), cursor, cursor.number)
+            yield _numbered_from(Batch(reports=self._sorted.reports), cursor, cursor.number)
         number, count = 0, self._sorted.count or 1
         for batch in self._sorted.batches():
             first, number = number, number + len(batch)

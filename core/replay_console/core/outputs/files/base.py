@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from replay_console.core.archive.compressors import codec_of
-from replay_console.core.archive.paths import matching_paths, would_read
+from replay_console.core.archive.paths import matching_names, would_read
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.model import OutputSpec, Traits
@@ -35,7 +35,9 @@ class FileOutput(BlockingOutput):
     def refuse_feedback(self, path: Path) -> None:
         job = self.context.job
         is_linked = os.path.isfile(path) and path.stat().st_nlink > 1
-        if would_read(job, path) or (is_linked and any(map(path.samefile, matching_paths(job)))):
+        if would_read(job, path) or (
+            is_linked and any(path.samefile(name) for name, _ in matching_names(job))
+        ):
             raise JobError(f"the job would read its own output {path}; write it somewhere else", "out")
 
 

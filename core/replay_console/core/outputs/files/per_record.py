@@ -20,6 +20,7 @@ from replay_console.core.outputs.blocking import Abandoned
 from replay_console.core.outputs.files.base import FileOutput, refuse_existing
 from replay_console.core.outputs.sink import Sink
 from replay_console.core.routing.template import Escaping, Template
+from replay_console.core.sources.choice import traits_of
 
 _ESCAPING = Escaping(unsafe=r'[%~/\\<>:"|?*]|\A[. ]|[. ]\Z', empty=b"%")
 _LONGEST_NAME = 240  # bytes; file systems take 255, and a repeated name needs room for its number
@@ -40,6 +41,7 @@ class RecordFiles(FileOutput):
         saved = context.saved or {}
         self._count = saved.get("count", 0)
         self._may_replace = context.job.overwrite or saved.get("path") == self._place
+        self._is_source_endless = traits_of(context.job).is_endless  # so it may find the files written
         self._serializer = self.new_serializer()
         self.refuse_feedback(Path("1".join(literals)))
         for name in glob.iglob("*".join(map(glob.escape, literals)), include_hidden=True):
@@ -53,7 +55,7 @@ class RecordFiles(FileOutput):
         for index, name in enumerate(names):
             if max(map(len, name.split(os.sep.encode()))) > _LONGEST_NAME:
                 errors.setdefault(index, f"its file's name would be longer than {_LONGEST_NAME} bytes")
-            elif job.follow and would_read(job, Path(os.fsdecode(name))):
+            elif self._is_source_endless and would_read(job, Path(os.fsdecode(name))):
                 errors.setdefault(index, f"the job would read its own output {os.fsdecode(name)}")
         return {**self._serializer.screen(batch), **errors}
 

@@ -1,6 +1,6 @@
 """Turns columns of messages into the bytes of their PUB and HPUB operations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import cast
 
@@ -45,7 +45,9 @@ class Framer:
         """One join. Each PUB line begins with the line end that the payload before it needs."""
         payloads, lengths = buffers(batch.payloads), batch.sizes
         if batch.headers is not None and any(batch.headers):
-            return self._with_headers(batch, batch.headers) + b"PING\r\n"
+            return (
+                frames_of(zip(self.subjects(batch), batch.headers, batch.payloads, strict=True)) + b"PING\r\n"
+            )
         if batch.subjects is None:
             parts = [b""] * (2 * len(payloads))
             parts[0::2] = self._lines.each(lengths)
@@ -59,16 +61,18 @@ class Framer:
         parts.append(b"\r\nPING\r\n")
         return b"".join(parts)
 
-    def _with_headers(self, batch: Batch, headers: Sequence[bytes]) -> bytes:
-        return b"".join(
-            [
-                b"HPUB %b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
-                % (subject, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
-                if lines
-                else b"PUB %b %d\r\n%b\r\n" % (subject, len(payload), payload)
-                for subject, lines, payload in zip(self.subjects(batch), headers, batch.payloads, strict=True)
-            ]
-        )
+
+def frames_of(messages: Iterable[tuple[bytes, bytes, bytes]]) -> bytes:
+    """Each message is a subject, which a space and a reply subject may follow, header lines and a payload."""
+    return b"".join(
+        [
+            b"HPUB %b %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
+            % (subject, (size := len(lines) + HEADER_FRAME), size + len(payload), lines, payload)
+            if lines
+            else b"PUB %b %d\r\n%b\r\n" % (subject, len(payload), payload)
+            for subject, lines, payload in messages
+        ]
+    )
 
 
 def oversized(

@@ -25,7 +25,7 @@ def positions_to_end(log: Log, reader: LogReader) -> Iterator[Position]:
     The format's reader finds them, so that the position in a table includes the header.
     """
     assert log.known.inode is not None
-    with open_log_file(log.path, log.known.inode) as content:
+    with closing(open_log_file(log.path, log.known.inode)) as content:
         yield from _positions(log, content, reader)
         if not content.starts_with(log.known.seen):
             raise FileNotFoundError(log.path)

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -55,12 +55,6 @@ class LogFile:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._start = self._leading_nuls()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._file.close()

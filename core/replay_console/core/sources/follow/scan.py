@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import cache
 from typing import TypeVar
 
@@ -23,7 +24,7 @@ class Scan:
     def ask(self, entry: Entry, question: Callable[[LogFile], T]) -> T | None:
         """None if the file cannot be read."""
         try:
-            with open_log_file(entry.path, entry.inode) as content:
+            with closing(open_log_file(entry.path, entry.inode)) as content:
                 return question(content)
         except FileNotFoundError:
             self.is_stale = True

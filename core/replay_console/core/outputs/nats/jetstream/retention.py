@@ -6,7 +6,7 @@ from contextlib import suppress
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.errors import ApiError, Forbidden
 from replay_console.core.nats.streams import Stream, StreamApi
-from replay_console.core.nats.subjects import matcher_of_any
+from replay_console.core.nats.subjects import any_of
 from replay_console.core.outputs.nats.jetstream.history import History
 from replay_console.core.system.units import SECOND, counted
 
@@ -14,16 +14,16 @@ from replay_console.core.system.units import SECOND, counted
 async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
     """Fully matches the subjects that an interest stream has a consumer for, as far as we can tell."""
     if not stream.state.consumer_count:
-        return matcher_of_any([])
+        return any_of([])
     try:
         page = await api.request(f"CONSUMER.LIST.{stream.config.name}")
     except (Forbidden, ApiError):
-        return matcher_of_any([">"])
+        return any_of([">"])
     configs = [consumer["config"] for consumer in page["consumers"] or []]
     if len(configs) < stream.state.consumer_count or stream.config.subject_transform:
-        return matcher_of_any([">"])
+        return any_of([">"])
     filters = (one.get("filter_subjects") or [one.get("filter_subject") or ">"] for one in configs)
-    return matcher_of_any([subject for subjects in filters for subject in subjects])
+    return any_of([subject for subjects in filters for subject in subjects])
 
 
 async def find_removed(api: StreamApi, stream: Stream, history: History) -> tuple[int, str | None]:

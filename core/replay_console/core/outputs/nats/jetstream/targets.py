@@ -14,7 +14,7 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoResponders, Unavailable
 from replay_console.core.nats.streams import Stream, StreamApi
-from replay_console.core.nats.subjects import few, matcher_of_any
+from replay_console.core.nats.subjects import any_of, few
 from replay_console.core.outputs.nats.jetstream.retention import wanted_subjects
 
 _MOST_REMEMBERED = 10_000  # unlisted subjects
@@ -112,7 +112,7 @@ class Targets:
             raise DestinationError(f"stream {name} is set to no_ack, so it can confirm nothing")
         if stream.config.retention == "interest":
             self._wanted[name] = await wanted_subjects(api, stream)
-        self.streams[name], self._listed[name] = stream, matcher_of_any(stream.config.subjects)
+        self.streams[name], self._listed[name] = stream, any_of(stream.config.subjects)
 
     # Subjects.
 
