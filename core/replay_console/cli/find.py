@@ -108,14 +108,21 @@ def _print(batches: Iterable[list["Match"]], *, as_json: bool, has_groups: bool)
 
 def _for_people(match: "Match") -> bytes:
     place = f"#{match.n} {match.file}:{match.line}{'-' if match.is_context else ':'}"
-    words = [place, match.subject, match.record.decode(errors="backslashreplace")]
+    text = match.record.decode(errors="backslashreplace")
+    if match.fields and not text.isprintable():
+        text = match.fields.decode()
+    words = [place, match.subject, text]
     return printable(" ".join(filter(None, words))).encode()
 
 
 def _as_json(match: "Match") -> bytes:
     time = None if match.time is None else format_time(match.time)
     members = {"n": match.n, "file": encodable(match.file), "line": match.line, "time": time}
-    extra = {"subject": match.subject, "context": match.is_context}
+    extra = {
+        "subject": match.subject,
+        "context": match.is_context,
+        "fields": match.fields and Raw(match.fields),
+    }
     return json.encode(members | {name: value for name, value in extra.items() if value} | _record(match))
 
 

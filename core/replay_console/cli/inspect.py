@@ -66,6 +66,7 @@ def _lines(report: "Report") -> Iterator[str]:
         *(("--timestamp", field) for field in report.timestamp_fields),
         ("--timestamp-pattern", report.timestamp_pattern),
         ("--record-start", report.record_start),
+        ("--parse", report.parse),
     ]
     sections = {
         "Files": files,

@@ -54,3 +54,22 @@ def test_the_likeliest_stamp_of_a_public_file_is_its_real_one(shared_data, name,
     report = inspect_archive(Job(path=str(shared_data / name)))
     assert (report.timestamp_fields[0], report.start) == (field, start)
     assert report.end > report.start
+
+
+@pytest.mark.parametrize(
+    ("line", "parse"),
+    [
+        ("Mar  2 10:00:00 box cron[1]: a", "syslog"),
+        ('h - - [02/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5', "clf"),
+        ("2026-03-02T10:00:00Z INFO all is well", None),
+    ],
+)
+def test_a_known_log_format_is_suggested(tmp_path, line, parse):
+    (tmp_path / "a.log").write_text(line)
+    assert inspect_archive(Job(path=str(tmp_path))).parse == parse
+
+
+def test_a_date_and_a_time_column_are_suggested_together(tmp_path):
+    (tmp_path / "a.csv").write_text("Day,Clock\n2026-03-02,06:00\n2026-03-03,07:00\n")
+    report = inspect_archive(Job(path=str(tmp_path)))
+    assert (report.timestamp_fields[0], report.end) == ("Day,Clock", "2026-03-03T07:00:00Z")

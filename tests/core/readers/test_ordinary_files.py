@@ -102,6 +102,11 @@ def test_a_binary_file_gets_one_message_that_says_what_it_is(tmp_path, command, 
     assert "--encoding" not in result.stderr
 
 
+def test_a_tiny_binary_file_is_not_taken_for_text(tmp_path, command):
+    (tmp_path / "a.bin").write_bytes(b"\x82\xa1n\x01\xa1u\xa5alice")
+    assert "binary data" in command("play", "a.bin", "--out", "-").stderr
+
+
 def test_a_stamp_without_a_year_takes_it_from_the_file(tmp_path, command):
     (tmp_path / "syslog").write_text("Feb 28 23:59:59 a\nMar  1 00:00:01 b\n")
     os.utime(tmp_path / "syslog", (0, datetime(2026, 1, 10, tzinfo=UTC).timestamp()))

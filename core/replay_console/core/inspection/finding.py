@@ -27,6 +27,7 @@ class Match(Struct, frozen=True, gc=False):
     subject: str | None = None  # its own, in a capture or a stream
     is_json: bool = True  # by its file's format; a damaged record may still not parse
     is_context: bool = False  # it does not match, and only stands near one that does
+    fields: bytes | None = None  # JSON, from --parse or --codec
 
 
 def find(
@@ -123,6 +124,7 @@ def _matches(batch: Batch, rows: Sequence[int], *, is_context: bool = False) -> 
             own_subject(batch, row),
             batch.plain is None or not batch.plain[row],
             is_context,
+            None if batch.fields is None else batch.fields[row],
         )
         for row in rows
     ]

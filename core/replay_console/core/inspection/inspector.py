@@ -11,11 +11,12 @@ from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport
 from replay_console.core.inspection.field_counts import FieldCounts, selectors_in_head
-from replay_console.core.inspection.likely_stamps import log_patterns, timestamp_fields
+from replay_console.core.inspection.likely_stamps import log_format, log_patterns, timestamp_fields
 from replay_console.core.inspection.report import FileSummary, Report
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
+from replay_console.core.serializers.converting import with_fields_for_binary
 from replay_console.core.sources.base import Reading, Source
 from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.choice import open_source
@@ -50,7 +51,7 @@ def _holds_wrappers(report: Report) -> bool:
     """Whether the real records seem to lie deeper: each file is one, or most of them have no time."""
     if not report.selectors or report.format not in ("json", "xml"):
         return False
-    timed = max((sum(report.fields[path].values()) for path in report.timestamp_fields), default=0)
+    timed = max((sum(report.fields.get(path, {}).values()) for path in report.timestamp_fields), default=0)
     return report.records <= len(report.files) or 2 * timed < report.described
 
 
@@ -114,7 +115,7 @@ class _Inspector:
             totals.bad_records += len(batch.failures)
 
     def _describe(self, batch: Batch) -> None:
-        for index, payload in enumerate(batch.payloads):
+        for index, payload in enumerate(with_fields_for_binary(batch).payloads):
             shown = payload[:_SHOWN_BYTES].decode(errors="replace") + "…" * (len(payload) > _SHOWN_BYTES)
             if len(self._report.first_records) < _SHOWN_RECORDS:
                 self._report.first_records.append(re.sub(r"\s*\n\s*", " ", shown))
@@ -154,6 +155,7 @@ class _Inspector:
         report.fields = {path: dict(types.most_common()) for path, types in counts.types.items()}
         report.timestamp_fields = timestamp_fields(counts.examples, self._job)
         report.timestamp_pattern, report.record_start = log_patterns(self._lines)
+        report.parse = log_format(self._lines)
         if self._job.select is None:
             selectors = [selector for selector, _ in counts.selectors.most_common(5)]
             if report.format == "xml":  # the innermost name finds the repeated element

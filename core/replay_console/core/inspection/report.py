@@ -28,6 +28,7 @@ class Report(Struct, kw_only=True):
     timestamp_fields: list[str] = []
     timestamp_pattern: str | None = None
     record_start: str | None = None
+    parse: str | None = None
     start: str | None = None  # by the job's stamp, else the likeliest
     end: str | None = None
     first_records: list[str] = []

@@ -22,6 +22,7 @@ from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job, o
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check
+from replay_console.core.serializers.converting import with_fields_for_binary
 from replay_console.core.stages.pipeline import Pipeline
 
 _SHOWN_CHARACTERS = 300
@@ -153,6 +154,7 @@ def _as_rows(job: Job, records: Batch, fields: Sequence[str]) -> list[Row]:
     specs = [spec for spec in output_specs(job) if spec.is_nats][:1]
     messages, _ = messages_of(shaped, specs, [Route(spec, job) for spec in specs], range(len(shaped)))
     subjects = {shaped.number(message.due): message.subject for message in reversed(messages)}
+    shown = with_fields_for_binary(records).payloads
     columns = [list(map(_cell, Field(name).raw(records.documents))) for name in fields]
     return [
         Row(
@@ -162,7 +164,7 @@ def _as_rows(job: Job, records: Batch, fields: Sequence[str]) -> list[Row]:
             file=records.origins[at].name,
             line=records.lines[at],
             size=len(payload),
-            text=_beginning(payload),
+            text=_beginning(shown[at]),
             cells=[column[at] for column in columns],
             error=errors.get(number),
             kept=number not in filtered,

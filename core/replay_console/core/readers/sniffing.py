@@ -2,6 +2,8 @@
 
 import re
 
+from replay_console.core.archive.encoding import not_utf8
+
 JSON_OBJECT = re.compile(rb'[\s\0]*\{\s*["}]')
 
 _JSON_ARRAY = re.compile(rb'\s*\[\s*([\[{"\]]|[-\d.]+\s*,|$)')
@@ -40,9 +42,10 @@ def binary_kind(head: bytes) -> str | None:
     start = head[:1024].strip(b"\0")
     # Logs do use a few control characters, such as FIX's separator, but they do not use many kinds of them.
     kinds = set(start.translate(None, _NOT_CONTROL))
+    is_binary = len(kinds) > 3 or (kinds and b"\n" not in start and not_utf8(start[:-3]))
     return (
         "binary data; --format raw sends each file as one message"
-        if len(kinds) > 3 and not _WIDE_TEXT.match(head)
+        if is_binary and not _WIDE_TEXT.match(head)
         else None
     )
 

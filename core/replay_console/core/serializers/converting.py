@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def with_fields_for_binary(batch: Batch) -> Batch:
-    """These formats cannot hold the payloads that --codec reads, so they get the fields."""
+    """For where only text will do: the payloads that --codec has read are replaced by their fields."""
     if batch and batch.fields and (decoder := batch.origins[0].decoder) and decoder.encodes_mapped:
         return replace(batch, payloads=batch.fields, fields=None, plain=None)
     return batch

@@ -119,6 +119,8 @@ def test_the_other_commands_see_the_fields(tmp_path, command):
     report = json.loads(command("inspect", "a.log", "--parse", "clf", "--json").stdout)
     assert (report["fields"]["status"], report["timestamp_fields"]) == ({"integer": 4}, ["time"])
     assert command("find", "a.log", "--parse", "clf", "--where", ".status == 500", "--count").stdout == "2\n"
+    found = command("find", "a.log", "--parse", "clf", "--text", "/p2", "--json").stdout
+    assert json.loads(found)["fields"]["status"] == 404
     assert command("diff", "a.log", "b.log", "--parse", "clf").returncode == 1
     assert command("diff", "a.log", "b.log", "--parse", "clf", "--ignore", "agent").returncode == 0
 
@@ -176,3 +178,10 @@ def test_protobuf_is_routed_by_a_descriptor_set(tmp_path, codec, sent):
     (tmp_path / "shop.pb").write_bytes(_descriptor_set(str(tmp_path / "shop.proto"), 0))
     options = {"codec": f"protobuf:{tmp_path / 'shop.pb'}:shop.Order", "subject": "by.{user_name}"}
     assert sent(ORDER, b"", where=".id > 5", **options)[0] == [("by.al", ORDER)]
+
+
+def test_a_masked_field_is_replaced_in_the_record_itself(sent, codec):
+    [(_, line)], _ = sent(LOG[1], parse="clf", mask=["host"])
+    assert line != LOG[1] and line.split(b" ", 1)[1] == LOG[1].split(b" ", 1)[1]
+    [(_, order)], _ = sent(ORDER.replace(b"\x02al", b"\x06alexis"), codec=codec, mask=["user_name"])
+    assert b"alexis" not in order and fields_of(order, codec=codec)["id"] == 2**60
