@@ -60,7 +60,7 @@ def workplace(tmp_path, server, monkeypatch):
         Path(name).write_bytes(gzip.compress(b"\n".join(lines)))
     write_lines(Path("fixture.csv"), [b"id", *(b"%d" % n for n in range(500))])
     write_lines(Path("orders.csv"), [b"day,id", b"03/04/2026,1"])
-    write_lines(Path("access.log"), [b'192.0.2.1 - - [15/Jan/2026:09:30:00 +0000] "GET /" 200'])
+    write_lines(Path("access.log"), [b'192.0.2.1 - - [15/Jan/2026:09:30:00 +0000] "GET /" 500'])
     write_lines(Path("broker.log"), [b"[2026-01-15 09:30:00] failed", b"\tat here"])
     Path("export.json").write_text('{"Records": [{"id": 1}]}')
     Path("export.xml").write_text("<all><one><id>1</id></one></all>")

@@ -48,9 +48,8 @@ class Side:
         """Both sides get the same options, so a table's --types must not stop a capture from being read."""
         try:
             return Plan(job, secrets=secrets)
-        except JobError as error:
-            is_unfit = isinstance(error, UnfitOption) or isinstance(error.__cause__, UnfitOption)
-            if not is_unfit or error.field is None or not job.is_given(error.field):
+        except UnfitOption as error:
+            if error.field is None or not job.is_given(error.field):
                 raise
             self.unfit[error.field] = error
             return self._planned(replace(job, **{error.field: options()[error.field].default}), secrets)

@@ -94,7 +94,7 @@ class Batcher:
                     yield batch if self.mask is None else self.mask.masked(batch)
         except (ArchiveError, JobError) as caught:
             if is_sample and isinstance(caught, JobError):
-                raise JobError(f"{part.name}: {shown(str(caught))}", caught.field) from None
+                raise type(caught)(f"{part.name}: {shown(str(caught))}", caught.field) from None
             error = ArchiveError(shown(str(caught)), getattr(caught, "line", None))
         yield progress.ending(error)
 
