@@ -21,7 +21,7 @@ _ROTATED = (
 )
 _NUMBERED = re.compile(rf"\.(0|[1-9]\d{{0,3}}){COMPRESSED}?$")
 _NUMBERED_INSIDE = re.compile(rf"\.(0|[1-9]\d{{0,3}})\.(log|out|err){COMPRESSED}?$")
-_MAY_BE_ROTATED = re.compile(r"\.\d|\d{4}[-_.]?\d\d[-_.]?\d\d")  # a quick test, for long listings
+_MAY_BE_ROTATED = re.compile(r"\.\d|\d{4}[-_.]?\d\d[-_.]?\d\d")  # a quick test of a name, for long listings
 _LOG_NAME = re.compile(r"([._-]log|\b(syslog|maillog|messages|secure))$", re.IGNORECASE)
 
 
@@ -68,7 +68,7 @@ def oldest_first(files: Sequence[T], about: Callable[[T], tuple[str, int | None]
     place_of = {path: place for place, (path, _) in enumerate(facts)}
     logs: dict[str, list[int]] = defaultdict(list)
     for place, (path, _) in enumerate(facts):
-        if _MAY_BE_ROTATED.search(path) and (live := live_path(path)) != path:
+        if _MAY_BE_ROTATED.search(path, path.rfind("/") + 1) and (live := live_path(path)) != path:
             logs[live].append(place)
     ordered = list(files)
     for live, places in logs.items():

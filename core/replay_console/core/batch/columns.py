@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import accumulate, chain, compress, repeat
-from operator import attrgetter, itemgetter, not_
+from operator import attrgetter, is_not, itemgetter, not_
 from typing import Any
 
 from msgspec import Struct, structs
@@ -330,8 +330,8 @@ class Batch:
             Batch(pass_index=batches[0].pass_index, seq_offset=batches[0].seq_offset) if batches else Batch()
         )
         for name, filler in _COLUMNS.items():
-            columns = [getattr(batch, name) for batch in batches]
-            if any(column is not None for column in columns):
+            columns = list(map(attrgetter(name), batches))
+            if any(map(is_not, columns, repeat(None))):
                 filled: Iterable[Iterable[Any]] = (
                     repeat(filler, len(batch)) if column is None else column
                     for batch, column in zip(batches, columns, strict=True)

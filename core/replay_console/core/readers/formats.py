@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from copy import copy
+from functools import lru_cache
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
@@ -112,7 +113,12 @@ class Formats:
 
 def extension_of(name: str) -> str:
     """The one before any suffixes of compression or rotation."""
-    for suffix in reversed(os.path.basename(name).lower().split(".")[1:]):
+    return _extension_among(os.path.basename(name).partition(".")[2])
+
+
+@lru_cache  # a folder's thousands of files mostly end alike
+def _extension_among(suffixes: str) -> str:
+    for suffix in reversed(suffixes.lower().split(".")):
         if (word := _EXTENSION.findall(suffix)[0]) not in _WRAPPINGS:
             return f".{word}"
     return ""

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
+from typing import Any
 
 HIDDEN = re.compile(r"(^|/)(\.(?!\.?/)|__MACOSX(/|$)|(Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 WILDCARD = re.compile(r"[*?[]")
@@ -12,8 +13,9 @@ _DIGITS = re.compile(r"([0-9]+)")
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts part2 before part10."""
-    pieces = _DIGITS.split(name.casefold().replace(os.sep, "\0"))
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], name
+    pieces: list[Any] = _DIGITS.split(name.casefold().replace(os.sep, "\0"))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
 
 
 def glob_covers(pattern: Sequence[str], parts: Sequence[str]) -> bool:

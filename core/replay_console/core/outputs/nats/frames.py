@@ -11,18 +11,24 @@ HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their o
 _MOST_CACHED = 20_000
 
 
-class _BySize(dict[int, bytes]):
+class _BySize:
+    """The text that goes before a payload, kept for each size."""
+
     def __init__(self, pattern: bytes) -> None:
         self._pattern = pattern
+        self._known: dict[int, bytes] = {}  # a subclass with __missing__ takes twice as long to look in
 
-    def __missing__(self, size: int) -> bytes:
-        if len(self) >= _MOST_CACHED:
-            self.clear()
-        line = self[size] = self._pattern % size
-        return line
-
-    def each(self, lengths: list[int]) -> Sequence[bytes]:
-        return itemgetter(*lengths)(self) if len(lengths) > 1 else [self[size] for size in lengths]
+    def each(self, sizes: list[int]) -> Sequence[bytes]:
+        if len(sizes) < 2:
+            return [self._pattern % size for size in sizes]
+        pick = itemgetter(*sizes)
+        try:
+            return cast("Sequence[bytes]", pick(self._known))
+        except KeyError:
+            if len(self._known) >= _MOST_CACHED:
+                self._known.clear()
+            self._known |= {size: self._pattern % size for size in set(sizes).difference(self._known)}
+            return cast("Sequence[bytes]", pick(self._known))
 
 
 class Framer:

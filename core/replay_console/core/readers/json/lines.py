@@ -27,14 +27,14 @@ class JsonLinesReader(Reader):
             self._select = Selection(job.select).apply
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        is_log = self.job.format is None and self._select is None and extension_of(stream.name) == ".log"
+        may_be_log = self.job.format is None and self._select is None
         quick = valid_lines if self._select else unparsed_where_allowed(stream, rb"[^{]", valid_lines)
         reports_nuls = not self.as_first_release
         for block in line_blocks(stream, start, self.max_record_size, quick, reports_nuls=reports_nuls):
             records = block.records(self.max_record_size)
             if isinstance(records.payloads, list):
                 records = _checked(records)
-            if is_log and records.errors:
+            if records.errors and may_be_log and extension_of(stream.name) == ".log":
                 _allow_text(records, self.job)
             yield partial(self._select, records) if self._select and records.payloads else records
 
