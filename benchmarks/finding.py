@@ -42,16 +42,20 @@ def _find(name: str, rig: Rig, inputs: Inputs, interface: str) -> str | None:
         return None
     path, results = inputs.get(name), []
     for text in _LITERALS:
-        lines = {
-            "ours": [INTERFACES[interface][0], "find", path, "--text", text, "--count"],
-            "grep": ["grep", "-rhcF", text, path],
-        }
-        if path.suffix == ".gz":
-            lines["grep"] = ["sh", "-c", 'gzip -dc "$1" | grep -cF "$0"', text, path]
-        runs = [{who: rig.run(line) for who, line in lines.items()} for _ in range(3)]
-        assert int(runs[0]["ours"].output) == sum(map(int, runs[0]["grep"].output.split()))
-        ratio = median(pair["grep"].seconds / pair["ours"].seconds for pair in runs)
-        results.append(f"`{text}` {ratio:.2f}x `grep -F`")
+        ratios = []
+        for ours, flags in ((["--count"], "-cF"), ([], "-F")):
+            lines = {
+                "ours": [INTERFACES[interface][0], "find", path, "--text", text, *ours],
+                "grep": ["grep", "-rh", flags, text, path],
+            }
+            if path.suffix == ".gz":
+                lines["grep"] = ["sh", "-c", f'gzip -dc "$1" | grep {flags} "$0"', text, path]
+            # The rig gives both a real file for their output. With /dev/null, grep stops at its first match.
+            runs = [{who: rig.run(line) for who, line in lines.items()} for _ in range(3)]
+            if ours:
+                assert int(runs[0]["ours"].output) == sum(map(int, runs[0]["grep"].output.split()))
+            ratios.append(median(pair["grep"].seconds / pair["ours"].seconds for pair in runs))
+        results.append(f"`{text}` {ratios[0]:.2f}x `grep -F` counting and {ratios[1]:.2f}x printing")
     return f"{', '.join(results)}; {runs[0]['ours'].megabytes:.0f} MB"
 
 

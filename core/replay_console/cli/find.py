@@ -56,16 +56,19 @@ def command(
       replay-console find 'logs/*.gz' --text /pay --where '.status == 500' --limit 1 --json
       replay-console find app.log --regex 'timeout after \\d+ ms' --context 2
     """
-    from replay_console.core.inspection.finding import count_matches, find_in_batches
+    from replay_console.core.inspection.finding import count_matches, find_in_batches, find_records
     from replay_console.core.inspection.query import Query
 
     query = Query(**{name: values.pop(name) for name in Query.__struct_fields__})
     job, problems = Job(path=list(paths), **given(values)), _Problems()
     if count:
         click.echo(found := count_matches(job, query, limit, problems.tell))
-    else:
+    elif as_json or around or sys.stdout.isatty():
         with closing(find_in_batches(job, query, limit, around, problems.tell)) as batches:
-            found = _print(batches, as_json=as_json, has_groups=around > 0)
+            found = _print(_lines(batches, as_json=as_json, has_groups=around > 0))
+    else:
+        with closing(find_records(job, query, limit, problems.tell)) as records:
+            found = _print(records)
     problems.conclude()
     raise SystemExit(0 if found else 1)
 
@@ -84,26 +87,30 @@ class _Problems:
             say(f"warning: {counted(self._records, 'record')} could not be tested")
 
 
-def _print(batches: Iterable[list["Match"]], *, as_json: bool, has_groups: bool) -> bool:
-    """Returns whether there was a match."""
-    line = _as_json if as_json else _for_people if sys.stdout.isatty() else lambda match: match.record
-    last = 0
-
-    def lines(matches: list["Match"]) -> Iterator[bytes]:
-        nonlocal last
-        for match in matches:
-            if has_groups and not as_json and 0 < last < match.n - 1:
-                yield b"--"
-            last = match.n
-            yield line(match)
-
+def _print(batches: Iterable[list[bytes]]) -> bool:
+    """Returns whether there was a line."""
+    found = False
     try:
-        for matches in filter(None, batches):
-            sys.stdout.buffer.write(b"\n".join([*lines(matches), b""]))
+        for lines in filter(None, batches):
+            found = True
+            sys.stdout.buffer.write(b"\n".join([*lines, b""]))
             sys.stdout.buffer.flush()
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return last > 0
+    return found
+
+
+def _lines(batches: Iterable[list["Match"]], *, as_json: bool, has_groups: bool) -> Iterator[list[bytes]]:
+    line = _as_json if as_json else _for_people if sys.stdout.isatty() else lambda match: match.record
+    last = 0
+    for matches in batches:
+        lines = []
+        for match in matches:
+            if has_groups and not as_json and 0 < last < match.n - 1:
+                lines.append(b"--")
+            last = match.n
+            lines.append(line(match))
+        yield lines
 
 
 def _for_people(match: "Match") -> bytes:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from replay_console.core import Job, JobError, ReplayError, find, overview
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.inspection.query import Pattern
 from tests.support.archives import records, write_lines
 
@@ -40,6 +41,19 @@ def test_searching_a_block_equals_searching_each_record(seed):
         assert Pattern(regex, "regex", False).rows(texts) == expected, (regex, texts)
         expected = [at for at, one in enumerate(texts) if text[1:].encode() in one]
         assert Pattern(text[1:], "text", False).rows(texts) == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lines_that_are_only_counted_give_the_same_rows_and_bytes(seed):
+    rng = random.Random(seed)
+    for _ in range(200):
+        letters = rng.choice([b"ab", b"aab\xff\xc3\xa9", b"abcdefgh"])
+        texts = [bytes(rng.choices(letters, k=rng.randrange(150))) for _ in range(rng.choice([1, 5, 80]))]
+        text = rng.choice(texts)[rng.randrange(3) :][: rng.choice([1, 2, 3, 4, 5, 9, 33, 65, 130])] or b"a"
+        lines = UnparsedLines(b"\n".join([*texts, b""]), len(texts))
+        rows = Pattern(text.decode(errors="surrogateescape"), "text", False).rows(lines)
+        assert rows == [at for at, one in enumerate(texts) if text in one]
+        assert lines.pick([*rows, len(texts) - 1]) == [*(texts[row] for row in rows), texts[-1]]
 
 
 def test_all_conditions_must_hold_and_case_can_be_ignored(tmp_path):

@@ -43,19 +43,23 @@ class UnparsedLines(Sequence[bytes]):
         self.lines = lines  # each is followed by LF
         self.matching: Sequence[int] = ()  # the search sets it; only these rows get their exact times
         self._count = count
-        self._starts = {count - 1: lines.rfind(b"\n", 0, -1) + 1}
+        self._offsets = {count - 1: len(lines) - 1}
 
-    def note_start(self, index: int, offset: int) -> None:
-        """That line can then be looked at without splitting the block."""
-        self._starts[index] = offset
+    def note_offsets(self, offsets: dict[int, int]) -> None:
+        """By index, any offset in that line. It can then be looked at without splitting the block."""
+        self._offsets |= offsets
+
+    def pick(self, indexes: Sequence[int]) -> list[bytes]:
+        lines, offsets = self.lines, list(map(self._offsets.get, indexes))
+        if None in offsets or len(offsets) > self._count // 3:
+            return list(map(self._split.__getitem__, indexes))
+        return [lines[lines.rfind(b"\n", 0, at) + 1 : lines.find(b"\n", at)] for at in offsets]
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice) or (start := self._starts.get(index)) is None:
-            return self._split[index]
-        return self.lines[start : self.lines.index(b"\n", start)]
+        return self._split[index] if isinstance(index, slice) else self.pick([index])[0]
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._split)
@@ -63,6 +67,12 @@ class UnparsedLines(Sequence[bytes]):
     @cached_property
     def _split(self) -> list[bytes]:
         return list(map(bytes.removesuffix, BytesIO(self.lines), repeat(b"\n")))
+
+
+def picked(payloads: Sequence[bytes], indexes: Sequence[int]) -> list[bytes]:
+    if isinstance(payloads, UnparsedLines):
+        return payloads.pick(indexes)
+    return [payloads[index] for index in indexes]
 
 
 def without_rows(column: Sequence[Any], indexes: list[int]) -> Sequence[Any]:

@@ -8,6 +8,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.views import picked
 from replay_console.core.errors import JobError, ReplayError
 from replay_console.core.events import Failure, FileReport
 from replay_console.core.inspection.query import Query
@@ -68,13 +69,23 @@ def find_in_batches(
 
 
 def count_matches(job: Job, query: Query, limit: int | None, on_problem: OnProblem) -> int:
-    count = 0
+    return sum(len(rows) for _, rows in _matching_rows(job, query, limit, on_problem))
+
+
+def find_records(job: Job, query: Query, limit: int | None, on_problem: OnProblem) -> Generator[list[bytes]]:
+    """Only the bytes of the matches, which is much quicker where there are many."""
+    for batch, rows in _matching_rows(job, query, limit, on_problem):
+        yield picked(batch.payloads, rows)
+
+
+def _matching_rows(
+    job: Job, query: Query, limit: int | None, on_problem: OnProblem
+) -> Generator[tuple[Batch, Sequence[int]]]:
     with closing(_reported(searched(job, query), on_problem)) as steps:
-        for step in steps:
-            count += len(step.rows)
-            if limit is not None and count >= limit:
-                return limit
-    return count
+        for batch, rows, *_ in steps:
+            yield batch, rows[:limit]
+            if limit is not None and (limit := limit - len(rows)) <= 0:
+                return
 
 
 def _reported(steps: Generator[Searched], on_problem: OnProblem | None) -> Generator[Searched]:
@@ -120,13 +131,13 @@ def _matches(batch: Batch, rows: Sequence[int], *, is_context: bool = False) -> 
             batch.origins[row].name,
             batch.lines[row],
             batch.time(row),
-            batch.payloads[row],
+            payload,
             own_subject(batch, row),
             batch.plain is None or not batch.plain[row],
             is_context,
             None if batch.fields is None else batch.fields[row],
         )
-        for row in rows
+        for row, payload in zip(rows, picked(batch.payloads, rows), strict=True)
     ]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,9 +17,14 @@ _LATEST = 2**63 - 1
 def entries(batch: Batch, rows: Sequence[int]) -> bytes:
     """What to append to the file for these rows."""
     numbers, times = batch.numbers or (), batch.times
-    if times is None:
-        return b"".join([_ENTRY.pack(numbers[row] + 1, NO_TIME) for row in rows])
-    return b"".join([_ENTRY.pack(numbers[row] + 1, min(max(times[row], NO_TIME), _LATEST)) for row in rows])
+    found = [NO_TIME] * (2 * len(rows))
+    found[::2] = [numbers[row] + 1 for row in rows]
+    if times is not None:
+        found[1::2] = [times[row] for row in rows]
+    try:
+        return array("q", found).tobytes()
+    except OverflowError:
+        return array("q", [min(max(value, NO_TIME), _LATEST) for value in found]).tobytes()
 
 
 class MatchList:

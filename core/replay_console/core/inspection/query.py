@@ -1,22 +1,22 @@
 """What to look for, and which records of a batch have it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, compress, islice, repeat
-from operator import contains
+from functools import partial
+from itertools import accumulate, compress, count, repeat
+from operator import add
 from typing import Any
 
+import stringzilla
 from msgspec import Struct
 
 from replay_console.core.batch import Batch
-from replay_console.core.batch.views import UnparsedLines, Views, buffers
+from replay_console.core.batch.views import UnparsedLines, Views, buffers, picked
 from replay_console.core.errors import JobError
 from replay_console.core.events import Failure
-from replay_console.core.readers.base import count_of
 
 _WHOLE_RECORD_ANCHOR = re.compile(r"\\[AzC]|\(\?\w*-")  # these mean something else in a block of lines
-_MANY_MATCHES = 10  # in one block; from here on, splitting it at the text is quicker than a call for each
 
 
 class Query(Struct, frozen=True, kw_only=True):
@@ -61,48 +61,55 @@ class Matcher:
     def _with_patterns(self, payloads: Sequence[bytes]) -> Sequence[int]:
         rows = self.patterns[0].rows(payloads) if self.patterns else range(len(payloads))
         for pattern in self.patterns[1:]:
-            rows = [rows[at] for at in pattern.rows([payloads[row] for row in rows])]
+            rows = [rows[at] for at in pattern.rows(picked(payloads, rows))]
         return rows
 
 
 class Pattern:
-    """A text or a regular expression. RE2 runs it, in a time that grows only with the text's length."""
+    """A text or a regular expression. RE2 runs the latter, in a time that grows only with the text."""
 
     def __init__(self, pattern: str, field: str, ignore_case: bool) -> None:
         if not pattern:
             raise JobError(f"--{field} is empty", field)
         source = pattern.encode(errors="surrogateescape")
-        self._literal = source if field == "text" and not ignore_case else None
-        options = {"literal": field == "text", "case_sensitive": not ignore_case}
-        self._in_record = _compiled(source, field, **options)
-        self._in_lines = None
-        if field == "text":
-            self._in_lines = None if "\n" in pattern else self._in_record
-        elif not _WHOLE_RECORD_ANCHOR.search(pattern):
-            self._in_lines = _compiled(b"(?m)" + source, field, never_nl=True, **options)
+        self._in_record: Callable[[bytes], object]
+        self._in_lines: Callable[[bytes], dict[int, int]]
+        if field == "text" and not ignore_case:
+            self._in_record = lambda record: stringzilla.contains(record, source)
+            self._in_lines = partial(_lines_with_text, source)
+        else:
+            options = {"literal": field == "text", "case_sensitive": not ignore_case}
+            self._in_record = _compiled(source, field, **options).search
+            by_line = source if field == "text" else b"(?m)" + source
+            self._in_lines = partial(_lines_with_match, _compiled(by_line, field, never_nl=True, **options))
+        self._suits_lines = not ("\n" in pattern if field == "text" else _WHOLE_RECORD_ANCHOR.search(pattern))
 
     def rows(self, payloads: Sequence[bytes]) -> list[int]:
-        lines = None if self._in_lines is None else _as_lines(payloads)
-        if lines is None or self._in_lines is None:
-            found = (
-                map(contains, payloads, repeat(self._literal))
-                if self._literal
-                else map(self._in_record.search, payloads)
-            )
-            return list(compress(range(len(payloads)), found))
-        rows: list[int] = []
-        row = start = 0
-        while start < len(lines) and (match := self._in_lines.search(lines, start, len(lines) - 1)):
-            if self._literal and len(rows) >= _MANY_MATCHES:
-                before_each = lines[start:].split(self._literal)[:-1]
-                counts = accumulate(map(count_of, repeat(b"\n"), before_each), initial=row)
-                return rows + list(dict.fromkeys(islice(counts, 1, None)))
-            row += count_of(b"\n", lines[start : match.start()])
-            if isinstance(payloads, UnparsedLines):
-                payloads.note_start(row, lines.rfind(b"\n", 0, match.start()) + 1)
-            rows.append(row)
-            row, start = row + 1, lines.index(b"\n", match.end()) + 1
-        return rows
+        if not self._suits_lines or (lines := _as_lines(payloads)) is None:
+            return list(compress(range(len(payloads)), map(self._in_record, payloads)))
+        offsets = self._in_lines(lines)
+        if isinstance(payloads, UnparsedLines):
+            payloads.note_offsets(offsets)
+        return list(offsets)
+
+
+def _lines_with_text(text: bytes, lines: bytes) -> dict[int, int]:
+    """The index of each line that holds the text, and the offset of a match in it."""
+    before_each = stringzilla.split(lines, text)[:-1]
+    rows = accumulate(map(stringzilla.count, before_each, repeat(b"\n")))
+    offsets = map(add, accumulate(map(len, before_each)), count(0, len(text)))
+    return dict(zip(rows, offsets, strict=True))
+
+
+def _lines_with_match(pattern: Any, lines: bytes) -> dict[int, int]:
+    """The same for a regular expression."""
+    offsets = {}
+    row = start = 0
+    while start < len(lines) and (match := pattern.search(lines, start, len(lines) - 1)):
+        row += stringzilla.count(lines, b"\n", start, match.start())
+        offsets[row] = match.start()
+        row, start = row + 1, lines.index(b"\n", match.end()) + 1
+    return offsets
 
 
 def _as_lines(payloads: Sequence[bytes]) -> bytes | None:
@@ -110,7 +117,7 @@ def _as_lines(payloads: Sequence[bytes]) -> bytes | None:
     if isinstance(payloads, Views | UnparsedLines) and payloads.lines and b"\r" not in payloads.lines:
         return payloads.lines
     lines = b"\n".join([*buffers(payloads), b""])
-    return lines if count_of(b"\n", lines) == len(payloads) else None
+    return lines if stringzilla.count(lines, b"\n") == len(payloads) else None
 
 
 def _compiled(pattern: bytes, field: str, **settings: bool) -> Any:

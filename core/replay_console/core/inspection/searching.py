@@ -11,6 +11,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check, check_against_source
 from replay_console.core.sources.choice import open_source
+from replay_console.core.system.allocator import reuse_freed_blocks
 from replay_console.core.system.workers import Workers
 from replay_console.core.timeline.timeline import Timeline
 
@@ -28,6 +29,7 @@ def searched(
 ) -> Generator[Searched]:
     """Raises JobError. The times of records that do not match are right only with `needs_every_time`."""
     job, matcher = check(job), Matcher(query)
+    reuse_freed_blocks()
     with (
         closing(Workers(job.workers)) as workers,
         closing(Timeline(open_source(job, secrets, workers))) as timeline,

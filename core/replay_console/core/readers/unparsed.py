@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.views import UnparsedLines
-from replay_console.core.readers.base import count_of
 from replay_console.core.readers.lines import QuickCut
 
 
@@ -17,6 +16,7 @@ def unparsed_where_allowed(
     if skips_parsing is None:
         return quick
     import re2
+    import stringzilla
 
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
@@ -25,7 +25,7 @@ def unparsed_where_allowed(
     def cut(block: bytes) -> Sequence[bytes] | None:
         lines = block.replace(b"\r\n", b"\n") if b"\r" in block else block
         if not (b"\0" in lines or odd_first(lines) or odd_later(lines)):
-            unparsed = UnparsedLines(lines, count_of(b"\n", lines))
+            unparsed = UnparsedLines(lines, stringzilla.count(lines, b"\n"))
             if skips_parsing(unparsed):
                 return unparsed
         return None if quick is None else quick(block)

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import Generic, TypeVar
 
+from replay_console.core.system.allocator import reuse_freed_blocks
 from replay_console.core.system.interruptible import interrupted_when
 
 T = TypeVar("T")
@@ -61,9 +62,7 @@ class ReadAhead(Generic[T]):
             then()
 
     def _run(self) -> None:
-        # Once it has freed a buffer this large, glibc reuses freed blocks instead of mapping new pages for
-        # each. Measured flat out, that saves three page faults in four and a tenth of the CPU time.
-        bytes(4 * _MOST_BYTES)
+        reuse_freed_blocks()
         finished = None
         while not self._is_closed:
             with self._changed:

@@ -208,7 +208,7 @@ class _Pass:
             near = None if self._time == NO_TIME else self._time
             if isinstance(lines := batch.documents, UnparsedLines):
                 wanted = [*lines.matching, len(lines) - 1]
-                some = self._stamps.read([lines[row] for row in wanted], near, self._part.modified)
+                some = self._stamps.read(lines.pick(wanted), near, self._part.modified)
                 if None not in some:  # the other lines take the time of the last
                     exact = cast("list[int]", some)
                     batch.times = rough = [exact[-1]] * len(lines)
