@@ -118,3 +118,9 @@ def test_a_damaged_backup_is_refused(back_up, damage):
         description.write_text(json.dumps(described) if damage == "count" else "{")
     with pytest.raises(JobError, match=str(backup)):
         played(str(backup))
+
+
+def test_a_mask_is_refused_before_the_backup_is_unpacked(tmp_path):
+    (tmp_path / "stream.tar.s2").touch()
+    with pytest.raises(JobError, match="nats stream restore"):
+        play(Job(path=str(tmp_path), mask=["email"]), output=pytest.fail)

@@ -14,6 +14,7 @@ from replay_console.core.stages.faults.rules import rules_of
 from tests.support.archives import records, write_lines
 from tests.support.clock import JumpingClock
 from tests.support.nats import wait_until
+from tests.support.stepping import play_until
 
 EVERY_KIND = ["drop=5%", "duplicate=10%", "reorder=10%:20", "delay=1%:1ms", "corrupt=5%"]
 
@@ -167,3 +168,16 @@ def test_jq_sees_a_captured_subject_and_headers(tmp_path):
     ]
     job = Job(path=write_lines(tmp_path / "c.jsonl", lines), map="[$subject, $headers]")
     assert sent(job)[1] == [b'["a.b",{"K":"v"}]']
+
+
+@pytest.mark.parametrize(
+    "shaping", [{"fault": ["reorder=30%:6"], "seed": 7}, {"window": "3", "map": ".n * 2, .n * 2 + 1"}]
+)
+def test_a_stopped_follow_repeats_nothing_that_was_sent_between_two_cursors(tmp_path, server, shaping):
+    path, client = write_lines(tmp_path / "a.jsonl", records(300)), server.subscribe("events.replay")
+    job = Job(path=path, follow=True, checkpoint=str(tmp_path / "at"), server=server.url, **shaping)
+    done = 0
+    for _ in range(6):
+        done = play_until(job, done + 1).success
+    assert done > 6
+    assert client.payloads(done) == sent(Job(path=path, interval="0", **shaping))[1][:done]

@@ -1,6 +1,5 @@
 """Checks a compressed file's checksums before its records are used. Damage garbles them unnoticed."""
 
-import tempfile
 import threading
 from concurrent.futures import Future
 from contextlib import closing
@@ -8,6 +7,7 @@ from contextlib import closing
 from replay_console.core.archive.compression import UNDECIDED, CutShort, DamagedData, Inflater, compression_of
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.raw import RawFile
+from replay_console.core.archive.scratch import scratch_file
 from replay_console.core.archive.storage.stored import DiskFile
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
@@ -59,11 +59,12 @@ class ChecksumChecks:
 class CheckedPipe:
     """A pipe can be read only once, so compressed data waits in a temporary file for its checksum."""
 
-    def __init__(self, pipe: RawFile) -> None:
+    def __init__(self, pipe: RawFile, *, is_masked: bool = False) -> None:
         self._pipe = pipe
         self._head: bytes | None = b""  # None once it has shown whether the data is compressed
         self._inflater: Inflater | None = None
-        self._held = tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, prefix="replay-console-")  # noqa: SIM115
+        advice = "play it from a file, or decompress it before the pipe"
+        self._held = scratch_file(is_masked=is_masked, advice=advice, in_memory=_HELD_IN_MEMORY)
         self._held_from = self._given = self._received = 0  # offsets in the pipe
         self._is_over = False
         self._damage: DamagedData | None = None

@@ -27,6 +27,7 @@ class ArchiveFile(NamedTuple):
         if damage is not None and not damage.sound_bytes:
             raise damage
         try:
-            return Stream(self.open_raw(), self.name, encoding=job.encoding, damage=damage)
+            raw, is_masked = self.open_raw(), bool(job.mask)
+            return Stream(raw, self.name, encoding=job.encoding, damage=damage, is_masked=is_masked)
         except OSError as error:
             raise ArchiveError(error.strerror or str(error)) from error

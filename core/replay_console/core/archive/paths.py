@@ -19,6 +19,7 @@ from replay_console.core.archive.storage.stored import DiskFile, StoredFile
 from replay_console.core.archive.unpacking import unpacked
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
+from replay_console.core.job.secrets import without_query
 from replay_console.core.system.extras import require_extra
 from replay_console.core.system.units import SECOND, parse_duration
 
@@ -96,10 +97,7 @@ def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> It
                 _remote_matches(pattern, job) if required and is_url(pattern) else _matches(pattern, own)
             )
             if required and not matches:
-                shown = (
-                    pattern.partition("?")[0] if pattern.startswith("http") and is_url(pattern) else pattern
-                )
-                raise JobError(f"no file matches {shown!r}", "path")
+                raise JobError(f"no file matches {without_query(pattern)!r}", "path")
             group += matches
         if rotated_first:
             group = oldest_first(group, lambda one: (one.name, one.modified))

@@ -24,7 +24,13 @@ class Stream:
     """
 
     def __init__(
-        self, raw: RawFile, name: str, *, encoding: str | None = None, damage: DamagedData | None = None
+        self,
+        raw: RawFile,
+        name: str,
+        *,
+        encoding: str | None = None,
+        damage: DamagedData | None = None,
+        is_masked: bool = False,
     ) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
@@ -36,6 +42,7 @@ class Stream:
         self._inflater: Inflater | None = None
         self._encoding = encoding
         self._damage = damage
+        self._is_masked = is_masked
         self._ahead = b""
         self._had_mark = False  # a UTF-8 byte-order mark overrides --encoding
         self._is_decoded = False
@@ -124,7 +131,7 @@ class Stream:
     def seekable_file(self) -> Iterator[IO[bytes] | None]:
         """Before anything is consumed: yields None while it works, and last a file that `close` closes.
 
-        Content that is compressed, piped or inside a zip or tar file is copied to the temporary folder.
+        Content that is compressed, piped or inside a zip or tar file is copied first.
         """
         if self._is_growing:
             raise ArchiveError("this format cannot be followed; play it without --follow")
@@ -133,9 +140,10 @@ class Stream:
         if self._inflater is None and isinstance(self._raw, io.RawIOBase | io.BytesIO):
             self._seekable = io.BufferedReader(self._raw)
         else:
-            import tempfile
+            from replay_console.core.archive.scratch import scratch_file
 
-            self._seekable = tempfile.TemporaryFile(prefix="replay-console-")  # noqa: SIM115
+            advice = "unpack it to a file of its own, and play that"
+            self._seekable = scratch_file(is_masked=self._is_masked, advice=advice)
             for block in self.blocks():
                 self._seekable.write(block)
                 yield None

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import STREAM_PREFIX, Job, OutputSpec, Ports, options
-from replay_console.core.job.secrets import hide_secrets, split_login
+from replay_console.core.job.secrets import hide_secrets, split_login, without_query
 from replay_console.core.system.storing import write_atomically
 
 VERSION = 1
@@ -40,7 +40,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
 
 
 def save_job(job: Job, path: str | os.PathLike[str]) -> None:
-    """Write the job, less any password or token. Raises JobError."""
+    """Write the job, less any password, token or URL's query. Raises JobError."""
     folder = Path(path).absolute().parent
     job = _with_paths(without_secrets(well_typed(job)), lambda name, _: _seen_from(folder, name))
     document = {"version": VERSION, **msgspec.to_builtins(job)}
@@ -52,6 +52,9 @@ def save_job(job: Job, path: str | os.PathLike[str]) -> None:
 
 def without_secrets(job: Job) -> Job:
     """The job with its URLs bare. The user of a login stays, as `user`."""
+    paths = [hide_secrets(without_query(path)) if "://" in str(path) else path for path in job.paths]
+    if paths != job.paths:
+        job = replace(job, path=paths[0] if isinstance(job.path, str) else paths)
     if job.source_server is not None:
         job = replace(job, source_server=split_login(job.source_server)[0])
     if job.server is None:

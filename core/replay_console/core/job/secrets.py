@@ -9,6 +9,9 @@ from msgspec import Struct
 _NEXT_URL = re.compile(r",\s*(?=(?:nats|tls|wss?)://)", re.IGNORECASE)
 _URL = re.compile(r"\s*(?P<scheme>[a-z]+://)?(?:(?P<login>.*)@)?(?P<hosts>.*)", re.IGNORECASE | re.DOTALL)
 _LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!,[a-z]+://)\S)*@", re.IGNORECASE)
+_QUERY_IN_TEXT = re.compile(r"(\bhttps?://[^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
+
+HIDDEN_QUERY = "?..."  # stands for the query in REPLAY_URL_QUERY
 
 
 class Secrets(Struct, frozen=True, kw_only=True):
@@ -33,6 +36,12 @@ def split_login(servers: str) -> tuple[str, str | None, Secrets]:
     return bare, None, Secrets(token=unquote(login))
 
 
+def without_query(path: str) -> str:
+    """A web address's query may hold a signature. A mark stays, as the bare address may name another file."""
+    address, _, query = path.partition("?")
+    return address + HIDDEN_QUERY if query and re.match(r"(?i)https?://", address) else path
+
+
 def hide_secrets(text: str) -> str:
-    """Mask the login of every URL in `text`."""
-    return _LOGIN_IN_TEXT.sub(r"\g<scheme>***@", text)
+    """Mask the login and the query of every URL in `text`."""
+    return _LOGIN_IN_TEXT.sub(r"\g<scheme>***@", _QUERY_IN_TEXT.sub(r"\1...", text))

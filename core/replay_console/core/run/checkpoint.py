@@ -102,7 +102,8 @@ class CheckpointFile:
         checkpoint.mask_key = None if checkpoint.is_finished else self._mask_key
         try:
             with self._writing:  # a save that was cancelled may still be running on its thread
-                write_atomically(self._path, msgspec.json.encode(checkpoint))
+                is_private = checkpoint.mask_key is not None
+                write_atomically(self._path, msgspec.json.encode(checkpoint), is_private=is_private)
         except OSError as error:
             raise DestinationError(f"cannot write the checkpoint {self._path}: {error.strerror}") from error
 

@@ -84,7 +84,8 @@ class Engine:
             self._end,
             tracks_position=checkpoint is not None,
             # In a resumed follow the files may take turns differently, and so fill other windows.
-            counts_past_cursor=not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
+            counts_past_cursor=job.reads_streams
+            or not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
             files_end_first=job.sort,
         )
         self._observer = self._make_observer(watches_audience)

@@ -57,6 +57,8 @@ class Playback:
         self._has_played = False
         self._has_warned = False
         self._awaits_moved_record = False
+        self._is_past_cursor = False  # no cursor points to the end of the last piece
+        self._stops_at_cursor = False
         self._next_pass: NextPass | None = None
         self._steps = 0
         self._is_seeking = False
@@ -84,6 +86,11 @@ class Playback:
         while is_sending(self.state):
             self._wake.clear()
             now = self._clock.now()
+            if self._stops_at_cursor:
+                if self._is_past_cursor and (piece := self.pacer.step(now)) is not None:
+                    return self._played(piece)
+                self.stop()
+                continue
             if self.pacer.is_over(now) and not self._is_input_over:
                 if self._awaits_moved_record and (piece := self.pacer.step(now)):
                     self.pacer.resume(now)
@@ -145,6 +152,9 @@ class Playback:
         )
         if holds_records and plan.job.checkpoint is None and keeps_up:
             self._is_input_over = True
+        elif holds_records and plan.job.checkpoint is not None and self._is_past_cursor:
+            self._stops_at_cursor = True  # a resumed follow would repeat whatever was sent past its cursor
+            self._wake.set()
         else:
             self.stop()
 
@@ -181,6 +191,7 @@ class Playback:
 
     def _jumped(self) -> None:
         self.breakpoints.jumped()
+        self._is_past_cursor = False
         self.first_record = self.paused_before = None
 
     def _load(self, now: int) -> bool:
@@ -231,7 +242,8 @@ class Playback:
             self.record, self.time = piece.number(len(piece) - 1) + 1, piece.time(-1)
             self.first_record, self.paused_before = self.first_record or piece.number(0) + 1, None
             self.breakpoints.reached(self.record - 1)
-            self._awaits_moved_record = piece.faults is not None and piece.cursor_after is None
+            self._is_past_cursor = piece.cursor_after is None
+            self._awaits_moved_record = piece.faults is not None and self._is_past_cursor
             self._warn_if_behind()
         return piece
 

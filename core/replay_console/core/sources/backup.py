@@ -37,6 +37,13 @@ class BackupSource(StreamSource):
     def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
         if self.job.follow:
             raise JobError("a backup does not grow, so it cannot be followed", "follow")
+        if self.job.mask:
+            raise JobError(
+                "a backup is unpacked in the temporary folder, where --mask allows no unmasked data. "
+                "Restore it with `nats stream restore` to a server that may hold it, "
+                "and play stream:NAME from there with --source-server",
+                "mask",
+            )
         self._folders = list(dict.fromkeys(folder for path in self.job.paths for folder in _backups_in(path)))
         backups = [_describe(Path(folder).expanduser()) for folder in self._folders]
         names = [backup.config["name"] for backup in backups]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import STREAM_PREFIX, Job
-from replay_console.core.job.secrets import Secrets
+from replay_console.core.job.secrets import Secrets, without_query
 from replay_console.core.sources.base import Source, Traits
 from replay_console.core.system.workers import Workers
 
@@ -26,7 +26,7 @@ def open_source(job: Job, secrets: Secrets | None = None, workers: Workers | Non
     """Raises JobError, or DestinationError for a server that is out of reach."""
     first_paths = {_kind_of(path): path for path in reversed(job.paths)}
     if len(first_paths) > 1:
-        one, other, *_ = sorted(first_paths.values(), key=job.paths.index)
+        one, other, *_ = map(without_query, sorted(first_paths.values(), key=job.paths.index))
         raise JobError(f"{one} and {other} are different kinds of source; play them in separate jobs", "path")
     if not job.reads_streams:
         for name in job.given(("redrive", "source_server", "source_context")):

@@ -92,7 +92,9 @@ class FileSource(Source):
     def _open_checked(self, file: ArchiveFile, reading: Reading) -> Generator[Block, None, Stream]:
         """Waits until the file's checksums are checked, and starts checking the next file."""
         if file.is_pipe:
-            return file._replace(open_raw=lambda: CheckedPipe(file.open_raw())).open(self.job)
+            is_masked = bool(self.job.mask)
+            checked = file._replace(open_raw=lambda: CheckedPipe(file.open_raw(), is_masked=is_masked))
+            return checked.open(self.job)
         if not self._has_checksum(file):
             stream = file.open(self.job)
             stream.block_size = reading.block_size

@@ -10,10 +10,13 @@ from pathlib import Path
 from replay_console.core.system.sharing import replace_shared
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """A crash leaves either the old content or the new."""
+def write_atomically(path: Path, content: bytes, *, is_private: bool = False) -> None:
+    """A crash leaves either the old content or the new. A private file is readable by its owner only."""
     aside = path.with_name(f".{path.name}.new")
-    with aside.open("wb") as file:
+    if is_private:
+        aside.unlink(missing_ok=True)  # one left by a crash would keep its own permissions
+    mode = 0o600 if is_private else 0o666
+    with open(aside, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

@@ -79,7 +79,8 @@ class RunFiles:
     def changes_in(self, job: Job) -> list[str]:
         """The options of `job` that differ from the run's, so that it cannot resume."""
         with suppress(JobError):
-            old, new = (replace(one, path=list(map(os.path.abspath, one.paths))) for one in (self.job(), job))
+            jobs = self.job(), without_secrets(job)
+            old, new = (replace(one, path=list(map(os.path.abspath, one.paths))) for one in jobs)
             own = [name for name in _DECIDE_THE_CHECKPOINT if getattr(old, name) != getattr(new, name)]
             return list(dict.fromkeys([*changes_that_prevent_resuming(old, new), *own]))
         return []
@@ -108,5 +109,6 @@ def _newest_first(pattern: str) -> list[RunFiles]:
 
 def _name(job: Job) -> str:
     """The same for one job at any pace."""
-    unpaced = replace(without_secrets(job), path=job.paths, interval=None, rate=None, speed=None)
+    job = without_secrets(job)
+    unpaced = replace(job, path=job.paths, interval=None, rate=None, speed=None)
     return hashlib.sha256(repr(msgspec.to_builtins(unpaced)).encode()).hexdigest()[:_NAME_LENGTH]

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from replay_console.core import DestinationError, Job, JobError, play
+from replay_console.core import DestinationError, Job, JobError, command_line, load_job, play, save_job
 from replay_console.core.archive.paths import find_files
 from tests.support.archives import played, records
 
@@ -116,3 +116,21 @@ def test_a_missing_library_is_named_with_its_install_command(site, monkeypatch):
     monkeypatch.setitem(sys.modules, "obstore", None)
     with pytest.raises(JobError, match=r"pip install 'replay-console\[buckets\]'"):
         find_files(Job(path=site.url))
+
+
+def test_a_saved_job_and_a_copied_command_take_the_query_from_the_environment(site, tmp_path, monkeypatch):
+    job = Job(path=f"{site.url}?sig=hunter%2B2", limit=1)
+    save_job(job, tmp_path / "job.json")
+    assert "hunter" not in (tmp_path / "job.json").read_text() + command_line(job)
+    monkeypatch.delenv("REPLAY_URL_QUERY", raising=False)
+    with pytest.raises(JobError, match="REPLAY_URL_QUERY"):
+        play(load_job(tmp_path / "job.json"), output=pytest.fail)
+    monkeypatch.setenv("REPLAY_URL_QUERY", "sig=hunter%2B2")
+    assert play(load_job(tmp_path / "job.json"), output=lambda message: None).success == 1
+    assert set(site.requests) == {"/logs/a%20b.jsonl?sig=hunter%2B2"}
+
+
+def test_a_message_about_mixed_sources_leaves_the_query_out(site):
+    with pytest.raises(JobError, match="different kinds") as raised:
+        play(Job(path=[f"{site.url}?sig=hunter", "stream:A"]), output=pytest.fail)
+    assert "hunter" not in str(raised.value)

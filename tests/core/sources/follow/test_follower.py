@@ -524,3 +524,21 @@ def test_a_killed_command_resumes_through_a_rotation_and_the_stream_holds_each_l
         summary = json.loads(second.communicate()[0])
     assert (second.returncode, summary["success"]) == (0, 200)
     assert [message.data for message in iterate_stream(server, "S")] == lines(0, 200).splitlines()
+
+
+@pytest.mark.parametrize("is_copied", [True, False])
+def test_lines_truncated_unseen_fail_when_the_writers_offset_shows_them(follow, is_copied):
+    with open("app.log", "wb", buffering=0) as writer:
+        writer.write(lines(1))
+        player = follow("app.log")
+        player.expect(lines(1))
+        for n in (2, 4):
+            writer.write(lines(n))
+            if is_copied:
+                shutil.copy("app.log", f"app.log-2026010{n}")
+            writer.truncate(0)
+            writer.write(lines(n + 1))
+            player.expect(lines(n) * is_copied, lines(n + 1))
+            player.resume()
+    errors = [one.error for one in player.reports if isinstance(one, FileReport) and one.error]
+    assert errors == ([] if is_copied else ["8 bytes of it went unread before it was truncated"] * 2)

@@ -1,5 +1,6 @@
 """Finds the objects that a URL names."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, takewhile
@@ -11,6 +12,7 @@ from replay_console.core.archive.storage.names import WILDCARD, glob_covers
 from replay_console.core.archive.storage.remote_objects import STORE_ERRORS, RemoteObject, cause_of
 from replay_console.core.archive.storage.remote_stores import Store, open_store
 from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.job.secrets import HIDDEN_QUERY
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
@@ -26,6 +28,14 @@ def find_objects(url: str, retry_seconds: float) -> list[tuple[str, RemoteObject
     name = url.partition("?")[0] if is_web else url  # a query may hold a signature
     if "@" in rest.partition("/")[0]:
         raise JobError(f"a login cannot be part of a {scheme}:// path, since jobs hold no secrets", "path")
+    if is_web and place.endswith(HIDDEN_QUERY):
+        if not (query := os.environ.get("REPLAY_URL_QUERY", "").removeprefix("?")):
+            raise JobError(
+                f"the query of {name} is not kept in a job, since it may hold a signature. "
+                "Give the whole URL again, or set REPLAY_URL_QUERY to the query",
+                "path",
+            )
+        place = f"{place.removesuffix(HIDDEN_QUERY)}?{query}"
     try:
         store = open_store(scheme, place, retry_seconds)
         impatient = open_store(scheme, place, min(retry_seconds, _LISTING_RETRY))

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.archive.rotation import live_path
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
@@ -22,7 +23,7 @@ from replay_console.core.sources.follow.log import Followed, Log
 from replay_console.core.sources.follow.log_file import open_log_file, signature_of
 from replay_console.core.sources.follow.rotation import NO_FILE, Findings, Logs
 from replay_console.core.sources.follow.tail import LOST, GrowingFile, LogReader, Tail
-from replay_console.core.system.units import MILLISECOND
+from replay_console.core.system.units import MILLISECOND, counted
 from replay_console.core.system.workers import Workers
 
 _MOST_OPEN = 128  # the others are opened again when they change
@@ -142,12 +143,32 @@ class _Follower:
             content.close()  # reads of a compressed file are not checked for changes, so scan it again
             self._changes.must_list = True
             return
+        batch = Batch()
+        if log.known.leading_nuls is None:
+            log.known = replace(log.known, leading_nuls=content.leading_nuls)
+            batch.reports = self._truncated_unread(log)
         if log.id not in self._numbering.cursor.positions:
             log.known = replace(log.known, skip=0, final=None, settled=None)
             self._numbering.begin(log.id, position)
         log.tail = Tail(GrowingFile(content, log.known.seen), self._reader, log.part, position)
         self._open[log] = None
-        yield self._numbered(log, Batch())
+        yield self._numbered(log, batch)
+
+    def _truncated_unread(self, log: Log) -> list[FileReport | Note]:
+        """A writer that keeps its offset leaves a NUL for each truncated byte, which shows what we missed."""
+        if not log.known.leading_nuls:
+            return []
+        name = live_path(log.name)
+        earlier = [
+            one for one in self._logs.by_id.values() if one.id < log.id and live_path(one.name) == name
+        ]
+        last = max(earlier, key=lambda one: one.id).known if earlier else None
+        if last is None or last.leading_nuls is None or last.has_unread or last.is_passed_over:
+            return []
+        if (missed := log.known.leading_nuls - last.leading_nuls - last.seen.size) <= 0:
+            return []
+        error = f"{counted(missed, 'byte')} of it went unread before it was truncated"
+        return [FileReport(file=log.name, file_id=NO_FILE, state="failed", error=error)]
 
     def _read(self, log: Log, tail: Tail) -> Iterator[Batch]:
         file = tail.file

@@ -26,6 +26,7 @@ class SavedLog(Struct, frozen=True, kw_only=True, omit_defaults=True):
     seen: Prefix  # reaches at least as far as it has been read
     is_passed_over: bool = False  # none of it is to be played
     has_unread: bool = False  # its file was seen to hold more than has been played
+    leading_nuls: int | None = None  # known once it has been opened
     skip: int = 0  # bytes that were there before a --from-end; 0 again once its position is past them
     final: Position | None = None  # where it ended, if it has
     settled: Signature | None = None  # nothing is left to read while its file has this size and time

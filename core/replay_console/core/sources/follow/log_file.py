@@ -64,6 +64,11 @@ class LogFile:
         return os.fstat(self._file.fileno())
 
     @property
+    def leading_nuls(self) -> int:
+        """How long the file was when it was truncated, if its writer kept its offset."""
+        return self._start
+
+    @property
     def quiet_seconds(self) -> float:
         return abs(time.time() - self.status.st_mtime)
 
