@@ -13,8 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
-from replay_console.core.batch.merged import MergedColumn
-from replay_console.core.batch.views import Computed, Views, buffers, without_rows
+from replay_console.core.batch.views import Computed, Views, buffers, picked, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -247,9 +246,8 @@ class Batch:
     def rearranged(self, rows: Sequence[int]) -> Batch:
         """As `pick`, but only the payloads are copied now: most of the other values are never looked at."""
         changed = self._with_columns(lambda column: Computed(column.__getitem__, rows))
-        whole = buffers(self.payloads)
-        picked = list(itemgetter(*rows)(whole)) if len(rows) > 1 else [whole[row] for row in rows]
-        changed.payloads = Views(picked) if isinstance(self.payloads, Views) else picked
+        payloads = picked(buffers(self.payloads), rows)
+        changed.payloads = Views(payloads) if isinstance(self.payloads, Views) else payloads
         return changed
 
     def _resume(self, index: int) -> int | None:
@@ -342,14 +340,13 @@ class Batch:
     @staticmethod
     def merged(pieces: Sequence[tuple[Batch, slice]], order: Sequence[int]) -> Batch:
         """These rows of each batch, end to end and then taken in `order`. Only the columns are kept."""
-        payloads = MergedColumn([buffers(batch.payloads)[rows] for batch, rows in pieces], order)
-        merged = Batch(payloads=Views(payloads.values))
+        merged = Batch()
         for name, filler in _COLUMNS.items():
             columns = [getattr(batch, name) for batch, _ in pieces]
-            if name != "payloads" and any(column is not None for column in columns):
-                filled = [
-                    [filler] * (rows.stop - rows.start) if column is None else column[rows]
-                    for column, (_, rows) in zip(columns, pieces, strict=True)
-                ]
-                setattr(merged, name, MergedColumn(filled, order))
+            if any(column is not None for column in columns):
+                values: list[Any] = []
+                for column, (_, rows) in zip(columns, pieces, strict=True):
+                    values += [filler] * (rows.stop - rows.start) if column is None else buffers(column)[rows]
+                values = picked(values, order)
+                setattr(merged, name, Views(values) if name == "payloads" else values)
         return merged

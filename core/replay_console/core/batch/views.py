@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from itertools import repeat
-from operator import concat
+from operator import concat, itemgetter
 from typing import Any, cast, overload
 
 
@@ -69,10 +69,10 @@ class UnparsedLines(Sequence[bytes]):
         return list(map(bytes.removesuffix, BytesIO(self.lines), repeat(b"\n")))
 
 
-def picked(payloads: Sequence[bytes], indexes: Sequence[int]) -> list[bytes]:
-    if isinstance(payloads, UnparsedLines):
-        return payloads.pick(indexes)
-    return [payloads[index] for index in indexes]
+def picked(column: Sequence[Any], rows: Sequence[int]) -> list[Any]:
+    if isinstance(column, UnparsedLines):
+        return column.pick(rows)
+    return list(itemgetter(*rows)(column)) if len(rows) > 1 else [column[row] for row in rows]
 
 
 def without_rows(column: Sequence[Any], indexes: list[int]) -> Sequence[Any]:
@@ -100,6 +100,9 @@ class Computed(Sequence[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._function, self._keys)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
 
 def buffers(payloads: Sequence[bytes]) -> Sequence[bytes]:

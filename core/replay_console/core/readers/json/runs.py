@@ -4,7 +4,7 @@ A wrong guess leaves a string or a bracket open, so a run that decodes was cut i
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import compress, count
 from operator import itemgetter
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.batch.raw_json import elements_of, values_of
-from replay_console.core.batch.views import Views
+from replay_console.core.batch.views import Computed, Views
 from replay_console.core.readers.json.scanner import Scanner, damaged_object
 from replay_console.core.readers.json.syntax import REJECTED, SPACE, malformed_at
 
@@ -147,25 +147,5 @@ def _lines(span: bytes, values: Sequence[bytes], line: int, last_line: int) -> S
             end = start + len(value)
         return lines
 
-    return _LazyLines(counted, range(len(values)))
-
-
-class _LazyLines(Sequence[int]):
-    """Line numbers that are counted on first use, since mostly only failures need them."""
-
-    def __init__(self, counted: Callable[[], Sequence[int]], rows: range) -> None:
-        self._counted = counted
-        self._rows = rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        rows = self._rows[index]
-        return _LazyLines(self._counted, rows) if isinstance(rows, range) else self._counted()[rows]
-
-    def __iter__(self) -> Iterator[int]:
-        return map(self._counted().__getitem__, self._rows)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
+    # They are counted on first use, since mostly only failures need them.
+    return Computed(lambda row: counted()[row], range(len(values)))
