@@ -14,7 +14,7 @@ from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
 from replay_console.core.readers.base import LOST_DATA, TABLE_OPTIONS, Deferred, Reader, Records
-from replay_console.core.readers.dumps import is_dump, telling_head
+from replay_console.core.readers.dumps import head_to_recognise, is_dump
 from replay_console.core.readers.lines import LineBlock, line_blocks
 from replay_console.core.system.units import format_size, format_time
 
@@ -45,7 +45,7 @@ class CaptureReader(Reader):
         return bool(_CAPTURE.match(head)) or is_dump(head)
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        if not start.offset and is_dump(telling_head(stream)[0]):
+        if not start.offset and is_dump(head_to_recognise(stream)[0]):
             yield from self._read_dump(stream)
             return
         has_header = start.offset > 0

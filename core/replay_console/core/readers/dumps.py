@@ -12,7 +12,7 @@ _HEAD = 4096
 _LARGEST_REORDERED = 2 * 1024 * 1024  # holds a message of a server's default max_payload
 
 
-def telling_head(stream: Stream) -> tuple[bytes, bool]:
+def head_to_recognise(stream: Stream) -> tuple[bytes, bool]:
     """As `Stream.head`. A file that may be a dump needs more, since its keys can follow a long payload."""
     head, is_waiting = stream.head(_HEAD)
     return stream.head(_LARGEST_REORDERED) if _FIRST_KEY.match(head) else (head, is_waiting)

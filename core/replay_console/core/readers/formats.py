@@ -11,7 +11,7 @@ from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader
-from replay_console.core.readers.dumps import telling_head
+from replay_console.core.readers.dumps import head_to_recognise
 from replay_console.core.readers.sniffing import (
     binary_kind,
     holds_json_in_a_row,
@@ -20,11 +20,11 @@ from replay_console.core.readers.sniffing import (
 )
 from replay_console.core.system.plugins import load_plugin, plugin_for, plugin_names
 
-_WRAPPINGS = {suffix[1:] for suffix in COMPRESSION_BY_SUFFIX} | {"old", "bak", ""}
+_IGNORED_SUFFIXES = {suffix[1:] for suffix in COMPRESSION_BY_SUFFIX} | {"old", "bak", ""}
 _EXTENSION = re.compile(r"[a-z][a-z0-9]*|")  # of `log-20260101`, `log`; of `1`, nothing
 _KNOWN_BY_CONTENT = ("capture", "dead-letters")  # these look like JSON, so their names tell nothing
 _LONGEST_FIRST_VALUE = 256 * 1024  # of JSON values that follow one another on one line
-_LOOKS = {
+_DESCRIPTIONS = {
     "json": "a JSON document",
     "jsonl": "JSON lines",
     "xml": "XML",
@@ -64,7 +64,7 @@ class Formats:
         named = plugin_for("readers", extension)
         if named is not None and load_plugin("readers", named).binary:
             return named
-        head, is_waiting = telling_head(stream)
+        head, is_waiting = head_to_recognise(stream)
         if kind := binary_kind(head):
             if recognised := _recognised(head, plugin_names("readers")):
                 return recognised
@@ -97,11 +97,11 @@ class Formats:
         if likely in (format, None) or (likely, format) == ("jsonl", "json"):
             return None
         lines = "--format text sends its lines as they are, or " if likely in ("csv", "tsv", "xml") else ""
-        return f"it looks like {_LOOKS[likely]}; {lines}try --format {likely}"
+        return f"it looks like {_DESCRIPTIONS[likely]}; {lines}try --format {likely}"
 
     def _format_to_decode(self, stream: Stream) -> str | None:
         """With --parse or --codec, a file's name does not count."""
-        head, is_waiting = telling_head(stream)
+        head, is_waiting = head_to_recognise(stream)
         if is_waiting and b"\n" not in head.lstrip():
             return None
         return _recognised(head, _KNOWN_BY_CONTENT) or ("raw" if self._job.parse is None else "text")
@@ -119,7 +119,7 @@ def extension_of(name: str) -> str:
 @lru_cache  # a folder's thousands of files mostly end alike
 def _extension_among(suffixes: str) -> str:
     for suffix in reversed(suffixes.lower().split(".")):
-        if (word := _EXTENSION.findall(suffix)[0]) not in _WRAPPINGS:
+        if (word := _EXTENSION.findall(suffix)[0]) not in _IGNORED_SUFFIXES:
             return f".{word}"
     return ""
 

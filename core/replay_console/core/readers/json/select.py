@@ -33,7 +33,7 @@ class _Environment(JSONPathEnvironment):
 class Selection:
     """A path in two parts: `steps`, which the reader follows while streaming, and the rest, for `apply`."""
 
-    def __init__(self, path: str, *, streamed: bool = False) -> None:
+    def __init__(self, path: str, streamed: bool = False) -> None:
         """Raises JobError."""
         try:
             segments = _Environment().compile(path).segments
@@ -49,7 +49,7 @@ class Selection:
         self._filter = last if isinstance(last, FilterSelector) else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, self._arguments
+        return Selection, self._arguments
 
     @property
     def is_all_streamed(self) -> bool:
@@ -93,10 +93,6 @@ class Selection:
                 for child in _selected(selector, children, root)
             ]
         return values
-
-
-def _restore(path: str, streamed: bool) -> Selection:
-    return Selection(path, streamed=streamed)
 
 
 def _steps(segments: Sequence[JSONPathSegment]) -> list[Step]:
