@@ -54,7 +54,10 @@ class Lines(QPlainTextEdit):
         self.ensureCursorVisible()
 
     def _fit(self) -> None:
-        document = self.document()
+        document, policy = self.document(), Qt.ScrollBarPolicy
+        # A bar that came and went with the wrapped lines would change the wrapping, again and again.
+        has_more = document.blockCount() > MOST_LINES
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAlwaysOn if has_more else policy.ScrollBarAlwaysOff)
         blocks = [document.findBlockByNumber(n) for n in range(min(document.blockCount(), MOST_LINES))]
         height = sum(self.blockBoundingRect(block).height() for block in blocks)  # with their wrapped lines
         lines = min(max(1, round(height) // self.fontMetrics().lineSpacing()), MOST_LINES)
