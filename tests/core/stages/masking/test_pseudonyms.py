@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import string
 import uuid
 
 from replay_console.core.stages.masking.pseudonyms import Pseudonyms
@@ -32,6 +33,19 @@ def test_a_pseudonym_has_the_shape_and_depends_only_on_the_text_and_the_key():
     assert list(map(shape, masked)) == list(map(shape, texts))
     assert [Pseudonyms("key").of_texts([text])[0] for text in texts[:40]] == masked[:40]
     assert Pseudonyms("other").of_texts(texts) != masked
+
+
+def test_text_that_is_nearly_hexadecimal_never_shares_a_pseudonym_with_text_that_is():
+    texts = [f"{digit}{'-' * 14}{letter}" for digit in range(10) for letter in string.ascii_lowercase]
+    assert len(set(Pseudonyms("key").of_texts(texts))) == len(texts)
+
+
+def test_a_key_gives_the_same_pseudonyms_on_every_machine_and_in_every_version():
+    assert Pseudonyms("key").of_texts(["ann@example.com", "40213", "Zoë"]) == [
+        "vmk@tonmimf.mpy",
+        "90421",
+        "Mrë",
+    ]
 
 
 def test_similar_values_get_unlike_pseudonyms():

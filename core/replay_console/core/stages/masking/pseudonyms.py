@@ -1,17 +1,19 @@
 """Gives each text a pseudonym of the same shape, which no other text gets.
 
 A hash would make short values collide, so each character is shifted within its class instead, in the rounds
-of a Feistel network. That can be undone only with the key, and it never leaves a text as it was.
+of a Feistel network on HMAC-SHA256. That can be undone only with the key, and it never leaves a text as it
+was.
 """
 
 import re
 from collections.abc import Sequence
 from functools import cache
-from hashlib import blake2b, sha256
-from itertools import filterfalse, pairwise
+from hashlib import sha256
+from itertools import compress, filterfalse, pairwise
 from typing import Any
 
 import numpy as np
+import stringzilla
 from msgspec import json
 
 _KEPT = [(0, 0xBF), (0xD7, 0xD7), (0xF7, 0xF7), (0x2000, 0x206F), (0x3000, 0x303F)]  # punctuation and spaces
@@ -21,6 +23,8 @@ _HEXADECIMAL = re.compile(r"[0-9a-fA-F-]{16,}").fullmatch
 _NUMBER = re.compile(r"(-?\d+(?:\.\d*[1-9])?)(.*)")  # the rest is trailing zeros and the exponent
 _INTEGER_LIMITS = {10: 2**31, 19: 2**63}  # by number of digits
 _FIRST, _ODD, _EVEN = range(3)  # the groups of a text's characters
+_QUOTE = ord('"')
+_TEXT_END = 0xFFFFFFFF  # no character has this code
 _MOST_CACHED_BYTES = 32 * 1024 * 1024
 _ENTRY_BYTES = 150
 
@@ -28,7 +32,7 @@ _ENTRY_BYTES = 150
 class Pseudonyms:
     def __init__(self, key: str) -> None:
         secret = key.encode(errors="surrogateescape")
-        self._round_keys = [sha256(b"mask %d %b" % (number, secret)).digest()[:16] for number in range(4)]
+        self._round_keys = [sha256(b"mask %d %b" % (number, secret)).digest() for number in range(4)]
         self._known: dict[bytes, bytes] = {}
         self._known_bytes = 0
 
@@ -37,20 +41,21 @@ class Pseudonyms:
         if self._known_bytes > _MOST_CACHED_BYTES:
             self._known, self._known_bytes = {}, 0
         known = self._known
-        if new := [value for value in dict.fromkeys(values) if value not in known]:
+        if new := list(filterfalse(known.__contains__, dict.fromkeys(values))):
             known.update(self._of_new_values(new))
             self._known_bytes += 2 * sum(map(len, new)) + _ENTRY_BYTES * len(new)
         return list(map(known.__getitem__, values))
 
     def _of_new_values(self, values: list[bytes]) -> dict[bytes, bytes]:
-        strings = [value for value in values if value[:1] == b'"']
+        strings = [value for value in values if value[0] == _QUOTE]
         texts = json.decode(b"[%b]" % b",".join(strings), type=list[str])
         found = dict(zip(strings, map(json.encode, self.of_texts(texts)), strict=True))
-        if integers := list(filter(bytes.isdigit, values)):
+        if len(found) < len(values) and (integers := list(filter(bytes.isdigit, values))):
             found.update(
                 zip(integers, map(str.encode, self.of_texts(list(map(bytes.decode, integers)))), strict=True)
             )
-        if others := list(filterfalse(found.__contains__, values)):
+        if len(found) < len(values):
+            others = filterfalse(found.__contains__, values)
             numbers = {one: parts for one in others if (parts := _NUMBER.fullmatch(one.decode()))}
             masked = self.of_texts([parts[1] for parts in numbers.values()])
             for (number, parts), digits in zip(numbers.items(), masked, strict=True):
@@ -60,62 +65,82 @@ class Pseudonyms:
         return found
 
     def of_texts(self, texts: list[str]) -> list[str]:
-        """An integer that fits in 32 or 64 bits still does."""
-        masked = self._shifted(texts) if texts else []
-        rows = [row for row, text in enumerate(texts) if len(text) in _INTEGER_LIMITS and text.isdecimal()]
-        while rows := [row for row in rows if _fits(texts[row]) != _fits(masked[row])]:
-            for row, text in zip(rows, self._shifted([masked[row] for row in rows]), strict=True):
+        """An integer that fits in 32 or 64 bits still does, and only hexadecimal text becomes hexadecimal."""
+        if not texts:
+            return []
+        lengths = set(map(len, texts))
+        is_hex = list(map(bool, map(_HEXADECIMAL, texts))) if max(lengths) >= 16 else [False] * len(texts)
+        masked = self._shifted(texts, is_hex)
+
+        def shift_again(rows: list[int]) -> None:
+            again = self._shifted([masked[row] for row in rows], [is_hex[row] for row in rows])
+            for row, text in zip(rows, again, strict=True):
                 masked[row] = text
+
+        if not lengths.isdisjoint(_INTEGER_LIMITS):
+            rows = [
+                row for row, text in enumerate(texts) if len(text) in _INTEGER_LIMITS and text.isdecimal()
+            ]
+            while rows := [row for row in rows if _fits(texts[row]) != _fits(masked[row])]:
+                shift_again(rows)
+        if max(lengths) >= 16 and not all(is_hex):
+            rows = list(compress(range(len(texts)), map(_HEXADECIMAL, masked)))
+            while rows := [row for row in rows if not is_hex[row] and _HEXADECIMAL(masked[row])]:
+                shift_again(rows)
         return masked
 
-    def _shifted(self, texts: list[str]) -> list[str]:
-        codes = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4").copy()
-        ends = np.cumsum([0, *map(len, texts)])
-        starts, sizes, groups = _classes_of(texts, codes, ends)
-        spans = [slice(start, end) for start, end in pairwise((4 * ends).tolist())]
-        owners = np.repeat(np.arange(len(texts)), np.diff(ends))
+    def _shifted(self, texts: list[str], is_hex: list[bool]) -> list[str]:
+        codes = np.frombuffer("\0".join([*texts, ""]).encode("utf-32-le"), "<u4").copy()
+        lengths = np.fromiter(map(len, texts), np.intp, len(texts)) + 1
+        ends = np.concatenate([[0], np.cumsum(lengths)])
+        owners = np.repeat(np.arange(len(texts)), lengths)
+        starts, sizes, groups = _classes_of(is_hex, codes, ends, owners)
+        members = [np.flatnonzero(groups == group) for group in (_FIRST, _ODD, _EVEN)]
+        codes[ends[1:] - 1] = _TEXT_END
         for round_key, group in zip(self._round_keys, (_ODD, _EVEN, _ODD, _FIRST), strict=True):
-            places = np.flatnonzero(groups == group)
-            start, size, owner = starts[places], sizes[places], owners[places]
-            old = codes[places] - start
+            places, least = members[group], int(group == _FIRST)
+            start, size, owner = starts.take(places), sizes.take(places), owners.take(places)
+            old = codes.take(places) - start
             codes[places] = start  # the shifts may depend on all but the characters that they change
-            seen = codes.tobytes()
-            digests = b"".join([blake2b(round_key + seen[span]).digest() for span in spans])
-            shifts = _random_numbers(
-                np.frombuffer(digests, "<u8").reshape(-1, 8), owner, places - ends[owner]
-            )
-            least = int(group == _FIRST)
-            codes[places] = start + (old + least + shifts % (size - least)) % size
+            numbers = _random_numbers(_digests(round_key, codes), owner, places - ends.take(owner))
+            codes[places] = start + (old + least + numbers % (size - least)) % size
+        codes[ends[1:] - 1] = 0
         whole = codes.tobytes().decode("utf-32-le")
-        return [whole[start:end] for start, end in pairwise(ends.tolist())]
+        if len(masked := whole[:-1].split("\0")) == len(texts):  # unless a text holds NUL
+            return masked
+        return [whole[start : end - 1] for start, end in pairwise(ends.tolist())]
 
 
 def _fits(digits: str) -> bool:
     return digits.isascii() and int(digits) < _INTEGER_LIMITS[len(digits)]
 
 
-def _classes_of(texts: list[str], codes: Any, ends: Any) -> tuple[Any, Any, Any]:
+def _classes_of(is_hex: list[bool], codes: Any, ends: Any, owners: Any) -> tuple[Any, Any, Any]:
     """For each character: where its class starts, how large that is, and its group, or -1 if it is kept."""
     all_starts, all_sizes = _class_tables()
-    starts, sizes, lengths = all_starts[codes], all_sizes[codes].astype(np.uint32), np.diff(ends)
-    if lengths.max(initial=0) >= 16:
-        letters = np.repeat(list(map(bool, map(_HEXADECIMAL, texts))), lengths) & (sizes == 26)
-        sizes[letters] = 6
-
-    def ranks() -> Any:
-        """Of the characters that change, from 0 in each text."""
-        counts = np.concatenate([[0], np.cumsum(sizes > 1)])
-        return np.where(sizes > 1, counts[:-1] - np.repeat(counts[ends[:-1]], lengths), -1)
+    starts, sizes = all_starts.take(codes), all_sizes.take(codes)
+    if any(is_hex):
+        sizes -= (np.array(is_hex).take(owners) & (sizes == 26)) * np.uint16(26 - 6)
 
     # A leading digit stays zero or not zero, so that a number stays a number with as many digits.
-    is_digit = starts == ord("0")
-    has_digit_next = np.append(is_digit[1:], False)
-    has_digit_next[ends[1:][lengths > 0] - 1] = False
-    leading = (ranks() == 0) & is_digit & has_digit_next
-    sizes[leading & (codes == ord("0"))] = 1
-    starts[leading & (sizes > 1)], sizes[leading & (sizes > 1)] = _NONZERO_DIGIT
-    rank = ranks()
-    return starts, sizes, np.where(rank > 0, _EVEN - rank % 2, rank)
+    firsts = _firsts(np.flatnonzero(sizes > 1), ends)
+    leading = firsts[(starts[firsts] == ord("0")) & (starts[firsts + 1] == ord("0"))]
+    is_zero = codes[leading] == ord("0")
+    sizes[leading[is_zero]] = 1
+    starts[leading[~is_zero]], sizes[leading[~is_zero]] = _NONZERO_DIGIT
+
+    changing = np.flatnonzero(sizes > 1)
+    ranks = np.arange(len(changing)) - np.searchsorted(changing, ends).take(owners.take(changing))
+    groups = np.full(len(codes), -1, np.int8)
+    groups[changing] = _EVEN - (ranks & 1)
+    groups[_firsts(changing, ends)] = _FIRST
+    return starts, sizes, groups
+
+
+def _firsts(places: Any, ends: Any) -> Any:
+    """The first of these places in each text that has one."""
+    bounds = np.searchsorted(places, ends)
+    return places[bounds[:-1][bounds[:-1] < bounds[1:]]]
 
 
 @cache
@@ -131,9 +156,19 @@ def _class_tables() -> tuple[Any, Any]:
     return np.repeat(starts[:-1], sizes), np.repeat(sizes.astype(np.uint16), sizes)
 
 
+def _digests(key: bytes, codes: Any) -> Any:
+    """Four words for each text. One call for all the texts is seven times as fast as one for each."""
+    texts = stringzilla.split(codes[:-1].tobytes(), _TEXT_END.to_bytes(4))
+    digests = bytearray(32 * len(texts))
+    stringzilla.hmac_sha256(key, texts, out=digests)
+    return np.frombuffer(digests, "<u8")
+
+
 def _random_numbers(digests: Any, owners: Any, offsets: Any) -> Any:
     """One for each character, from a word of its text's digest, mixed with its offset as in SplitMix64."""
-    mixed = digests[owners, offsets // 2 % 8] + offsets.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = digests.take(4 * owners + (offsets >> 1 & 3))
+    mixed += offsets.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed >> np.uint64(32)
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return (mixed >> np.uint64(32)).astype(np.uint32)
