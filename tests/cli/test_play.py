@@ -295,3 +295,11 @@ def test_a_remap_that_matches_nothing_is_refused_and_the_real_subjects_are_shown
 def test_a_record_start_that_matches_nothing_is_pointed_out(play, tmp_path):
     write_lines(tmp_path / "a.txt", [b"one", b"two"])
     assert "--record-start matches none" in play("a.txt", "--record-start", r"^\[").stderr
+
+
+def test_a_second_serve_is_refused_the_store_of_the_first(command):
+    with command("serve", "--port", 0, "--store", "store", wait=False) as first:
+        first.stdout.readline()
+        second = command("serve", "--port", 0, "--store", "store")
+        first.terminate()
+    assert second.returncode == 2 and "its own --store" in second.stderr

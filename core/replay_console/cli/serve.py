@@ -1,13 +1,14 @@
 """`replay-console serve`."""
 
 import signal
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
 
 from replay_console.cli.interrupts import on_stop_signals
-from replay_console.core.errors import DestinationError
+from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.system.storing import locked
 
 
 @click.command("serve")
@@ -34,11 +35,20 @@ def command(port: int, store: Path | None) -> None:
     from replay_console.core.nats.local_server import LocalServer
 
     on_stop_signals(signal.default_int_handler)
-    server = LocalServer(port, store or user_data_path("replay-console") / "streams")
-    try:
+    store = store or user_data_path("replay-console") / "streams"
+    server = LocalServer(port, store)
+    with ExitStack() as closers:
+        try:
+            store.mkdir(parents=True, exist_ok=True)
+            closers.enter_context(locked(store / "serve"))  # two servers would mix up their streams' files
+        except BlockingIOError:
+            raise JobError(
+                f"another server keeps its streams in {store}; give this one its own --store"
+            ) from None
+        except OSError as error:
+            raise JobError(f"cannot keep streams in {store}: {error.strerror}") from None
+        closers.callback(server.stop)
         with suppress(KeyboardInterrupt):
             print(server.start(), flush=True)
             server.wait()
             raise DestinationError("nats-server ended by itself")
-    finally:
-        server.stop()
