@@ -90,6 +90,8 @@ def test_a_command_in_the_manual_works(workplace, server, command, line, request
         words += ["--duration", "100ms", "--overwrite"]
     if "--jetstream" in words:
         play(Job(path="day.jsonl", server=server.url, create_stream="EVENTS", limit=0))
+    if "stream:TEST" in words:
+        play(Job(path="fixture.csv", server=server.url, create_stream="TEST", interval="0"))
     done = command(*words)
     assert done.returncode == 0, done.stderr
     if words[0] == "play":

@@ -36,3 +36,9 @@ def test_records_that_cannot_be_tested_are_named(command, tmp_path):
     done = command("find", "a.jsonl", "--where", ".n == 1")
     assert (done.returncode, done.stdout) == (0, '{"n":1}\n')
     assert "a.jsonl:2" in done.stderr and "1 record could not be tested" in done.stderr
+
+
+def test_where_on_lines_of_text_points_to_parse(command, tmp_path):
+    (tmp_path / "a.log").write_text("status=500\n")
+    done = command("find", "a.log", "--where", ".status == 500")
+    assert done.returncode == 1 and "--parse gives them fields" in done.stderr

@@ -20,7 +20,9 @@ Exit codes:
 """
 
 
-@click.command("diff", cls=GroupedCommand, epilog=_EPILOG)
+@click.command(
+    "diff", cls=GroupedCommand, epilog=_EPILOG, short_help="Compare two archives, captures or streams."
+)
 @click.argument("expected", type=click.Path(readable=False))
 @click.argument("actual", type=click.Path(readable=False))
 @click.option("--key", metavar="FIELD", help="Pair messages by this field. Default: by order.")

@@ -76,15 +76,18 @@ def command(
 class _Problems:
     def __init__(self) -> None:
         self._records = 0
+        self._lacks_fields = False
 
     def tell(self, problem: Failure | FileReport) -> None:
         self._records += isinstance(problem, Failure)
+        self._lacks_fields |= "Cannot index string" in (problem.error or "")
         if isinstance(problem, FileReport) or self._records <= _SHOWN_PROBLEMS:
             say(f"warning: {problem}")
 
     def conclude(self) -> None:
         if self._records:
-            say(f"warning: {counted(self._records, 'record')} could not be tested")
+            advice = "; if they are lines of text, --parse gives them fields" * self._lacks_fields
+            say(f"warning: {counted(self._records, 'record')} could not be tested{advice}")
 
 
 def _print(batches: Iterable[list[bytes]]) -> bool:

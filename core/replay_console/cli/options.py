@@ -1,6 +1,6 @@
 """The job's options, as command-line options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -58,14 +58,21 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 class GroupedCommand(click.Command):
-    """Its help lists the options under the job's groups."""
+    """Its help lists the options under the job's groups, and those named in `common` before all others."""
+
+    def __init__(self, *arguments: Any, common: Sequence[str] = (), **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._common = common
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         def heading(parameter: click.Parameter) -> str:
+            if parameter.name in self._common:
+                return "Common"
             return parameter.option.about.group.title() if isinstance(parameter, JobOption) else "Options"
 
         listed = [parameter for parameter in self.get_params(ctx) if isinstance(parameter, click.Option)]
-        listed.sort(key=lambda parameter: isinstance(parameter, JobOption))
+        rank: dict[str | None, int] = {name: at for at, name in enumerate(self._common)}
+        listed.sort(key=lambda one: (rank.get(one.name, len(rank)), isinstance(one, JobOption)))
         for title, group in groupby(listed, heading):
             with formatter.section(title):
                 formatter.write_dl([record for one in group if (record := one.get_help_record(ctx))])

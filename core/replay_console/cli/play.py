@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from replay_console.core.replay import Replay
 
 _GIVE_UP_SECONDS = 8  # after a signal; even the summary can be stuck in a pipe that nobody reads
+_COMMON = (
+    "server", "subject", "jetstream", "create_stream", "out", "interval", "rate", "timestamp", "speed",
+    "from_", "to", "where", "limit", "follow", "checkpoint", "expect", "dry_run",
+)  # fmt: skip
 _EPILOG = """\b
 On a terminal: Space pauses, . steps, + and - change the pace,
 the arrow keys seek, g goes to a time or record, q stops.
@@ -34,7 +38,7 @@ Exit codes:
 """
 
 
-@click.command("play", cls=GroupedCommand, epilog=_EPILOG)
+@click.command("play", cls=GroupedCommand, epilog=_EPILOG, common=_COMMON)
 @click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="PATH...")
 @click.option(
     "--job", "job_file", type=click.Path(), metavar="FILE", help="A saved job; options override it."
@@ -43,7 +47,8 @@ Exit codes:
 def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> None:
     """Replay archives with no window.
 
-    A PATH is a file, a folder, a glob (** too), or - for standard input.
+    A PATH is a file, a folder, a glob (** too), - for standard input, stream:NAME, or an s3://, gs://,
+    az:// or https:// address.
 
     \b
     Examples:
