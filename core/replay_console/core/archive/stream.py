@@ -190,7 +190,7 @@ class Stream:
                 self._read, self._ahead, compression, getattr(self._raw, "seek", None), self._damage
             )
             self._read, self._ahead = self._inflater.read, b""
-        elif self._ahead in UNDECIDED and is_compressed_name(self.name) and not self._is_growing:
+        elif self._ahead[:16] in UNDECIDED and is_compressed_name(self.name) and not self._is_growing:
             self._error, self._ahead = CutShort("the compressed file is empty or cut short"), b""
 
     def _start_decoding(self) -> None:

@@ -13,7 +13,6 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.sources.choice import open_source, traits_of
-from replay_console.core.timeline.index import Index
 from replay_console.core.timeline.timeline import Timeline
 
 _CHOOSING_RECORDS = ("from_", "to", "skip", "limit", "shard", "follow", "from_end", "checkpoint")
@@ -60,8 +59,7 @@ class Browser:
 
     def number_at(self, time: int) -> int | None:
         """The first record in playing order whose time is at least `time`."""
-        index = self._index()
-        self._start_at(Cursor() if index is None else index.cursor_before_time(time))
+        self._start_at(self._timeline.cursor_before_time(time))
         for batch in filter(None, self._reading or ()) if self._timeline.is_timed else ():
             if batch.times and max(batch.times) >= time:
                 row = next(row for row, at in enumerate(batch.times) if at >= time)
@@ -77,7 +75,10 @@ class Browser:
         nearest, right_from = self._passed[bisect_right(self._passed, number, key=_NUMBER) - 1], 0
         can_go_on = self._reading is not None and nearest.number <= self._reached <= number
         start = self._reached if can_go_on else nearest.number
-        if number - start > _NEAR and (index := self._index()) is not None:
+        is_far = number - start > _NEAR
+        if is_far and self._timeline.job.sort:
+            nearest, can_go_on = Cursor(number=number - _NEAR), False
+        elif is_far and (index := self._timeline.cached_index()) is not None:  # another process may build it
             indexed = index.cursor_before_number(number - _NEAR)
             if indexed.number > start:  # in a merge, the numbers before the one asked for may be wrong
                 nearest, right_from, can_go_on = indexed, number - _NEAR, False
@@ -90,10 +91,6 @@ class Browser:
                     return self._recent[0]
         self._stop_reading()
         return None
-
-    def _index(self) -> Index | None:
-        """Another process may have built it meanwhile. It does not know the sorted order."""
-        return None if self._timeline.job.sort else self._timeline.cached_index()
 
     def _start_at(self, cursor: Cursor) -> None:
         self._stop_reading()

@@ -162,11 +162,20 @@ class Timeline:
         if not cursor.opened:
             cursor = replace(cursor, opened=len(self.parts))
             yield _numbered_from(Batch(reports=self._sorted.reports), cursor, cursor.number)
-        number, count = 0, self._sorted.count or 1
-        for batch in self._sorted.batches():
+        time, count = self._sorted.time_before(cursor.number), self._sorted.count or 1
+        number, done_bytes = self._sorted.skipped_before(time), 0
+        for batch in self._sorted.batches(time):
             first, number = number, number + len(batch)
-            batch.disk_bytes = self.size * number // count - self.size * first // count
+            batch.disk_bytes = self.size * number // count - done_bytes
+            done_bytes += batch.disk_bytes
             yield _numbered_from(batch[max(cursor.number - first, 0) :], cursor, max(first, cursor.number))
+
+    def cursor_before_time(self, time: int) -> Cursor:
+        """It has passed only earlier records. It is the start, until an index or a sort tells more."""
+        if self.job.sort:
+            return Cursor(number=0 if self._sorted is None else self._sorted.skipped_before(time))
+        index = self.cached_index()
+        return Cursor() if index is None else index.cursor_before_time(time)
 
     def _each_part(self, reading: Reading) -> Iterator[Generator[Batch]]:
         for part in self.parts:
