@@ -17,7 +17,7 @@ from replay_console.core.sources.batching.batcher import fails_a_file
 from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1
-_MOST_POINTS = 16_384
+MOST_POINTS = 16_384
 _MOST_SAMPLES = 16_384
 _MOST_CACHED = 50
 _LATEST = attrgetter("latest")
@@ -66,7 +66,7 @@ class Index(Struct):
                 if batch:
                     self._sample(batch.times or (), seen)
                     seen += len(batch)
-                    is_new_stretch = stretch >= size // _MOST_POINTS
+                    is_new_stretch = stretch >= size // MOST_POINTS
                     _extend(file.points, batch, is_new_stretch)
                     stretch = batch.disk_bytes + (0 if is_new_stretch else stretch)
                 yield

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, pairwise
@@ -18,7 +19,7 @@ from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.first_records import FirstRecords
 from replay_console.core.system.storing import encodable
-from replay_console.core.timeline.index import Index, IndexCache
+from replay_console.core.timeline.index import MOST_POINTS, Index, IndexCache
 from replay_console.core.timeline.merge import Track, by_time, in_sequence
 from replay_console.core.timeline.slicing import Slice, Target
 from replay_console.core.timeline.sort import Sorted
@@ -195,13 +196,25 @@ class Timeline:
         """Reads the whole archive, unless its index is cached. Any thread may call it."""
         if self.cached_index() is None and not self.traits.is_live:
             cache, index = IndexCache(self.source, self._starts), Index(salvage=self.job.salvage)
-            files = self._each_part(Reading(BLOCK_SIZE))
+            files = self._parts_to_index(index)
             for _ in index.build(zip(self._starts, files, strict=True), self.size):
                 if cancel is not None and cancel.is_set():
                     return None
             cache.save(index)
             self._index = index
         return self._index
+
+    def _parts_to_index(self, index: Index) -> Iterator[Generator[Batch]]:
+        """A jump reads a stretch of every file that is open there, so many of those need short stretches."""
+        starts, sharing = sorted(self._starts), 1
+        for part in self.parts:
+            if index.files and (before := index.files[-1]).points and self.is_timed:
+                within = bisect_left(starts, before.points[-1].latest) - bisect_left(starts, before.start)
+                sharing = max(sharing, within)
+            block_size = min(
+                BLOCK_SIZE, max(_SMALLEST_BLOCK, _MERGE_BYTES // sharing, self.size // MOST_POINTS)
+            )
+            yield self.source.read(part, Position(time=self._starts[part.id]), Reading(block_size))
 
     def _usable_index(self, target: Target | None) -> Index | None:
         # The index numbers records from the start of the archive, and these count from that of the slice.
