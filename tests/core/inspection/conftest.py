@@ -70,6 +70,8 @@ ARCHIVES = {
     "xml": _one_file("a.xml", _document, select="e"),
     "merged": _several_files(3),
     "one after another": _several_files(100_000),
+    "each starts as the last ends": _several_files(29_990),
+    "each ends as the last starts": _several_files(-29_990),
     "sorted": _several_files(3, sort=True),
 }
 

@@ -107,8 +107,12 @@ class Timeline:
             return self.job.sort or self.slice.is_timed
         if (index := self.cached_index()) is None:
             return True
-        files = (index.files[file_id] for file_id in self._order if index.files[file_id].points)
-        return any(one.points[-1].latest >= following.start for one, following in pairwise(files))
+        files = index.files
+        # Where one file ends at the time that the next starts, the merge takes the lower id first.
+        return any(
+            (files[one].points[-1].latest, one) > (files[following].start, following)
+            for one, following in pairwise(file_id for file_id in self._order if files[file_id].points)
+        )
 
     def _unsliced(self, cursor: Cursor) -> Generator[Batch]:
         if self.traits.is_endless:
