@@ -198,7 +198,14 @@ class Batch:
         if not errors:
             return self
         doomed = sorted(errors)
-        rest = self._with_columns(partial(without_rows, indexes=doomed))
+        kept = without_rows(range(len(self)), doomed)
+        rest = self._with_columns(
+            lambda column: (
+                without_rows(column, doomed)
+                if isinstance(column, list | Views) or column is self.payloads
+                else Computed(column.__getitem__, kept)  # such as line numbers, which are seldom looked at
+            )
+        )
         failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
