@@ -71,6 +71,8 @@ def without_effect(
 
     Unless `every` is set, the headers that only inform keep their names.
     """
+    # Most stored messages have just this one, and it needs no pattern.
+    headers = [lines.replace(b"Nats-Msg-Id:", b"Original-Msg-Id:") for lines in headers]
     if b"nats-" not in b"".join(headers).lower():
         return headers
     rename = (_ANY_NATS_NAME if every else _ACTIVE_NATS_NAME).sub
