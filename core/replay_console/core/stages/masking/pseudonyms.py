@@ -24,6 +24,7 @@ _NUMBER = re.compile(r"(-?\d+(?:\.\d*[1-9])?)(.*)")  # the rest is trailing zero
 _INTEGER_LIMITS = {10: 2**31, 19: 2**63}  # by number of digits
 _FIRST, _ODD, _EVEN = range(3)  # the groups of a text's characters
 _QUOTE = ord('"')
+_ENCODER = json.Encoder()
 _TEXT_END = 0xFFFFFFFF  # no character has this code
 _MOST_CACHED_BYTES = 32 * 1024 * 1024
 _ENTRY_BYTES = 150
@@ -42,27 +43,33 @@ class Pseudonyms:
             self._known, self._known_bytes = {}, 0
         known = self._known
         if new := list(filterfalse(known.__contains__, dict.fromkeys(values))):
-            known.update(self._of_new_values(new))
+            masked = self._of_new_values(new)
+            known.update(zip(new, masked, strict=True))
             self._known_bytes += 2 * sum(map(len, new)) + _ENTRY_BYTES * len(new)
+            if len(new) == len(values):
+                return masked
         return list(map(known.__getitem__, values))
 
-    def _of_new_values(self, values: list[bytes]) -> dict[bytes, bytes]:
+    def _of_new_values(self, values: list[bytes]) -> list[bytes]:
         strings = [value for value in values if value[0] == _QUOTE]
         texts = json.decode(b"[%b]" % b",".join(strings), type=list[str])
-        found = dict(zip(strings, map(json.encode, self.of_texts(texts)), strict=True))
-        if len(found) < len(values) and (integers := list(filter(bytes.isdigit, values))):
-            found.update(
-                zip(integers, map(str.encode, self.of_texts(list(map(bytes.decode, integers)))), strict=True)
-            )
-        if len(found) < len(values):
-            others = filterfalse(found.__contains__, values)
-            numbers = {one: parts for one in others if (parts := _NUMBER.fullmatch(one.decode()))}
-            masked = self.of_texts([parts[1] for parts in numbers.values()])
-            for (number, parts), digits in zip(numbers.items(), masked, strict=True):
-                found[number] = (digits + parts[2]).encode()
-            # With only two values, any exchange of them would still tell which is which.
-            found |= {b"true": b"false", b"false": b"false", b"null": b"null"}
-        return found
+        masked = _ENCODER.encode_lines(self.of_texts(texts)).splitlines()
+        if len(strings) == len(values):
+            return masked
+        found = dict(zip(strings, masked, strict=True))
+        integers = list(filter(bytes.isdigit, values))
+        masked = list(map(str.encode, self.of_texts(list(map(bytes.decode, integers)))))
+        if len(integers) == len(values):
+            return masked
+        found.update(zip(integers, masked, strict=True))
+        others = filterfalse(found.__contains__, values)
+        numbers = {one: parts for one in others if (parts := _NUMBER.fullmatch(one.decode()))}
+        all_digits = self.of_texts([parts[1] for parts in numbers.values()])
+        for (number, parts), digits in zip(numbers.items(), all_digits, strict=True):
+            found[number] = (digits + parts[2]).encode()
+        # With only two values, any exchange of them would still tell which is which.
+        found |= {b"true": b"false", b"false": b"false", b"null": b"null"}
+        return list(map(found.__getitem__, values))
 
     def of_texts(self, texts: list[str]) -> list[str]:
         """An integer that fits in 32 or 64 bits still does, and only hexadecimal text becomes hexadecimal."""
@@ -96,14 +103,15 @@ class Pseudonyms:
         owners = np.repeat(np.arange(len(texts)), lengths)
         starts, sizes, groups = _classes_of(is_hex, codes, ends, owners)
         members = [np.flatnonzero(groups == group) for group in (_FIRST, _ODD, _EVEN)]
+        columns = [(at, starts.take(at), sizes.take(at), *_draws(at, owners, ends)) for at in members]
         codes[ends[1:] - 1] = _TEXT_END
         for round_key, group in zip(self._round_keys, (_ODD, _EVEN, _ODD, _FIRST), strict=True):
-            places, least = members[group], int(group == _FIRST)
-            start, size, owner = starts.take(places), sizes.take(places), owners.take(places)
+            (places, start, size, words, salts), least = columns[group], int(group == _FIRST)
             old = codes.take(places) - start
             codes[places] = start  # the shifts may depend on all but the characters that they change
-            numbers = _random_numbers(_digests(round_key, codes), owner, places - ends.take(owner))
-            codes[places] = start + (old + least + numbers % (size - least)) % size
+            numbers = _mixed(_digests(round_key, codes).take(words) + salts)
+            new = old + least + numbers % (size - least)
+            codes[places] = start + np.minimum(new, new - size)  # as % size, since a negative one wraps
         codes[ends[1:] - 1] = 0
         whole = codes.tobytes().decode("utf-32-le")
         if len(masked := whole[:-1].split("\0")) == len(texts):  # unless a text holds NUL
@@ -164,11 +172,16 @@ def _digests(key: bytes, codes: Any) -> Any:
     return np.frombuffer(digests, "<u8")
 
 
-def _random_numbers(digests: Any, owners: Any, offsets: Any) -> Any:
-    """One for each character, from a word of its text's digest, mixed with its offset as in SplitMix64."""
-    mixed = digests.take(4 * owners + (offsets >> 1 & 3))
-    mixed += offsets.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+def _draws(places: Any, owners: Any, ends: Any) -> tuple[Any, Any]:
+    """For each of these characters: which word of the digests it draws on, and what it adds to that."""
+    owner = owners.take(places)
+    offsets = places - ends.take(owner)
+    return 4 * owner + (offsets >> 1 & 3), offsets.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def _mixed(words: Any) -> Any:
+    """A random number from each word, as in SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return (mixed >> np.uint64(32)).astype(np.uint32)
+        words ^= words >> np.uint64(shift)
+        words *= np.uint64(factor)
+    return (words >> np.uint64(32)).astype(np.uint32)
