@@ -8,7 +8,8 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from replay_console.core.job.model import Option, options
+from replay_console.core.job.model import options
+from replay_console.core.job.option import Option
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

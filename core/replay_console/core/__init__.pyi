@@ -10,7 +10,7 @@ from replay_console.core.job.files import load_job as load_job
 from replay_console.core.job.files import save_job as save_job
 from replay_console.core.job.model import Job as Job
 from replay_console.core.job.model import OutputSpec as OutputSpec
-from replay_console.core.job.model import Ports as Ports
+from replay_console.core.job.ports import Ports as Ports
 from replay_console.core.job.secrets import Secrets as Secrets
 from replay_console.core.nats.local_server import LocalServer as LocalServer
 from replay_console.core.outcome import Summary as Summary
@@ -56,13 +56,13 @@ from replay_console.core.job.destinations import output_specs as output_specs
 from replay_console.core.job.files import without_secrets as without_secrets
 from replay_console.core.job.model import DEFAULT_INTERVAL as DEFAULT_INTERVAL
 from replay_console.core.job.model import DEFAULT_SUBJECT as DEFAULT_SUBJECT
-from replay_console.core.job.model import Group as Group
-from replay_console.core.job.model import Option as Option
-from replay_console.core.job.model import Traits as Traits
 from replay_console.core.job.model import connection_defaults as connection_defaults
 from replay_console.core.job.model import options as options
 from replay_console.core.job.model import options_affecting as options_affecting
+from replay_console.core.job.option import Group as Group
+from replay_console.core.job.option import Option as Option
 from replay_console.core.job.overrides import override as override
+from replay_console.core.job.ports import Traits as Traits
 from replay_console.core.job.secrets import hide_secrets as hide_secrets
 from replay_console.core.job.secrets import split_login as split_login
 from replay_console.core.nats.client import Client as Client
@@ -73,6 +73,7 @@ from replay_console.core.nats.protocol import Messages as Messages
 from replay_console.core.nats.settings import MONITOR_NAME as MONITOR_NAME
 from replay_console.core.nats.settings import ConnectionSettings as ConnectionSettings
 from replay_console.core.nats.streams import describe_server as describe_server
+from replay_console.core.nats.subjects import intersections as intersections
 from replay_console.core.outcome import ConsumerLag as ConsumerLag
 from replay_console.core.outcome import DataFlow as DataFlow
 from replay_console.core.outcome import Latency as Latency
@@ -95,4 +96,5 @@ from replay_console.core.stages.faults.drawing import faults_of as faults_of
 from replay_console.core.system import units as units
 from replay_console.core.system.plugins import plugin_names as plugin_names
 from replay_console.core.system.storing import write_atomically as write_atomically
+from replay_console.core.system.workers import end_with_parent as end_with_parent
 from replay_console.core.timeline.slicing import Slice as Slice

@@ -28,16 +28,16 @@ def frame(item):
 
 
 @given(st.lists(MESSAGES | LINES), st.lists(st.integers(0, 300)), st.booleans())
-def test_operations_keep_their_order_wherever_the_bytes_are_cut(items, cuts, skims):
+def test_operations_keep_their_order_wherever_the_bytes_are_cut(items, cuts, reads_in_bulk):
     data, parser, found = b"".join(map(frame, items)), Parser(), []
 
-    def skim_a_pong(data, at):
+    def read_a_pong(data, at):
         if not data.startswith(b"PONG\r\n", at):
             return at
         found.append(b"PONG")
         return at + 6
 
-    parser.skim = skim_a_pong if skims else None
+    parser.read_in_bulk = read_a_pong if reads_in_bulk else None
     for start, stop in pairwise([0, *sorted(cuts), None]):
         for item in parser.feed(data[start:stop]):
             found += [item] if isinstance(item, bytes) else [(item[0], message) for message in item[1]]

@@ -9,7 +9,8 @@ from replay_console.core import Job, play
 from replay_console.core.batch import Batch, Origin
 from replay_console.core.cursor import Position
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import OutputSpec, Ports
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Ports
 from replay_console.core.routing.route import Route
 from tests.support.archives import records, write_lines
 from tests.support.captures import write_capture

@@ -197,16 +197,16 @@ class Batch:
         """Move these rows to `failures`. `unread` ones still have the form that they had in the file."""
         if not errors:
             return self
-        doomed = sorted(errors)
-        kept = without_rows(range(len(self)), doomed)
+        rows = sorted(errors)
+        kept = without_rows(range(len(self)), rows)
         rest = self._with_columns(
             lambda column: (
-                without_rows(column, doomed)
+                without_rows(column, rows)
                 if isinstance(column, list | Views) or column is self.payloads
                 else Computed(column.__getitem__, kept)  # such as line numbers, which are seldom looked at
             )
         )
-        failed = (self.failure(index, errors[index], unread=unread) for index in doomed)
+        failed = (self.failure(index, errors[index], unread=unread) for index in rows)
         rest.failures = sorted(chain(self.failures, failed), key=_NUMBER)
         return rest
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
 from replay_console.core.events import Note
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.base import UnfitOption
 from replay_console.core.run.plan import Plan
@@ -52,7 +52,7 @@ class Side:
             if error.field is None or not job.is_given(error.field):
                 raise
             self.unfit[error.field] = error
-            return self._planned(replace(job, **{error.field: options()[error.field].default}), secrets)
+            return self._planned(job.without([error.field]), secrets)
 
     def _read(self) -> Generator[Batch]:
         with closing(self._plan.batches()) as batches:

@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from operator import attrgetter
 
-from msgspec.structs import replace
-
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
@@ -25,8 +23,7 @@ _NUMBER = attrgetter("number")
 
 def whole_archive(job: Job) -> Job:
     """The job with all its records, as they are now. Raises JobError."""
-    blank = Job()
-    job = replace(job, workers=1, **{name: getattr(blank, name) for name in _CHOOSING_RECORDS})
+    job = job.without(("workers", *_CHOOSING_RECORDS))
     if traits_of(job).is_read_once:
         raise JobError("a pipe can be read only once, so it cannot be browsed", "path")
     return job

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.files import without_secrets
-from replay_console.core.job.model import Job, OutputSpec, Ports, options
+from replay_console.core.job.model import Job, OutputSpec, options
+from replay_console.core.job.ports import Ports
 
 
 def command_line(job: Job, job_file: str | None = None) -> str:

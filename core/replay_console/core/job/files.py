@@ -13,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import STREAM_PREFIX, Job, OutputSpec, Ports, options
+from replay_console.core.job.model import STREAM_PREFIX, Job, OutputSpec, options
+from replay_console.core.job.ports import Ports
 from replay_console.core.job.secrets import hide_secrets, split_login, without_query
 from replay_console.core.system.storing import write_atomically
 

@@ -1,113 +1,22 @@
 """The job. Each option is declared here once; the job file, the command and the window are views of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
 from msgspec import Struct, field
 
 from replay_console.core.job.addax_settings import AddaxSettings
+from replay_console.core.job.option import About, Effect, Option
+from replay_console.core.job.ports import OutputSpec as OutputSpec  # plug-ins import it from here
+from replay_console.core.job.ports import Ports
 from replay_console.core.job.secrets import split_login
-from replay_console.core.system.plugins import Kind, load_plugin, plugin_names
 
 DEFAULT_SUBJECT = "events.replay"
 DEFAULT_SERVER = "nats://127.0.0.1:4222"
 DEFAULT_INTERVAL = "10ms"
 STREAM_PREFIX = "stream:"  # of a path that names a JetStream stream
-
-Group = Literal["source", "pace", "shape", "faults", "destination", "connection", "check", "outcome"]
-ValueKind = Literal["flag", "file", "duration", "size", "regex", "exact text", "other"]
-
-# What an option can change. An index depends on the first two, and a checkpoint on the first three.
-Effect = Literal[
-    "records",  # which records a file holds
-    "times",  # the times of those records
-    "messages",  # which messages are made of them, and in what order
-    "sending",  # only when, where to or how they are sent, so it may change when a run resumes
-]
-
-_KINDS: dict[str, ValueKind] = {
-    "": "flag", "FILE": "file", "D": "duration", "SIZE": "size", "REGEX": "regex", "TEXT": "exact text",
-}  # fmt: skip
-_USUAL_EFFECT: dict[Group, Effect] = {
-    "source": "records", "pace": "sending", "shape": "messages", "faults": "messages",
-    "destination": "sending", "connection": "sending", "check": "sending", "outcome": "sending",
-}  # fmt: skip
-
-
-@dataclass(frozen=True)
-class About:
-    """All that is known of an option, beyond its name, type and default."""
-
-    group: Group
-    metavar: str  # the value's name in the help; those in _KINDS also decide how it is checked
-    help: str
-    choices: Kind | tuple[str, ...] | None = None  # the values that it takes, or the plug-ins that name them
-    least: float | None = None
-    most: float | None = None
-    affects: Effect | None = None  # if it differs from the usual one of its group
-    excludes: tuple[str, ...] = ()  # options that cannot be used with it
-    replaces: tuple[str, ...] = ()  # options of a job file that are cleared when this one is given over it
-    needs: tuple[str, ...] = ()  # options that it cannot be used without
-    needs_times: bool = False  # records with times
-    needs_files: bool = False  # input that can be read again, unlike a pipe
-    is_written: bool = False  # a file that the run writes beside its outputs
-
-    def choice_names(self) -> list[str]:
-        return plugin_names(self.choices) if isinstance(self.choices, str) else list(self.choices or ())
-
-    @property
-    def kind(self) -> ValueKind:
-        return _KINDS.get(self.metavar, "other")
-
-    @property
-    def effect(self) -> Effect:
-        return self.affects or _USUAL_EFFECT[self.group]
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What the rest of the program needs to know about a type of output."""
-
-    is_nats: bool = False  # it takes the job's subject, headers and connection
-    acknowledges: bool = False  # a stream answers for each message
-    is_paced: bool = True  # False if nobody consumes it live, so that flat out is the default
-    prints: bool = False  # it writes to standard output
-    is_light: bool = False  # it does so little for each message that large batches delay no control
-
-
-class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One entry of `ports.outputs`."""
-
-    name: str = "output"
-    type: str = "nats"
-    required: bool = True
-    description: str | None = None
-    where: str | None = None
-    map: str | None = None
-    subject: str | None = None
-    header: list[str] = []
-    create_stream: str | None = None
-    path: str | None = None
-    format: str | None = None
-    options: dict[str, Any] = {}  # for outputs that plug-ins bring
-
-    @property
-    def traits(self) -> Traits:
-        if self.type.lower() not in plugin_names("outputs"):
-            return Traits()
-        return getattr(load_plugin("outputs", self.type), "traits", Traits())
-
-    @property
-    def is_nats(self) -> bool:
-        return self.traits.is_nats
-
-
-class Ports(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    outputs: list[OutputSpec] = []
-
 
 Text = str | None
 Count = int | None
@@ -366,6 +275,10 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         """Those of the fields that differ from their defaults."""
         return {name: getattr(self, name) for name in filter(self.is_given, names)}
 
+    def without(self, names: Iterable[str]) -> "Job":
+        """With these fields back at their defaults."""
+        return msgspec.structs.replace(self, **{name: getattr(_BLANK, name) for name in names})
+
     def __repr__(self) -> str:
         given = msgspec.to_builtins(self, enc_hook=str)
         bare = {name: split_login(given[name])[0] for name in ("server", "source_server") if name in given}
@@ -375,19 +288,6 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
 _BLANK = Job()
 
 
-@dataclass(frozen=True)
-class Option:
-    """One field of the job, as the command line and the window see it."""
-
-    name: str  # the attribute of Job
-    key: str  # the key in a job file
-    type: Any  # bool, int, float, str or list
-    default: Any
-    about: About
-
-    @property
-    def flag(self) -> str:
-        return "--" + self.key.replace("_", "-")
 
 
 @cache

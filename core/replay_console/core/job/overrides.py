@@ -10,13 +10,8 @@ from replay_console.core.job.model import options as job_options
 
 
 def override(job: Job, **options: Any) -> Job:
-    blank = Job()
-    cleared = {
-        replaced: getattr(blank, replaced)
-        for name, option in job_options().items()
-        if options.get(name) not in (None, False)
-        for replaced in option.about.replaces
-    }
-    if job.addax is not None and job.out == "-" and names_nats(replace(blank, **options)):
-        cleared |= {"out": None, "out_format": None}
-    return replace(job, **cleared | options)
+    given = (option for name, option in job_options().items() if options.get(name) not in (None, False))
+    cleared = [name for option in given for name in option.about.replaces]
+    if job.addax is not None and job.out == "-" and names_nats(Job(**options)):
+        cleared += ["out", "out_format"]
+    return replace(job.without(cleared), **options)

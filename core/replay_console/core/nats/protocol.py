@@ -46,12 +46,12 @@ class Parser:
 
     A subscription with several subjects has the ids NAME.0, NAME.1 and so on. Its messages stay together.
 
-    `skim`, if set, is a faster way to read some operations. Before each operation it is given the bytes and
-    the offset. It handles any whole operations that it knows, and returns the offset after them.
+    `read_in_bulk`, if set, is a faster way to read some operations. Before each operation it is given the
+    bytes and the offset. It handles any whole operations that it knows, and returns the offset after them.
     """
 
     def __init__(self) -> None:
-        self.skim: Callable[[bytes, int], int] | None = None
+        self.read_in_bulk: Callable[[bytes, int], int] | None = None
         self._unread: list[bytes] = []
         self._missing = 0  # bytes that the message in `_unread` still lacks
 
@@ -63,8 +63,8 @@ class Parser:
             return
         data, at = b"".join(self._unread), 0
         while self._missing <= 0:
-            if self.skim is not None:
-                at = self.skim(data, at)
+            if self.read_in_bulk is not None:
+                at = self.read_in_bulk(data, at)
             if (end := data.find(b"\r\n", at)) < 0:
                 break
             if data.startswith((b"MSG ", b"HMSG "), at):
@@ -80,7 +80,7 @@ class Parser:
         messages, name, last_id = Messages(), b"", None
         add_subject, add_reply = messages.subjects.append, messages.replies.append
         add_headers, add_payload = messages.headers.append, messages.payloads.append
-        size, find, takes_one = len(data), data.find, self.skim is not None
+        size, find, takes_one = len(data), data.find, self.read_in_bulk is not None
         while (end := find(b"\r\n", at)) >= 0:
             words = data[at:end].split(b" ")
             start = end + 2

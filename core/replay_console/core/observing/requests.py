@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress, islice, repeat
 
-from replay_console.core.job.model import OutputSpec, Traits
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import NoResponders
 from replay_console.core.nats.protocol import Messages
@@ -79,7 +80,7 @@ class RequestOutput(LinkedOutput):
         pattern = prefix + b"%x"
         self._queued.append(_Requests(delivery, [pattern % number for number in range(first, self._count)]))
 
-    def pump(self) -> None:
+    def write_queued(self) -> None:
         while self._queued and self.trouble is None and self._has_room(self._queued[0]):
             requests = self._queued.popleft()
             delivery, batch = requests.delivery, requests.delivery.batch

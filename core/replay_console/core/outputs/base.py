@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from replay_console.core.batch import Batch
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
-from replay_console.core.job.model import Job, OutputSpec, Traits
+from replay_console.core.job.model import Job, OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.job.secrets import Secrets
 
 

@@ -5,7 +5,8 @@ from functools import cache, partial
 from typing import Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.job.model import OutputSpec, Traits
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput, WorkThread
 from replay_console.core.outputs.sink import Sink

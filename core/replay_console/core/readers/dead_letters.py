@@ -13,7 +13,7 @@ from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line_holding
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader, Records, UnfitOption
 from replay_console.core.readers.lines import line_blocks, without_blanks
 from replay_console.core.system.plugins import load_plugin
@@ -96,6 +96,5 @@ class DeadLetterReader(Reader):
             try:
                 self._readers[format] = load_plugin("readers", format)(job)
             except UnfitOption as error:
-                option = options()[str(error.field)]
-                job = replace(job, **{option.name: option.default})
+                job = job.without([str(error.field)])
         return self._readers[format]

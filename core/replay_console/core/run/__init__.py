@@ -1,1 +1,1 @@
-"""Runs a job: moves batches from the timeline to the outputs, and keeps the books."""
+"""Runs a job: moves batches from the timeline to the outputs, and counts what became of them."""

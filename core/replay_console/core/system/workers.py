@@ -74,7 +74,7 @@ class Workers:
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
 
-            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), _become_worker)
+            self._pool = ProcessPoolExecutor(self.count, get_context("spawn"), _start_worker)
         with _interrupts_held():
             return self._pool.submit(task)
 
@@ -92,15 +92,19 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _become_worker() -> None:
+def _start_worker() -> None:
     for name in {"SIGINT", "SIGHUP"} & set(dir(signal)):  # a terminal sends these to all; the parent decides
         signal.signal(getattr(signal, name), signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
+    """In a child of multiprocessing: exit as soon as the parent has ended, however it does."""
     from multiprocessing import parent_process
 
-    if (parent := parent_process()) is not None:
-        parent.join()
-        os._exit(1)
+    def wait() -> None:
+        if (parent := parent_process()) is not None:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

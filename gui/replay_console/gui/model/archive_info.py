@@ -1,10 +1,7 @@
 """What the archive holds: its files, its first messages, and likely values for its options."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
-
-from msgspec.structs import replace
 
 from replay_console.core import (
     DEFAULT_SUBJECT,
@@ -108,7 +105,7 @@ class ArchiveInfo:
             self.preview = None
             self.problem = error if isinstance(error, JobError) else JobError(str(error), "path")
         self.changed.emit()
-        read = _without(source_of(job), ["sort", "follow", *options_affecting("times")])
+        read = source_of(job).without(["sort", "follow", *options_affecting("times")])
         if self.files and not traits_of(job).is_read_once and read != self._inspected:
             with suppress(ReplayError):  # the preview has said what is wrong
                 self.hints, self._inspected = await self._queries.ask(queries.hints, read), read
@@ -147,8 +144,4 @@ def _subjects_key(job: Job, output: OutputSpec) -> str:
 
 def _listing(job: Job) -> Job:
     """The part of a job that decides which files it has."""
-    return _without(source_of(job), {"sort", *options_affecting("records", "times")} - {"follow"})
-
-
-def _without(job: Job, names: Iterable[str]) -> Job:
-    return replace(job, **{name: getattr(Job(), name) for name in names})
+    return source_of(job).without({"sort", *options_affecting("records", "times")} - {"follow"})

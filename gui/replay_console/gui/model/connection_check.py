@@ -2,9 +2,8 @@
 
 from contextlib import closing
 from datetime import datetime
-from itertools import zip_longest
 
-from replay_console.core import Job, ReplayError, units
+from replay_console.core import Job, ReplayError, intersections, units
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.connections import Connections, connection_of
 from replay_console.gui.model.draft import Draft
@@ -37,7 +36,7 @@ class ConnectionCheck:
         for output in stored:
             if output.create_stream is None or output.create_stream in self.streams:
                 for subject in self._archive.subjects(job, output):
-                    if not any(_overlap(subject, pattern) for pattern in taken):
+                    if not intersections([subject], taken):
                         return (
                             f"{text}. No stream takes {subject}: change --subject, or set --create-stream",
                             "bad",
@@ -85,15 +84,3 @@ class ConnectionCheck:
             self._testing.cancel()
             self._tested, self.streams, self._status = None, None, ("", "")
         self.changed.emit()
-
-
-def _overlap(one: str, other: str) -> bool:
-    """Whether some subject matches both patterns."""
-    for tokens in zip_longest(one.split("."), other.split(".")):
-        if None in tokens:
-            return False
-        if ">" in tokens:
-            return True
-        if "*" not in tokens and tokens[0] != tokens[1]:
-            return False
-    return True

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from replay_console.core import Job, JobError, ReplayError, Row, options, rows
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries, messages_of
@@ -163,7 +161,7 @@ class RecordPages:
                 and self.job.is_given(wrong)
                 and not self._index.source.is_given(wrong)
             ):
-                self.job = replace(self.job, **{wrong: getattr(Job(), wrong)})
+                self.job = self.job.without([wrong])
                 self.loading.forget()
                 return self._read_again()
             self.problem = str(error)

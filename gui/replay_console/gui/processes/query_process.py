@@ -1,17 +1,15 @@
 """Runs the core's blocking functions in a process of their own, one at a time."""
 
 import asyncio
-import multiprocessing
 import os
 import sys
-import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from replay_console.core import ReplayError
+from replay_console.core import ReplayError, end_with_parent
 from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
 from replay_console.resources import resource
 
@@ -98,7 +96,7 @@ def _serve(is_urgent: bool, is_early: bool, pipe: Connection) -> None:
     """Each answer is sent in a tuple. The empty tuple or an error ends a call, and None asks to end it."""
     if sys.platform != "win32" and not is_urgent:
         os.nice(10)
-    threading.Thread(target=_end_with_the_window, daemon=True).start()
+    end_with_parent()
     if is_early:
         _load_readers()
     pipe.send(True)
@@ -126,10 +124,3 @@ def _load_readers() -> None:
 
     rows(Job(path=str(resource("sample/events.jsonl")), timestamp="time"), [1])
     close_archive()
-
-
-def _end_with_the_window() -> None:
-    window = multiprocessing.parent_process()
-    assert window is not None
-    window.join()
-    os._exit(0)

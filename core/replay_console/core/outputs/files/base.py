@@ -7,7 +7,8 @@ from replay_console.core.archive.compressors import codec_of
 from replay_console.core.archive.paths import matching_names, would_read
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import OutputSpec, Traits
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput
 from replay_console.core.serializers.choice import serializer_for

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterable
 
-from replay_console.core.job.model import OutputSpec, Traits
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.link import MOST_BYTES, LinkedOutput
 
@@ -20,7 +21,7 @@ class CoreOutput(LinkedOutput):
     def take(self, delivery: Delivery) -> None:
         self._deliveries.append(delivery)
 
-    def pump(self) -> None:
+    def write_queued(self) -> None:
         while self.is_backed_up() and self._bytes < MOST_BYTES and self.trouble is None:
             delivery = self._deliveries[len(self._written)]
             frames = self.framer.publish_and_ping(delivery.batch)

@@ -57,7 +57,7 @@ class LinkedOutput(Output):
         """Queue the delivery."""
 
     @abstractmethod
-    def pump(self) -> None:
+    def write_queued(self) -> None:
         """Write what is queued, as far as there is room and no trouble. It is called after each read."""
 
     @abstractmethod
@@ -100,7 +100,7 @@ class LinkedOutput(Output):
 
     async def send(self, delivery: Delivery) -> None:
         self.take(delivery)
-        self.pump()
+        self.write_queued()
         await self.wait_until(lambda: not self.is_backed_up())
 
     async def close(self) -> None:
@@ -158,7 +158,7 @@ class LinkedOutput(Output):
         connection.on_read, connection.on_failure = self._on_read, self._on_failure
         self._link, self.trouble, self._silent_for = connection, connection.failure, 0.0
         self.rewind()
-        self.pump()
+        self.write_queued()
         self._changed.set()
         if not self._is_waiting():
             self.client.mark_working()
@@ -175,7 +175,7 @@ class LinkedOutput(Output):
 
     def _on_read(self) -> None:
         self._has_read = True
-        self.pump()
+        self.write_queued()
 
     def _on_failure(self, failure: DestinationError) -> None:
         self.interrupt(failure)

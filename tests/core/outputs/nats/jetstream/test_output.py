@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from replay_console.core import Replay, play
 from replay_console.core.errors import DestinationError, JobError
-from replay_console.core.job.model import OutputSpec, Ports
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Ports
 from tests.support.jetstream import job_for
 from tests.support.nats import wait_until
 from tests.support.streams import api, create_stream, stream_info, stream_payloads, stream_size

@@ -6,7 +6,8 @@ from typing import Any
 
 from replay_console.core.batch import Batch
 from replay_console.core.events import Note
-from replay_console.core.job.model import OutputSpec, Traits
+from replay_console.core.job.model import OutputSpec
+from replay_console.core.job.ports import Traits
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.streams import StreamApi, check_stream_name
@@ -133,8 +134,8 @@ class JetStreamOutput(LinkedOutput):
                 chunk.refuse(index, reason)
         self._publisher.refuse_by_subject(chunk)
 
-    def pump(self) -> None:
-        self._publisher.pump()
+    def write_queued(self) -> None:
+        self._publisher.write_queued()
 
     def is_backed_up(self) -> bool:
         return self._publisher.is_backed_up()

@@ -44,7 +44,7 @@ class Publisher:
 
     def listen(self, connection: Connection) -> None:
         connection.subscribe([self._replies.subjects], self._take_answers, self._replies.subscription_name)
-        connection.parser.skim = self._skim
+        connection.parser.read_in_bulk = self._read_in_bulk
 
     def rewind(self) -> None:
         self.chunks.rewind()
@@ -56,7 +56,7 @@ class Publisher:
         waiting = len(self.chunks.queued) + (self.chunks.unfinished is not None)
         return waiting > _CHUNKS_AHEAD * (self._method is Method.BATCHED and self._link.trouble is None)
 
-    def pump(self) -> None:
+    def write_queued(self) -> None:
         while self._link.trouble is None and (chunk := self.chunks.next_to_write()) is not None:
             method = self._ordering.method(chunk, in_batch=self._batch is not None)
             if self.chunks.unanswered and (method is not self._method or method is Method.ONE_AT_A_TIME):
@@ -106,7 +106,7 @@ class Publisher:
 
     # Reading the answers.
 
-    def _skim(self, data: bytes, at: int) -> int:
+    def _read_in_bulk(self, data: bytes, at: int) -> int:
         """Take plain acknowledgements in bulk."""
         while (chunk := self.chunks.oldest) and len(chunk.streams) == 1 and not chunk.sent_before:
             if not self._history.is_settled or (run := self._replies.run(chunk, data, at)) is None:
@@ -263,7 +263,7 @@ class Publisher:
         self._give_up_on(chunk, chunk.settled, was_silent=True)
         self.chunks.unanswered -= not chunk.is_open(chunk.settled)
         self.chunks.settle()
-        self.pump()
+        self.write_queued()
         return True
 
     def _give_up_on(self, chunk: Chunk, index: int, *, was_silent: bool) -> None:
