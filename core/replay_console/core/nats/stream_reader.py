@@ -126,7 +126,7 @@ class StreamReader:
         # delivers only 1,000 messages a second from a filter that starts amid the stream.
         is_within = intersections(stream.config.subjects, [wanted]) == [wanted]
         starts_amid = state.first_seq < self._next < state.last_seq - 1000
-        self._filter = wanted if api.version >= (2, 10) or (is_within and not starts_amid) else ">"
+        self._filter = wanted if api.connection.version >= (2, 10) or (is_within and not starts_amid) else ">"
         if self._filter != ">":
             self._unbroken_from = None
         elif self._unbroken_from is None:

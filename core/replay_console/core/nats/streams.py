@@ -38,7 +38,6 @@ class StreamConfig(Struct, frozen=True):
     discard: str = "old"
     max_msgs: int = -1
     max_bytes: int = -1
-    max_msgs_per_subject: int = -1
     max_age: int = 0
     max_msg_size: int = -1
     duplicate_window: int = 0
@@ -104,10 +103,6 @@ class StreamApi:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-
-    @property
-    def version(self) -> tuple[int, int]:
-        return self.connection.version
 
     async def request(self, action: str, **body: Any) -> Any:
         settings = self.connection.settings
@@ -183,7 +178,7 @@ class StreamApi:
     async def create(self, name: str, subjects: list[str], action: str = "CREATE") -> None:
         """The action UPDATE gives new subjects to a stream that was made here."""
         config: dict[str, Any] = {"name": name, "subjects": subjects, "storage": "file", "discard": "new"}
-        if self.version >= _FAST_INGEST:
+        if self.connection.version >= _FAST_INGEST:
             config["allow_batched"] = True
         try:
             await self.request(f"STREAM.{action}.{name}", **config)

@@ -20,8 +20,8 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.local_server import LocalServer
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.streams import Stream, StreamApi, StreamConfig, StreamState, ask, is_stream_name
+from replay_console.core.sources.backup_folders import backup_data
 from replay_console.core.sources.batching.batcher import Part
-from replay_console.core.sources.choice import backup_data
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.stream import StreamSource
 from replay_console.core.system.units import counted
@@ -104,7 +104,7 @@ class _Backup(NamedTuple):
     async def restore(self, api: StreamApi) -> Stream:
         """Raises JobError."""
         folder, version = self.data.parent, api.connection.info["version"]
-        if self.data.name == "stream.arc.s2" and api.version < (2, 15):
+        if self.data.name == "stream.arc.s2" and api.connection.version < (2, 15):
             raise JobError(
                 f"{folder} needs nats-server 2.15 or later on the PATH, which has {version}", "path"
             )

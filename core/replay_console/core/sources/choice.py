@@ -1,14 +1,12 @@
 """Chooses the source for a job's paths."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import STREAM_PREFIX, Job
 from replay_console.core.job.secrets import Secrets, without_query
+from replay_console.core.sources.backup_folders import holds_backups
 from replay_console.core.sources.base import Source, Traits
 from replay_console.core.system.workers import Workers
 
@@ -17,7 +15,7 @@ _FILES = "files:FileSource"
 # Each source's module in this folder and its class, and the paths that it plays. The first match wins.
 _SOURCES: dict[str, Callable[[str], bool]] = {
     "stream:StreamSource": lambda path: str(path).startswith(STREAM_PREFIX),
-    "backup:BackupSource": lambda path: holds_backups(path),
+    "backup:BackupSource": holds_backups,
     _FILES: lambda path: True,
 }
 
@@ -37,20 +35,6 @@ def open_source(job: Job, secrets: Secrets | None = None, workers: Workers | Non
 def traits_of(job: Job) -> Traits:
     """The traits of the job's source, without opening it."""
     return _source_class(job).traits_of(job)
-
-
-def backup_data(path: str) -> Path | None:
-    """The data file, if the path is a folder that `nats stream backup` wrote."""
-    files = (os.path.join(os.path.expanduser(path), name) for name in ("stream.arc.s2", "stream.tar.s2"))
-    return next(map(Path, filter(os.path.isfile, files)), None)
-
-
-def holds_backups(path: str) -> bool:
-    """Whether it is a stream's backup, or an account's: a folder of those. One entry decides, to be quick."""
-    with suppress(OSError, ValueError), os.scandir(os.path.expanduser(path)) as entries:
-        first = next((entry.path for entry in entries if not entry.name.startswith(".")), path)
-        return bool(backup_data(path) or backup_data(first))
-    return False
 
 
 def _kind_of(path: str) -> str:

@@ -182,12 +182,8 @@ class Monitor:
     def _arrived(self, messages: "Messages") -> None:
         now = datetime.now()
         for message in messages:
-            subject, headers, data = (
-                message.subject.decode(errors="replace"),
-                message.header_pairs(),
-                message.payload,
-            )
-            self.arrivals.append(Arrival(now, subject, list(headers), data[:SHOWN_BYTES], len(data)))
+            subject, data = message.subject.decode(errors="replace"), message.payload
+            self.arrivals.append(Arrival(now, subject, message.header_pairs(), data[:SHOWN_BYTES], len(data)))
         self.seen += len(messages)
 
     def _on_outage(self, cause: ReplayError | None) -> None:

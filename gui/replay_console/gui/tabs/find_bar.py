@@ -19,6 +19,7 @@ from replay_console.gui.widgets.basic import (
     column,
     frame,
     icon,
+    keeps_key,
     row,
     set_tone,
 )
@@ -43,14 +44,7 @@ class _FindLine(QLineEdit):
 
     def event(self, event: QEvent) -> bool:
         """Esc belongs to the search here, and not to the window's shortcut for the notice."""
-        if (
-            event.type() == QEvent.Type.ShortcutOverride
-            and isinstance(event, QKeyEvent)
-            and event.key() == Qt.Key.Key_Escape
-        ):
-            event.accept()
-            return True
-        return super().event(event)
+        return keeps_key(event, Qt.Key.Key_Escape) or super().event(event)
 
 
 class FindBar(QFrame):

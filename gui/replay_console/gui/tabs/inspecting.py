@@ -1,6 +1,7 @@
 """What the tabs' inspectors share: a record's versions, and the menu of a field."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from replay_console.core import Detail, field_name, where_for_value
 from replay_console.gui.model import wording
@@ -19,26 +20,6 @@ def versions_of(detail: Detail, error: str = "") -> dict[str, Shown]:
     place = f"{row.file}:{row.line}" + (
         f"\n{wording.position(row.n, row.time)}" if row.time is not None else ""
     )
-    is_unchanged = (
-        len(messages) == 1
-        and messages[0].payload == detail.payload
-        and detail.subject in (None, messages[0].subject)
-    )
-    if is_unchanged or not messages:
-        subject, headers = (
-            (messages[0].subject, messages[0].headers) if messages else (detail.subject, detail.headers)
-        )
-        place += "\nThe job leaves it out." * (not messages and not error)
-        return {
-            "": Shown(
-                payload=detail.payload,
-                fields=detail.fields,
-                subject=subject,
-                headers=headers,
-                place=place,
-                error=error,
-            )
-        }
     before = Shown(
         payload=detail.payload,
         fields=detail.fields,
@@ -47,6 +28,15 @@ def versions_of(detail: Detail, error: str = "") -> dict[str, Shown]:
         place=place,
         error=error,
     )
+    is_unchanged = (
+        len(messages) == 1
+        and messages[0].payload == detail.payload
+        and detail.subject in (None, messages[0].subject)
+    )
+    if is_unchanged:
+        return {"": replace(before, subject=messages[0].subject, headers=messages[0].headers)}
+    if not messages:
+        return {"": replace(before, place=place + "\nThe job leaves it out." * (not error))}
     versions, outputs = (
         {"In the archive": before},
         list(dict.fromkeys(message.output for message in messages)),

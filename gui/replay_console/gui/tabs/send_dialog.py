@@ -1,7 +1,5 @@
 """Edit and send: one changed message, sent once. The archive is never changed."""
 
-from collections.abc import Sequence
-
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
@@ -24,12 +22,11 @@ class SendDialog(QDialog):
         *,
         record: int | None,
         subject: str | None = None,
-        headers: Sequence[tuple[str, str]] = (),
     ) -> None:
         """In place of a `record`, the message is shaped and routed as that would be."""
         super().__init__(parent.window())
         self.setWindowTitle(f"Edit and send record {record:,}" if record else "Edit and send")
-        self._sending, self._payload, self._record, self._headers = sending, payload, record, headers
+        self._sending, self._payload, self._record = sending, payload, record
         self._was_json = root_of(payload) is not None
         self._line_end = b"\r\n" if b"\r\n" in payload else b"\n"
         self._is_hex = False
@@ -87,8 +84,6 @@ class SendDialog(QDialog):
 
     def _send(self) -> None:
         subject = self.subject.text().strip() or None
-        command = Command(
-            "send_message", self._edited(), record=self._record, subject=subject, headers=self._headers
-        )
+        command = Command("send_message", self._edited(), record=self._record, subject=subject)
         self._sending.send(command, subject)
         self.accept()

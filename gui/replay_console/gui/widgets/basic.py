@@ -74,12 +74,13 @@ class ElidedLabel(Label):
 
 class Button(QPushButton):
     def event(self, event: QEvent) -> bool:
-        return _keeps_space_key(event) or super().event(event)
+        """Space presses the focused button, and does not start a replay."""
+        return keeps_key(event, Qt.Key.Key_Space) or super().event(event)
 
 
 class CheckBox(QCheckBox):
     def event(self, event: QEvent) -> bool:
-        return _keeps_space_key(event) or super().event(event)
+        return keeps_key(event, Qt.Key.Key_Space) or super().event(event)
 
 
 class Segments(QFrame):
@@ -186,10 +187,10 @@ def popup_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-def _keeps_space_key(event: QEvent) -> bool:
-    """Space presses the focused button. The window's shortcut would otherwise get it, and start a replay."""
+def keeps_key(event: QEvent, key: Qt.Key) -> bool:
+    """For a widget's `event`: take this key, which one of the window's shortcuts would otherwise get."""
     is_asked = event.type() == QEvent.Type.ShortcutOverride
-    if is_asked and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Space:
+    if is_asked and isinstance(event, QKeyEvent) and event.key() == key:
         event.accept()
         return True
     return False
