@@ -124,6 +124,8 @@ async def tour(folder: Path | None) -> None:
 
 def main() -> None:
     folder = Path(sys.argv[1]).absolute() if sys.argv[1:] else None
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
         os.environ.update({f"XDG_{name}_HOME": home for name in ("CONFIG", "CACHE", "STATE")})
         os.environ.setdefault("QT_SCALE_FACTOR", "2")
