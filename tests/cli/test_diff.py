@@ -28,3 +28,11 @@ def test_a_wrong_path_exits_2_and_replaces_an_earlier_result(command, tmp_path):
     command("diff", "a.jsonl", "a.jsonl", "--junit", "out.xml")
     assert command("diff", "a.jsonl", "gone.jsonl", "--junit", "out.xml").returncode == 2
     assert "gone.jsonl" in ElementTree.parse(tmp_path / "out.xml").find(".//failure").text
+
+
+def test_addresses_in_records_are_reported_as_they_are(command, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.jsonl").write_text(f'{{"link":"https://example.com/@{name}?page={name}"}}\n')
+    for options in ([], ["--json"]):
+        shown = command("diff", "a.jsonl", "b.jsonl", *options).stdout
+        assert "https://example.com/@a?page=a" in shown and "https://example.com/@b?page=b" in shown

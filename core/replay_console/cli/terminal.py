@@ -14,5 +14,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str, *, to_stdout: bool = False) -> None:
+    """Standard output carries results, which quote records exactly."""
     with suppress(OSError):  # a closed terminal is no reason to lose the run
-        print(printable(hide_secrets(text)), file=sys.stdout if to_stdout else sys.stderr, flush=True)
+        shown = printable(text if to_stdout else hide_secrets(text))
+        print(shown, file=sys.stdout if to_stdout else sys.stderr, flush=True)

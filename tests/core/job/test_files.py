@@ -104,3 +104,9 @@ def test_the_copied_command_sends_what_the_job_sends(tmp_path, server, command):
     arrived = subscriber.messages(6)
     assert [message.subject for message in arrived[:3]] == ["events.1", "events.3", "events.4"]
     assert arrived[:3] == arrived[3:]
+
+
+def test_a_saved_path_loses_its_login_and_query_and_nothing_else(tmp_path):
+    kept = ["s3://bucket/ann@home/part?.gz", "https://example.com/@ann/a.csv"]
+    save_job(Job(path=[*kept, "https://ann:pw@example.com/a?sig=1"]), tmp_path / "job.json")
+    assert load_job(tmp_path / "job.json").paths == [*kept, "https://example.com/a?..."]

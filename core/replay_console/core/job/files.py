@@ -53,8 +53,8 @@ def save_job(job: Job, path: str | os.PathLike[str]) -> None:
 
 def without_secrets(job: Job) -> Job:
     """The job with its URLs bare. The user of a login stays, as `user`."""
-    paths = [hide_secrets(without_query(path)) if "://" in str(path) else path for path in job.paths]
-    if paths != job.paths:
+    paths = [re.sub(r"^(\w+://)[^/?]*@", r"\1", without_query(str(path))) for path in job.paths]
+    if paths != list(map(str, job.paths)):
         job = replace(job, path=paths[0] if isinstance(job.path, str) else paths)
     if job.source_server is not None:
         job = replace(job, source_server=split_login(job.source_server)[0])

@@ -9,7 +9,6 @@ from msgspec import Struct
 _NEXT_URL = re.compile(r",\s*(?=(?:nats|tls|wss?)://)", re.IGNORECASE)
 _URL = re.compile(r"\s*(?P<scheme>[a-z]+://)?(?:(?P<login>.*)@)?(?P<hosts>.*)", re.IGNORECASE | re.DOTALL)
 _LOGIN_IN_TEXT = re.compile(r"(?P<scheme>\b[a-z]+://)(?:(?!,[a-z]+://)\S)*@", re.IGNORECASE)
-_QUERY_IN_TEXT = re.compile(r"(\bhttps?://[^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
 
 HIDDEN_QUERY = "?..."  # stands for the query in REPLAY_URL_QUERY
 
@@ -43,5 +42,5 @@ def without_query(path: str) -> str:
 
 
 def hide_secrets(text: str) -> str:
-    """Mask the login and the query of every URL in `text`."""
-    return _LOGIN_IN_TEXT.sub(r"\g<scheme>***@", _QUERY_IN_TEXT.sub(r"\1...", text))
+    """Mask the login of every URL in `text`."""
+    return _LOGIN_IN_TEXT.sub(r"\g<scheme>***@", text)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from replay_console.core import Job, JobError, command_line, load_job, save_job, with_seed
+from replay_console.core import Job, JobError, command_line, load_job, save_job, with_seed, without_secrets
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.notices import Notices
@@ -56,7 +56,9 @@ class JobFiles:
             self._draft.file = file
             self._settings.note_job(file)
             self._note_saved()
-            self._notices.tell(f"Saved {file}", "good")
+            job = self._draft.job
+            left_out = ", without the URL's query or login" * (without_secrets(job).paths != job.paths)
+            self._notices.tell(f"Saved {file}{left_out}", "good")
             self._connections.keep_secrets()
             return True
         return False
