@@ -180,6 +180,8 @@ def new_operator(qapp, qtbot, loop):
     for operator in operators:
         operator.leave()
     qtbot.wait(20)
+    # The program ends its loop here. This loop goes on, so no task may stay and touch a deleted window.
+    qtbot.waitUntil(lambda: not [task.cancel() for task in asyncio.all_tasks(loop)], timeout=60_000)
     for operator in operators:
         operator.window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
