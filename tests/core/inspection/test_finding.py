@@ -56,6 +56,17 @@ def test_lines_that_are_only_counted_give_the_same_rows_and_bytes(seed):
         assert lines.pick([*rows, len(texts) - 1]) == [*(texts[row] for row in rows), texts[-1]]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_text_in_any_letter_case_equals_comparing_lower_case(seed):
+    rng = random.Random(seed)
+    for _ in range(200):
+        letters = rng.choice(["aAbB[{", "aAkK\N{KELVIN SIGN}é"])
+        texts = ["".join(rng.choices(letters, k=rng.randrange(90))) for _ in range(rng.choice([1, 40]))]
+        text = "".join(rng.choices(letters[:4], k=rng.randint(1, 4)))
+        rows = Pattern(text, "text", True).rows([one.encode() for one in texts])
+        assert rows == [at for at, one in enumerate(texts) if text.lower() in one.lower()]
+
+
 def test_all_conditions_must_hold_and_case_can_be_ignored(tmp_path):
     lines = [
         '{"a":1,"s":"ÉTÉ"}',

@@ -16,6 +16,7 @@ from replay_console.core.batch.views import UnparsedLines, Views, buffers, picke
 from replay_console.core.errors import JobError
 from replay_console.core.events import Failure
 
+_LOWER_CASE = bytes(range(256)).lower()
 _WHOLE_RECORD_ANCHOR = re.compile(r"\\[AzC]|\(\?\w*-")  # these mean something else in a block of lines
 
 
@@ -82,6 +83,8 @@ class Pattern:
             self._in_record = _compiled(source, field, **options).search
             by_line = source if field == "text" else b"(?m)" + source
             self._in_lines = partial(_lines_with_match, _compiled(by_line, field, never_nl=True, **options))
+            if field == "text" and source.isascii():
+                self._in_lines = partial(_lines_in_any_case, source.lower(), self._in_lines)
         self._suits_lines = not ("\n" in pattern if field == "text" else _WHOLE_RECORD_ANCHOR.search(pattern))
 
     def rows(self, payloads: Sequence[bytes]) -> list[int]:
@@ -99,6 +102,15 @@ def _lines_with_text(text: bytes, lines: bytes) -> dict[int, int]:
     rows = accumulate(map(stringzilla.count, before_each, repeat(b"\n")))
     offsets = map(add, accumulate(map(len, before_each)), count(0, len(text)))
     return dict(zip(rows, offsets, strict=True))
+
+
+def _lines_in_any_case(
+    text: bytes, otherwise: Callable[[bytes], dict[int, int]], lines: bytes
+) -> dict[int, int]:
+    """In ASCII, lowering the letters and then searching takes a fraction of RE2's time."""
+    if not lines.isascii():
+        return otherwise(lines)
+    return _lines_with_text(text, stringzilla.translate(lines, _LOWER_CASE))
 
 
 def _lines_with_match(pattern: Any, lines: bytes) -> dict[int, int]:

@@ -15,6 +15,8 @@ from replay_console.core.system.allocator import reuse_freed_blocks
 from replay_console.core.system.workers import Workers
 from replay_console.core.timeline.timeline import Timeline
 
+_UNPARSED_BLOCK = 512 * 1024  # larger than usual, since the work for each block is much of a search's time
+
 
 class Searched(NamedTuple):
     batch: Batch
@@ -41,7 +43,7 @@ def searched(
             and not (needs_every_time and timeline.is_timed)
             and not timeline.order_needs_times()
         ):
-            timeline.skips_parsing = matcher.skips_parsing
+            timeline.skips_parsing, timeline.block_size = matcher.skips_parsing, _UNPARSED_BLOCK
         size = 0
         with closing(timeline.batches(keep_unreadable=True)) as batches:
             for batch in batches:
