@@ -217,3 +217,14 @@ def test_the_index_is_cached_elsewhere_and_forgotten_when_a_file_changes(tmp_pat
     assert open_timeline(job).cached_index() is not None
     write_lines(tmp_path / "a.jsonl", timed(5))
     assert open_timeline(job).cached_index() is None
+
+
+def test_the_index_is_forgotten_after_an_edit_that_keeps_the_length_and_the_time(tmp_path):
+    path = tmp_path / "a.jsonl"
+    job = Job(path=write_lines(path, timed(*[0] * 200_000)), timestamp="t")
+    overview(job)
+    before = path.stat()
+    write_lines(path, timed(*[0] * 350, 1, *[0] * 199_649))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    assert open_timeline(job).cached_index() is None

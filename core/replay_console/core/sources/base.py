@@ -95,7 +95,11 @@ class Source(ABC):
 
     @abstractmethod
     def fingerprint(self, part: Part) -> Fingerprint:
-        """What the part holds now. Checkpoints store it, and a cached index is found by it."""
+        """What the part holds now. Checkpoints store it."""
+
+    def version(self, part: Part) -> object:
+        """Changes whenever the part does. A cached index is found by it, so it must be quick to get."""
+        return self.fingerprint(part)
 
     def fingerprints(self) -> list[Fingerprint]:
         """For a checkpoint, by part. A source may go on replacing items of the list with better ones."""

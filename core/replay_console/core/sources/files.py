@@ -117,6 +117,10 @@ class FileSource(Source):
     def fingerprint(self, part: Part) -> Fingerprint:
         return fingerprint_of(self._files[part.id])
 
+    def version(self, part: Part) -> object:
+        file = self._files[part.id]
+        return file.stored.version(), file.member
+
     def fingerprints(self) -> list[Fingerprint]:
         return self._comparison.fingerprints(self._files)
 

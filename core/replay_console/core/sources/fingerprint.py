@@ -1,4 +1,4 @@
-"""What a checkpoint or an index knows of a part, to tell whether it has changed."""
+"""What a checkpoint knows of a part, to tell whether it has changed."""
 
 from msgspec import Struct
 

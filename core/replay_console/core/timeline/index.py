@@ -138,7 +138,7 @@ class IndexCache:
         from platformdirs import user_cache_path
 
         settings = [getattr(source.job, name) for name in READING_OPTIONS + STAMP_OPTIONS]
-        key = repr([_VERSION, settings, starts, list(map(source.fingerprint, source.parts()))])
+        key = repr([_VERSION, settings, starts, list(map(source.version, source.parts()))])
         self._salvage = source.job.salvage
         self._folder = user_cache_path("replay-console") / "indexes"
         self._path = self._folder / hashlib.sha256(key.encode(errors="replace")).hexdigest()

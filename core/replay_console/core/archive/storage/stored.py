@@ -32,6 +32,10 @@ class StoredFile(ABC):
     def digest(self, size: int) -> str:
         """Identifies the first `size` bytes, without reading them all."""
 
+    def version(self) -> object:
+        """Changes whenever the content does, and may change when it does not. It is quick to get."""
+        return self.name, self.digest(self.size)
+
     def checksums(self, start: int, crc: int, stop: int) -> Iterator[tuple[int, int]]:
         """Growing lengths up to `stop`, each with its CRC-32, given the `crc` of the first `start` bytes.
 
@@ -44,8 +48,12 @@ class DiskFile(StoredFile):
     def __init__(self, name: str, status: os.stat_result | None) -> None:
         self.name = name
         self.size, self.modified = (status.st_size, status.st_mtime_ns) if status else (0, None)
+        self._status_changed = status and status.st_ctime_ns
         self._ends: int | None = None
         self._digests: dict[int, str] = {}
+
+    def version(self) -> object:
+        return os.path.abspath(self.name), self.size, self.modified, self._status_changed
 
     def allow_growth(self) -> None:
         """Remember how the file starts and ends, so that an append can be told from new content."""
