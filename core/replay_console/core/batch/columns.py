@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
-from replay_console.core.batch.views import Computed, Views, buffers, picked, without_rows
+from replay_console.core.batch.views import Computed, SizedLines, Views, buffers, picked, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -153,7 +153,7 @@ class Batch:
         """Only once, unless `payloads` is replaced."""
         payloads = self.payloads
         if self._measured[0] is not payloads:
-            sizes = list(map(len, buffers(payloads)))
+            sizes = payloads.sizes if isinstance(payloads, SizedLines) else list(map(len, buffers(payloads)))
             self._measured = (payloads, sizes, sum(sizes))
         return self._measured
 
