@@ -10,13 +10,14 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line_holding
+from replay_console.core.batch.fields import map_or
+from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line_holding, members_of
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader, Records, UnfitOption
 from replay_console.core.readers.lines import line_blocks, without_blanks
-from replay_console.core.system.plugins import load_plugin
+from replay_console.core.system.plugins import load_plugin, plugin_names
 
 _START = re.compile(
     rb'\s*\{\s*"file"\s*:%b,\s*"line"\s*:\s*\d+\s*,\s*"error"\s*:%b,\s*"format"\s*:%b,'
@@ -50,7 +51,16 @@ class DeadLetterReader(Reader):
 
     @classmethod
     def recognises(cls, head: bytes) -> bool:
-        return _START.match(head) is not None
+        """A letter of any length by its start, or by its keys if a repair has changed their order."""
+        if _START.match(head):
+            return True
+        members = map_or(members_of, [head.lstrip().partition(b"\n")[0]], {})[0]
+        formats = [f'"{name}"'.encode() for name in ("message", *plugin_names("readers"))]
+        return {"file", "line", "error", "format"} < members.keys() <= {
+            "file",
+            "line",
+            *_Letter.__struct_fields__,
+        } and bytes(members["format"]) in formats
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         limit = longest_line_holding(self.max_record_size)
