@@ -64,7 +64,12 @@ class OuterMarkup:
         return [tag[0] for tag in self.tags]
 
     def close(self, line: int) -> None:
-        if (names := [tag[0] for tag in self.tags]) and names != [WRAPPER]:
+        try:
+            names = self.names(line) if self.tags else []
+        except ArchiveError:  # the spaces that it adds may follow a tag that is cut off
+            if not (names := [tag[0] for tag in self.tags]):
+                raise
+        if names and names != [WRAPPER]:
             raise ArchiveError(f"the file ends before </{names[-1]}>", line)
         if not names:
             self._parser.EndElementHandler = None
