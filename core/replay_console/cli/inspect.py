@@ -13,7 +13,7 @@ from replay_console.core.system.json_values import show_json
 from replay_console.core.system.units import counted, format_size
 
 if TYPE_CHECKING:
-    from replay_console.core.inspection import Report
+    from replay_console.core.inspection import Inspection
 
 _LISTED_FILES = 20
 
@@ -42,7 +42,7 @@ def command(paths: tuple[str, ...], as_json: bool, sample: int | None, **values:
         raise SystemExit(1)
 
 
-def _lines(report: "Report") -> Iterator[str]:
+def _lines(report: "Inspection") -> Iterator[str]:
     yield (
         f"{counted(report.file_count, 'file')}, {format_size(report.size)}, {report.format or 'no format'}: "
         f"{'' if report.is_complete else 'at least '}{counted(report.records, 'record')}, "

@@ -11,7 +11,7 @@ import click
 
 from replay_console.cli.interrupts import importing, on_stop_signals
 from replay_console.cli.options import GroupedCommand, given, job_options
-from replay_console.cli.report import Report
+from replay_console.cli.report import RunReporter
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.overrides import override
@@ -70,7 +70,7 @@ def command(paths: tuple[str, ...], job_file: str | None, **options: Any) -> Non
             job = override(load_job(job_file), **typed)
         if job.pause_when is not None and not job.dry_run:
             _require_keyboard(job)
-        report = Report(job)
+        report = RunReporter(job)
         replay = Replay(job, on_event=report.tell, watch_audience=sys.stderr.isatty())
         remove_outcome(job)
         _run(replay)

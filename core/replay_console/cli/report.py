@@ -11,7 +11,7 @@ _MOST_PROBLEMS = 50
 _NOTABLY_LATE = 0.1  # seconds
 
 
-class Report:
+class RunReporter:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._problems = 0

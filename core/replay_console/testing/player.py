@@ -19,7 +19,7 @@ _PACES = ("interval", "rate", "ramp", "speed", "timestamp", "timestamp_pattern")
 _MOST_PROBLEMS = 20
 
 
-class Player:
+class ReplayFixture:
     def __init__(
         self, url: str, folder: Path, scratch: Path, on_update: Callable[[str], None] | None
     ) -> None:
@@ -75,7 +75,7 @@ class Player:
 class Played:
     """A finished run, with what it captured."""
 
-    def __init__(self, player: Player, job: Job, summary: Summary, problems: list[str]) -> None:
+    def __init__(self, player: ReplayFixture, job: Job, summary: Summary, problems: list[str]) -> None:
         self.summary = summary
         self.problems = problems
         self._player, self._job = player, job

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from replay_console.testing.player import Player
+    from replay_console.testing.player import ReplayFixture
 
 _UPDATED = "golden file updated"
 _LOGIN = ("USER", "PASSWORD", "TOKEN", "CREDS", "NKEY", "CA", "CERT", "KEY")
@@ -23,10 +23,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def replay(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Player]:
+def replay(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[ReplayFixture]:
     """Plays archives into a NATS server with JetStream that only this test uses. It is at `replay.url`."""
     from replay_console.core import LocalServer
-    from replay_console.testing.player import Player
+    from replay_console.testing.player import ReplayFixture
 
     def report_update(text: str) -> None:
         request.node.user_properties.append((_UPDATED, text))
@@ -37,7 +39,7 @@ def replay(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFact
         environment.setenv("NATS_URL", server.url)
         for name in _LOGIN:
             environment.delenv(f"NATS_{name}", raising=False)
-        yield Player(server.url, request.path.parent, tmp_path_factory.mktemp("replay"), on_update)
+        yield ReplayFixture(server.url, request.path.parent, tmp_path_factory.mktemp("replay"), on_update)
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:

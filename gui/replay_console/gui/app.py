@@ -13,7 +13,7 @@ from replay_console.core import JobError
 from replay_console.gui.requirements import has_display, load_qt
 
 if TYPE_CHECKING:
-    from replay_console.gui.window import Window
+    from replay_console.gui.window import MainWindow
 
 
 def run(job_file: Path | None, start: bool, *, sample: bool = False, quit_when_done: bool = False) -> int:
@@ -43,11 +43,11 @@ def event_loop() -> Iterator[asyncio.AbstractEventLoop]:
         yield loop
 
 
-def open_window() -> "Window":
+def open_window() -> "MainWindow":
     from replay_console.gui.model.models import Models
-    from replay_console.gui.window import Window
+    from replay_console.gui.window import MainWindow
 
-    window = Window(Models())
+    window = MainWindow(Models())
     window.show()
     return window
 

@@ -18,7 +18,7 @@ from replay_console.gui.widgets.theme import Theme
 from replay_console.resources import resource
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     def __init__(self, models: Models) -> None:
         super().__init__()
         self.models = models

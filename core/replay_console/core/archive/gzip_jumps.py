@@ -22,7 +22,7 @@ _SKIP_BYTES = 1024 * 1024
 _GZIP = 16 + zlib.MAX_WBITS
 
 
-class _Point(NamedTuple):
+class _SavedState(NamedTuple):
     offset: int  # in the content
     disk_offset: int
     state: Any  # the decompressor; None between members
@@ -33,9 +33,9 @@ class GzipJumps:
 
     def __init__(self, files: Sequence[ArchiveFile]) -> None:
         self._spacing = max(sum(file.size for file in files) // _MOST_POINTS, _LEAST_SPACING)
-        self._points = {file: [_Point(0, 0, None)] for file in files if self._is_large_gzip(file)}
+        self._points = {file: [_SavedState(0, 0, None)] for file in files if self._is_large_gzip(file)}
         self.files = [
-            file._replace(open_raw=partial(_Content, file.stored, points))
+            file._replace(open_raw=partial(_Decompressed, file.stored, points))
             if (points := self._points.get(file))
             else file
             for file in files
@@ -55,26 +55,26 @@ class GzipJumps:
 
     def _find_points(self) -> None:
         for file, points in self._points.items():
-            with suppress(ArchiveError, OSError), closing(_Content(file.stored, points)) as content:
+            with suppress(ArchiveError, OSError), closing(_Decompressed(file.stored, points)) as content:
                 while not self._is_closed and content.read(_SKIP_BYTES):
                     if content.tell() - points[-1].disk_offset >= self._spacing:
                         points.append(content.point())
 
 
-class _Content:
+class _Decompressed:
     """The decompressed bytes, as a raw file. It uses zlib, whose state can be copied, unlike isal's."""
 
-    def __init__(self, stored: StoredFile, points: list[_Point]) -> None:
+    def __init__(self, stored: StoredFile, points: list[_SavedState]) -> None:
         self._file = stored.open()
         self._points = points
         self._go_to(points[0])
 
-    def _go_to(self, point: _Point) -> None:
+    def _go_to(self, point: _SavedState) -> None:
         self._offset, self._input, self._state = point.offset, b"", point.state and point.state.copy()
         self._file.seek(point.disk_offset)
 
-    def point(self) -> _Point:
-        return _Point(self._offset, self.tell(), self._state and self._state.copy())
+    def point(self) -> _SavedState:
+        return _SavedState(self._offset, self.tell(), self._state and self._state.copy())
 
     def tell(self) -> int:
         return self._file.tell() - len(self._input)

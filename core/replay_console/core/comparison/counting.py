@@ -11,7 +11,7 @@ from replay_console.core.comparison.matching import Matching
 from replay_console.core.comparison.pairing import NONE, unpaired
 from replay_console.core.comparison.report import Comparison, Difference, Kind, Place
 from replay_console.core.comparison.rules import Rules
-from replay_console.core.comparison.stored import StoredMessages
+from replay_console.core.comparison.stored import MessageFile
 from replay_console.core.system.storing import encodable
 
 
@@ -26,8 +26,8 @@ def count_differences(
 ) -> Comparison:
     """The fields that differ are counted in the first `most_examined` changed messages."""
     with (
-        closing(StoredMessages(expected_batches, rules.byte_digests)) as expected,
-        closing(StoredMessages(actual_batches, rules.byte_digests)) as actual,
+        closing(MessageFile(expected_batches, rules.byte_digests)) as expected,
+        closing(MessageFile(actual_batches, rules.byte_digests)) as actual,
     ):
         matching = Matching(expected, actual, rules, unordered)
         pairing = matching.pairing

@@ -14,7 +14,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 
-Messages = Job | str | os.PathLike[str]
+Compared = Job | str | os.PathLike[str]
 
 _MOST_EXAMINED = 10_000  # changed messages in which the fields that differ are counted
 
@@ -29,13 +29,13 @@ class _Options(NamedTuple):
 
 
 def diff(
-    expected: Messages,
-    actual: Messages,
+    expected: Compared,
+    actual: Compared,
     *,
     key: str | None = None,
     unordered: bool = False,
     ignore: str | Sequence[str] = (),
-    noise: Messages | None = None,
+    noise: Compared | None = None,
     header: str | Sequence[str] = (),
     described: int = 5,
     secrets: Secrets | None = None,
@@ -55,7 +55,7 @@ def _names(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for name in listed if name.strip()]
 
 
-def _noisy_fields(expected: Messages, second_run: Messages, options: _Options) -> list[str]:
+def _noisy_fields(expected: Compared, second_run: Compared, options: _Options) -> list[str]:
     if options.unordered and options.key is None:
         raise JobError(
             "--noise with --unordered needs --key, to tell which messages belong together", "noise"
@@ -69,7 +69,7 @@ def _noisy_fields(expected: Messages, second_run: Messages, options: _Options) -
 
 
 def _compare(
-    expected: Messages, actual: Messages, options: _Options, most_examined: int | None
+    expected: Compared, actual: Compared, options: _Options, most_examined: int | None
 ) -> Comparison:
     with (
         closing(Side(_job(expected), options.secrets)) as one,
@@ -107,7 +107,7 @@ def _compare(
     return found
 
 
-def _job(messages: Messages) -> Job:
+def _job(messages: Compared) -> Job:
     return messages if isinstance(messages, Job) else Job(path=os.fspath(messages))
 
 

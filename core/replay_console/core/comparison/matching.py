@@ -7,16 +7,16 @@ import numpy as np
 from replay_console.core.batch import Batch
 from replay_console.core.comparison.pairing import (
     NONE,
-    Mask,
+    Flags,
+    Indexes,
     Pairing,
-    Rows,
     gap_numbers,
     pair_in_any_order,
     pair_in_order,
     unpaired,
 )
 from replay_console.core.comparison.rules import Rules
-from replay_console.core.comparison.stored import StoredMessages
+from replay_console.core.comparison.stored import MessageFile
 
 _MOST_TRIED = 50_000  # pairs that are tried for likeness; after them, changed messages pair by position
 _LOOK_AHEAD = 200  # messages that are tried as the partner of one
@@ -25,9 +25,7 @@ _LOOK_AHEAD = 200  # messages that are tried as the partner of one
 class Matching:
     """`pairing` gives each expected message's partner. Pairs are the same unless marked otherwise."""
 
-    def __init__(
-        self, expected: StoredMessages, actual: StoredMessages, rules: Rules, unordered: bool
-    ) -> None:
+    def __init__(self, expected: MessageFile, actual: MessageFile, rules: Rules, unordered: bool) -> None:
         self._expected, self._actual, self._rules = expected, actual, rules
         self._tried = 0
         self.pairing, self.reordered = self._pair_equal(unordered)
@@ -46,7 +44,7 @@ class Matching:
         rows = np.flatnonzero(alike & ~unpaired(self.pairing, len(self._actual)))
         return int(rows[0]) if len(rows) else None
 
-    def _pair_equal(self, unordered: bool) -> tuple[Pairing, Mask]:
+    def _pair_equal(self, unordered: bool) -> tuple[Pairing, Flags]:
         """The pairing, and which of its pairs are out of order. Decodes only where the bytes leave doubt."""
         expected, actual, by_value = self._expected, self._actual, self._rules.value_digests
         pairing = pair_in_any_order(expected.digests, actual.digests).pairing
@@ -66,7 +64,7 @@ class Matching:
             return self._pair_equal_in_order()
         return pairing, reordered
 
-    def _pair_equal_in_order(self) -> tuple[Pairing, Mask]:
+    def _pair_equal_in_order(self) -> tuple[Pairing, Flags]:
         pairing = pair_in_order(self._expected.digests, self._actual.digests)
         left_out = pairing == NONE
         pair_in_any_order(self._expected.digests, self._actual.digests, pairing)
@@ -94,7 +92,7 @@ class Matching:
                 actual = self._likest(expected, actual, self._distance)
             self.pairing[expected] = actual
 
-    def _likest(self, few: Rows, many: Rows, distance: Callable[[int, int], int]) -> Rows:
+    def _likest(self, few: Indexes, many: Indexes, distance: Callable[[int, int], int]) -> Indexes:
         """One of `many` for each of `few`, in order, so that a missing message does not shift the rest."""
         skips = np.zeros(len(few), np.intp)
         spare = len(many) - len(few)

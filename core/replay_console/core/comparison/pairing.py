@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 Digests = NDArray[np.int64]
 Pairing = NDArray[np.int32]
-Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
 
 NONE = -1
 _SHARES = 16  # digests are sorted a share at a time, which needs far less memory
@@ -22,8 +22,8 @@ _STRETCH = 4096  # the most items of each side that are aligned exactly at once
 
 class Equals(NamedTuple):
     pairing: Pairing
-    repeated_first: Mask  # items that the other side has too, and that one side has more than once
-    repeated_second: Mask
+    repeated_first: Flags  # items that the other side has too, and that one side has more than once
+    repeated_second: Flags
 
 
 def pair_in_any_order(first: Digests, second: Digests, so_far: Pairing | None = None) -> Equals:
@@ -65,27 +65,27 @@ def pair_in_order(first: Digests, second: Digests) -> Pairing:
     return pairing
 
 
-def unpaired(pairing: Pairing, count: int) -> Mask:
+def unpaired(pairing: Pairing, count: int) -> Flags:
     """Which of the second side's `count` items have no partner."""
     is_free = np.ones(count + 1, np.bool_)
     is_free[pairing] = False  # NONE lands on the spare last entry
     return is_free[:-1]
 
 
-def gap_numbers(pairing: Pairing, rows_first: Rows, rows_second: Rows) -> tuple[Rows, Rows]:
+def gap_numbers(pairing: Pairing, rows_first: Indexes, rows_second: Indexes) -> tuple[Indexes, Indexes]:
     """How many pairs precede each of these unpaired items. The pairs must not cross."""
     is_paired = pairing != NONE
     gaps_first = np.cumsum(is_paired, dtype=np.int32)[rows_first].astype(np.intp)
     return gaps_first, np.searchsorted(pairing[is_paired], rows_second.astype(np.int32))
 
 
-def _sorted_share(digests: Digests, is_free: Mask, share: int) -> tuple[Rows, Digests]:
+def _sorted_share(digests: Digests, is_free: Flags, share: int) -> tuple[Indexes, Digests]:
     rows = np.flatnonzero(is_free & (digests.view(np.uint8)[::8] % _SHARES == share))
     rows = rows[np.argsort(digests[rows], kind="stable")]
     return rows, digests[rows]
 
 
-def _find(wanted: Digests, ascending: Digests) -> tuple[Rows, Rows]:
+def _find(wanted: Digests, ascending: Digests) -> tuple[Indexes, Indexes]:
     """Where each wanted digest first stands, and how often."""
     start = np.searchsorted(ascending, wanted)
     return start, np.searchsorted(ascending, wanted, side="right") - start
@@ -115,8 +115,8 @@ def _pair_within_gaps(
     first: Digests,
     second: Digests,
     pairing: Pairing,
-    rows_first: Rows,
-    rows_second: Rows,
+    rows_first: Indexes,
+    rows_second: Indexes,
 ) -> None:
     gaps_first, gaps_second = gap_numbers(pairing, rows_first, rows_second)
     # With its gap's number added, a digest is equal only to those in the same gap.

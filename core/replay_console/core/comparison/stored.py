@@ -10,13 +10,13 @@ from functools import lru_cache
 import numpy as np
 
 from replay_console.core.batch import Batch
-from replay_console.core.comparison.pairing import Mask
+from replay_console.core.comparison.pairing import Flags
 from replay_console.core.errors import ReplayError
 
 _BLOCK_ROWS = 256  # small, since a shuffled side is read back in any order
 
 
-class StoredMessages:
+class MessageFile:
     def __init__(self, batches: Iterable[Batch], digest: Callable[[Batch], Iterable[int]]) -> None:
         self._first_rows, self._offsets, digests = array("q"), array("q"), array("q")
         self._block = lru_cache(8)(self._read_block)
@@ -45,7 +45,7 @@ class StoredMessages:
         start = row - self._first_rows[index]
         return self._block(index)[start : start + 1]
 
-    def digest_again(self, wanted: Mask, digest: Callable[[Batch], Iterable[int]]) -> None:
+    def digest_again(self, wanted: Flags, digest: Callable[[Batch], Iterable[int]]) -> None:
         """Replace the digests of the wanted rows."""
         for index, first in enumerate(self._first_rows):
             stop = self._first_rows[index + 1] if index + 1 < len(self._first_rows) else len(self)

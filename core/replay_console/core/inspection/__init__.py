@@ -1,6 +1,6 @@
 """Tells what an archive holds."""
 
 from replay_console.core.inspection.inspector import inspect_archive
-from replay_console.core.inspection.report import Report
+from replay_console.core.inspection.report import Inspection
 
-__all__ = ["Report", "inspect_archive"]
+__all__ = ["Inspection", "inspect_archive"]

@@ -12,7 +12,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport
 from replay_console.core.inspection.field_counts import FieldCounts, selectors_in_head
 from replay_console.core.inspection.likely_stamps import log_format, log_patterns, timestamp_fields
-from replay_console.core.inspection.report import FileSummary, Report
+from replay_console.core.inspection.report import FileSummary, Inspection
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
@@ -32,7 +32,7 @@ _SHOWN_RECORDS = 3
 _SHOWN_BYTES = 400
 
 
-def inspect_archive(job: Job, sample: int | None = None, secrets: Secrets | None = None) -> Report:
+def inspect_archive(job: Job, sample: int | None = None, secrets: Secrets | None = None) -> Inspection:
     """With `sample`, stops after about so many records. Raises JobError."""
     job = check(replace(job, follow=False, from_end=False))
     with closing(Workers(job.workers)) as workers, open_source(job, secrets, workers) as source:
@@ -47,7 +47,7 @@ def inspect_archive(job: Job, sample: int | None = None, secrets: Secrets | None
     return report
 
 
-def _holds_wrappers(report: Report) -> bool:
+def _holds_wrappers(report: Inspection) -> bool:
     """Whether the real records seem to lie deeper: each file is one, or most of them have no time."""
     if not report.selectors or report.format not in ("json", "xml"):
         return False
@@ -55,7 +55,7 @@ def _holds_wrappers(report: Report) -> bool:
     return report.records <= len(report.files) or 2 * timed < report.described
 
 
-def _take_times(report: Report, inner: Report) -> None:
+def _take_times(report: Inspection, inner: Inspection) -> None:
     """Report the stamps of the selected records, so that the suggested options work together."""
     if inner.timestamp_fields:
         report.timestamp_fields, report.start, report.end = inner.timestamp_fields, inner.start, inner.end
@@ -68,7 +68,7 @@ class _Inspector:
         self._job = source.job
         self._source = source
         self._sample = sample
-        self._report = Report()
+        self._report = Inspection()
         self._counts = FieldCounts()
         self._lines: list[str] = []
         self._stamps: Stamps | None = None  # guessed, if the job names no stamp
@@ -144,7 +144,7 @@ class _Inspector:
             known = [*self._span, *(time for time in times or () if time != NO_TIME)]
             self._span = [min(known), max(known)]
 
-    def finished(self) -> Report:
+    def finished(self) -> Inspection:
         files = self._source.parts()
         report, counts = self._report, self._counts
         report.file_count, report.size = len(files), sum(file.size for file in files)

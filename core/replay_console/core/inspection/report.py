@@ -12,7 +12,7 @@ class FileSummary(Struct, kw_only=True):
     error: str | None = None
 
 
-class Report(Struct, kw_only=True):
+class Inspection(Struct, kw_only=True):
     files: list[FileSummary] = []  # those that were read
     file_count: int = 0
     size: int = 0

@@ -25,7 +25,7 @@ class Header(Struct, omit_defaults=True):
     stream: str | None = None
 
 
-class Line(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+class CaptureLine(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """A message, or a gap. A value that is not UTF-8 goes into the matching base64 field."""
 
     time: Annotated[int, Meta(ge=0, le=LATEST_TIME)]
@@ -59,14 +59,14 @@ def encode_header(subject: str | None, stream: str | None) -> bytes:
 
 
 def encode_gap(time: int, cause: str) -> bytes:
-    return _encode_lines([Line(time, gap=cause)])
+    return _encode_lines([CaptureLine(time, gap=cause)])
 
 
 def encode_messages(messages: Messages, times: Sequence[int]) -> bytes:
     try:
         headers = map(_header_lines, messages.headers) if any(messages.headers) else repeat(None)
         subjects, texts = map(bytes.decode, messages.subjects), map(bytes.decode, messages.payloads)
-        return _encode_lines(list(map(Line, times, subjects, headers, texts)))
+        return _encode_lines(list(map(CaptureLine, times, subjects, headers, texts)))
     except ValueError:
         return _encode_lines(
             list(map(_any_line, times, messages.subjects, messages.headers, messages.payloads))
@@ -82,8 +82,8 @@ def _header_lines(block: bytes) -> list[str] | None:
     return block.decode().split("\r\n")[1:-2] or None
 
 
-def _any_line(time: int, subject: bytes, block: bytes, payload: bytes) -> Line:
-    line = Line(time)
+def _any_line(time: int, subject: bytes, block: bytes, payload: bytes) -> CaptureLine:
+    line = CaptureLine(time)
     line.subject, line.subject_base64 = _text_or_bytes(subject)
     line.text, line.base64 = _text_or_bytes(payload)
     if block:

@@ -48,7 +48,7 @@ class StoredMessages(Struct):
         self.times.append(stored.time)
 
 
-class Consumer:
+class PullConsumer:
     def __init__(self, api: StreamApi, stream: Stream, created: dict[str, Any]) -> None:
         self.is_lost = False  # make a new one
         self.pending: int = created["num_pending"]  # messages that it had left, when it last said

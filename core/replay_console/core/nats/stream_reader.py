@@ -8,7 +8,7 @@ from contextlib import aclosing
 
 from replay_console.core.cursor import NO_TIME
 from replay_console.core.nats.connection import Connection
-from replay_console.core.nats.consumer import PAGE_SECONDS, Consumer, StoredMessages
+from replay_console.core.nats.consumer import PAGE_SECONDS, PullConsumer, StoredMessages
 from replay_console.core.nats.errors import StreamReplaced
 from replay_console.core.nats.streams import Stream, StreamApi
 from replay_console.core.nats.subjects import any_of, intersections
@@ -111,9 +111,9 @@ class StreamReader:
         self._choose_filter(api, stream)
         self._has_begun = True
 
-    async def _new_consumer(self, api: StreamApi, stream: Stream) -> Consumer:
+    async def _new_consumer(self, api: StreamApi, stream: Stream) -> PullConsumer:
         self._choose_filter(api, stream)
-        consumer = await Consumer.create(api, stream, self._next, self._filter, self._headers_only)
+        consumer = await PullConsumer.create(api, stream, self._next, self._filter, self._headers_only)
         # Where sequences have holes anyway, only a count shows that messages were removed while we read.
         if self._last is not None and (self._unbroken_from is None or self._unbroken_from > self._next):
             beyond_the_end = (await self._inspect(api)).state.last_seq - self._last

@@ -17,7 +17,7 @@ from replay_console.core.observing.base import Drain, Observer
 from replay_console.core.observing.consumers import Consumers
 from replay_console.core.observing.lag_limit import LagLimit
 from replay_console.core.observing.latency import LatencyMeter
-from replay_console.core.observing.pairing import Pairing
+from replay_console.core.observing.pairing import KeyPairing
 from replay_console.core.observing.requests import RequestOutput
 from replay_console.core.observing.waits import StoppableWaits
 from replay_console.core.outcome import Summary
@@ -56,10 +56,10 @@ class ActiveObserver(Observer):
         self._lag_limit = (
             LagLimit(job, self._consumers) if self._consumers and job.max_lag is not None else None
         )
-        self._pairing: Pairing | None = None
+        self._pairing: KeyPairing | None = None
         if job.key is not None and job.capture:
             self._latency = LatencyMeter()
-            self._pairing = Pairing(job, outputs[0].spec.subject or DEFAULT_SUBJECT, self._latency)
+            self._pairing = KeyPairing(job, outputs[0].spec.subject or DEFAULT_SUBJECT, self._latency)
         self._capture: Capture | None = None
         if job.capture or job.capture_to is not None:
             from replay_console.core.observing import capture  # slow to load, and few runs need it

@@ -27,7 +27,7 @@ _POLL_SECONDS, _WAITING_POLL_SECONDS = 0.1, 0.025
 _MOST_STORING_SECONDS = 5.0
 
 
-class Consumer:
+class AwaitedConsumer:
     def __init__(self, name: str, earlier: ConsumerLag | None) -> None:
         """`earlier` is from the run that this one resumes."""
         self.name = name
@@ -102,7 +102,7 @@ class Consumers:
     def __init__(
         self, names: list[str], earlier: dict[str, ConsumerLag], tell: Callable[[Note], None]
     ) -> None:
-        self.all = [Consumer(name, earlier.get(name)) for name in dict.fromkeys(names)]
+        self.all = [AwaitedConsumer(name, earlier.get(name)) for name in dict.fromkeys(names)]
         self.unfinished = list(self.all)
         self.sent = 0  # since `wait_until_stored` last returned
         self.is_sending = True
@@ -130,7 +130,7 @@ class Consumers:
                 )
 
     @property
-    def furthest_behind(self) -> Consumer:
+    def furthest_behind(self) -> AwaitedConsumer:
         return max(self.unfinished or self.all, key=lambda consumer: consumer.lag.pending)
 
     async def refresh(self) -> None:
@@ -210,7 +210,7 @@ class Consumers:
                 async with asyncio.timeout(_POLL_SECONDS):
                     await self._is_poll_wanted.wait()
 
-    async def _poll(self, consumer: Consumer, is_first_on_connection: bool) -> None:
+    async def _poll(self, consumer: AwaitedConsumer, is_first_on_connection: bool) -> None:
         try:
             await consumer.poll(self._api)
             if self.is_sending:

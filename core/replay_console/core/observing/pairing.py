@@ -48,7 +48,7 @@ def _canonical(text: bytes) -> bytes:
     return b"" if value is None else json.encode(value, order="sorted")
 
 
-class Pairing:
+class KeyPairing:
     def __init__(self, job: Job, subject: str, latency: LatencyMeter) -> None:
         """`subject` serves the batches that bring none. Raises JobError."""
         self.waiting = WaitingKeys()

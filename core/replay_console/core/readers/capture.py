@@ -12,7 +12,7 @@ from replay_console.core.batch.raw_json import STRING, is_not_json, longest_line
 from replay_console.core.cursor import NO_TIME, Mark
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
-from replay_console.core.nats.capture_format import NAME, VERSION, Header, Line, encode_header
+from replay_console.core.nats.capture_format import NAME, VERSION, CaptureLine, Header, encode_header
 from replay_console.core.readers.base import LOST_DATA, TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import head_to_recognise, is_dump
 from replay_console.core.readers.lines import LineBlock, line_blocks
@@ -21,7 +21,7 @@ from replay_console.core.system.units import format_size, format_time
 _MEMBER = rb"%b:(?:%b|[\w\s]+)," % (STRING, STRING)
 _CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))
 
-_decode_line = msgspec.json.Decoder(Line).decode
+_decode_line = msgspec.json.Decoder(CaptureLine).decode
 
 
 class _Dumped(Struct, rename="pascal"):
@@ -73,7 +73,7 @@ class CaptureReader(Reader):
             fields = [
                 f"{name}: {value}" for name, values in (dumped.header or {}).items() for value in values
             ]
-            line = Line(0, dumped.subject, fields, base64=dumped.data or b"")
+            line = CaptureLine(0, dumped.subject, fields, base64=dumped.data or b"")
             subject, headers, payload = _message(line, self.max_record_size)
         except (ValueError, RecursionError) as error:
             yield Records(payloads=[bytes(content)], lines=[1], errors={0: f"bad message: {error}"})
@@ -123,7 +123,7 @@ def _records(block: LineBlock, limit: int) -> Records:
     return records
 
 
-def _message(line: Line, limit: int) -> tuple[bytes, bytes, bytes]:
+def _message(line: CaptureLine, limit: int) -> tuple[bytes, bytes, bytes]:
     """Its subject, headers and payload. Raises ValueError."""
     subject, payload = line.wire_subject(), line.payload()
     if subject is None or payload is None:

@@ -19,7 +19,7 @@ _FLOW_SPAN = SECOND
 _SAMPLES = 200  # so the time left follows the pace of the last 20 s
 
 
-class _Sample(NamedTuple):
+class _Counts(NamedTuple):
     moment: int
     success: int
     failed: int
@@ -34,7 +34,7 @@ class ProgressMeter:
         self._confirmations = confirmations
         self._playback = playback
         self._clock = clock
-        self._samples: deque[_Sample] = deque(maxlen=_SAMPLES)
+        self._samples: deque[_Counts] = deque(maxlen=_SAMPLES)
 
     async def sample_repeatedly(self, tell: Callable[[FileReport], None]) -> None:
         """Samples the counts, and reports the files that have advanced."""
@@ -87,12 +87,12 @@ class ProgressMeter:
             **observed,
         )
 
-    def _sample(self, counts: Summary) -> _Sample:
+    def _sample(self, counts: Summary) -> _Counts:
         bytes_read, is_paused = self._playback.bytes_read, self._playback.pacer.is_paused
-        return _Sample(self._clock.now(), counts.success, counts.failed, counts.bytes, bytes_read, is_paused)
+        return _Counts(self._clock.now(), counts.success, counts.failed, counts.bytes, bytes_read, is_paused)
 
 
-def _flow(samples: list[_Sample], now: _Sample) -> DataFlow:
+def _flow(samples: list[_Counts], now: _Counts) -> DataFlow:
     old_enough = (sample for sample in reversed(samples) if now.moment - sample.moment >= _FLOW_SPAN)
     then = next(old_enough, samples[0] if samples else now)
     seconds = max(now.moment - then.moment, _FLOW_SPAN) / SECOND  # a run's first moments are not scaled up
@@ -128,7 +128,7 @@ def _left_by_times(playback: Playback, now: int, by_bytes: float | None) -> floa
     return min(max(by_bytes or 0, until(batch.time(-1) or next_time)), until(timeline.slice.end)) or None
 
 
-def _left_by_bytes(samples: list[_Sample], now: _Sample, passed: int, share: float | None) -> float | None:
+def _left_by_bytes(samples: list[_Counts], now: _Counts, passed: int, share: float | None) -> float | None:
     then = now
     for earlier in reversed(samples):
         if earlier.is_paused or not earlier.bytes_read:

@@ -18,7 +18,7 @@ LABEL_LETTERS = 13
 _SUGGESTED = (*HINTED, "subject", "create_stream", "context")
 
 
-class Field(QWidget):
+class FormField(QWidget):
     """A title, an editor, and room below for what is wrong."""
 
     def __init__(self, title: str, editor: QWidget, help: str, *beside: QWidget) -> None:
@@ -54,7 +54,7 @@ class Field(QWidget):
             self.show()
 
 
-class OptionField(Field):
+class OptionField(FormField):
     editor: QCheckBox | Editor
 
     def __init__(self, draft: Draft, option: Option) -> None:
@@ -102,7 +102,7 @@ class OptionField(Field):
         return browse
 
 
-class SecretField(Field):
+class SecretField(FormField):
     editor: Line
 
     def __init__(self, draft: Draft, name: str) -> None:

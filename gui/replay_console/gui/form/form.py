@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 from replay_console.core import DEFAULT_INTERVAL, DEFAULT_SUBJECT, Group, context_names, options
 from replay_console.gui.form.destination import DestinationSection
 from replay_console.gui.form.faults import FaultsSection
-from replay_console.gui.form.fields import Field, OptionField, SecretField
+from replay_console.gui.form.fields import FormField, OptionField, SecretField
 from replay_console.gui.form.pace import PaceSection
 from replay_console.gui.form.section import Section
 from replay_console.gui.form.source import SourceSection
@@ -39,7 +39,7 @@ class Form(QFrame):
             "check": Section("Wait, capture and check"),
             "outcome": Section("Failures and outcome"),
         }
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, FormField] = {}
         for name in dict.fromkeys([*_FIRST, *options()]):
             option = options()[name]
             self._add(_MOVED.get(name, option.about.group), name, OptionField(draft, option))
@@ -71,7 +71,7 @@ class Form(QFrame):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._follow_focus)
 
-    def _add(self, group: Group, name: str, field: Field) -> None:
+    def _add(self, group: Group, name: str, field: FormField) -> None:
         self.fields[name] = field
         if group not in self.sections:
             self.sections[group] = Section(group.capitalize())

@@ -11,7 +11,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QDialog, QListWidget, QWidget
 
 from replay_console.core import DEFAULT_SUBJECT, OutputSpec, Traits, plugin_names
-from replay_console.gui.form.fields import Field
+from replay_console.gui.form.fields import FormField
 from replay_console.gui.model.draft import Draft, lines_of
 from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button, column, row
 from replay_console.gui.widgets.editors import Choice, Line, Lines
@@ -48,18 +48,18 @@ class OutputsDialog(QDialog):
         self.required = CheckBox("Required: losing it ends the run")
         self.required.clicked.connect(lambda checked: self._change(required=checked))
         self.editors: dict[str, Line | Lines] = {}
-        self._fields: dict[str, Field] = {}
+        self._fields: dict[str, FormField] = {}
         for name, (placeholder, _) in _TEXTS.items():
             editor = self.editors[name] = (Lines if name == "header" else Line)(partial(self._type_in, name))
             editor.setPlaceholderText(placeholder)
-            self._fields[name] = Field(name.replace("_", " ").capitalize(), editor, "")
+            self._fields[name] = FormField(name.replace("_", " ").capitalize(), editor, "")
         self.error = Label(look="small", wrap=True)
         self.add, self.remove = button("Add", self._add), button("Remove", self._remove)
 
         details = column(
-            Field("Type", self.type, ""),
+            FormField("Type", self.type, ""),
             *self._fields.values(),
-            Field("Required", self.required, ""),
+            FormField("Required", self.required, ""),
             STRETCH,
         )
         listing = column(self.names, row(self.add, self.remove))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from replay_console.gui.form.fields import Field
+from replay_console.gui.form.fields import FormField
 from replay_console.gui.widgets.basic import STRETCH, button, column, icon, row
 
 
@@ -12,7 +12,7 @@ class Section(QFrame):
     def __init__(self, title: str, *tools: QWidget) -> None:
         super().__init__()
         self.setProperty("look", "section")
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, FormField] = {}
         self._pinned: Collection[str] = ()
         self._hidden: Collection[str] = ()
         self.fold = button(title.upper(), self.update_fields, "fold", name=f"All {title.lower()} options")
@@ -23,7 +23,7 @@ class Section(QFrame):
     def add(self, widget: QWidget) -> None:
         self._rows.addWidget(widget)
 
-    def add_field(self, name: str, field: Field) -> None:
+    def add_field(self, name: str, field: FormField) -> None:
         self.fields[name] = field
         self.add(field)
 

@@ -7,15 +7,15 @@ from replay_console.gui.model import wording
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.models import Models
 from replay_console.gui.widgets.basic import ElidedLabel, button, column, frame, row
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
-    Column("Stream", lambda stream: stream.config.name, 18),
-    Column("Subjects", lambda stream: ", ".join(stream.config.subjects), color=lambda _: "accent"),
-    Column("Messages", lambda stream: f"{stream.state.messages:,}", 12, is_number=True),
-    Column("Size", lambda stream: units.format_size(stream.state.bytes), 8, is_number=True),
-    Column(
+    TextColumn("Stream", lambda stream: stream.config.name, 18),
+    TextColumn("Subjects", lambda stream: ", ".join(stream.config.subjects), color=lambda _: "accent"),
+    TextColumn("Messages", lambda stream: f"{stream.state.messages:,}", 12, is_number=True),
+    TextColumn("Size", lambda stream: units.format_size(stream.state.bytes), 8, is_number=True),
+    TextColumn(
         "Latest (UTC)",
         lambda stream: stream.state.last_ts[:19].replace("T", " ") if stream.state.messages else "",
         18,
@@ -29,7 +29,7 @@ class StreamPicker(QDialog):
         self.setWindowTitle("Play a stream")
         self._models = models
         self.server = ElidedLabel(look="muted")
-        self.table = Table("Streams", _COLUMNS, theme)
+        self.table = TextTable("Streams", _COLUMNS, theme)
         self.choose = button("Use as the source", self._choose, "primary")
         self.choose.setDefault(True)
         self.choose.setEnabled(False)

@@ -32,7 +32,7 @@ class Point(NamedTuple):
         )
 
 
-class History:
+class ChartHistory:
     def __init__(self) -> None:
         self.points: list[Point] = []
         self._stride = 1  # how many readings make a point

@@ -14,11 +14,11 @@ from replay_console.gui.model.job_files import JobFiles, sample_job
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.monitor import Monitor
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.model.playback import Playback
+from replay_console.gui.model.playback import PlaybackControls
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.private_server import PrivateServer
 from replay_console.gui.model.record_browser import RecordBrowser
-from replay_console.gui.model.recording import Recording
+from replay_console.gui.model.recording import MonitorRecording
 from replay_console.gui.model.row_marks import RowMarks
 from replay_console.gui.model.runs import Runs
 from replay_console.gui.model.search import Search
@@ -43,9 +43,9 @@ class Models:
         self.connection_check = ConnectionCheck(self.draft, self.connections, self.archive)
         self.player.ended.connect(self.connection_check.repeat)
         self.monitor = Monitor(self.connections, self.archive)
-        self.recording = Recording(self.connections, self.notices)
+        self.recording = MonitorRecording(self.connections, self.notices)
         self.runs = Runs(self.draft, self.player, self.archive, self.connections, self.monitor, self.notices)
-        self.playback = Playback(self.draft, self.player, self.index, self.runs, self.notices)
+        self.playback = PlaybackControls(self.draft, self.player, self.index, self.runs, self.notices)
         self.marks = RowMarks(self.index, self.player)
         self.search = Search(self.draft, self.index, self.notices, new_queries)
         self.browser = RecordBrowser(

@@ -15,7 +15,7 @@ from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes.engine import Command
 
 
-class Playback:
+class PlaybackControls:
     def __init__(
         self, draft: Draft, player: Player, index: ArchiveIndex, runs: Runs, notices: Notices
     ) -> None:

@@ -26,7 +26,7 @@ from replay_console.core import (
     state_allows,
 )
 from replay_console.gui.model import wording
-from replay_console.gui.model.history import History, Point
+from replay_console.gui.model.history import ChartHistory, Point
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
@@ -34,7 +34,7 @@ from replay_console.gui.model.scale import Position
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import engine
 from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
-from replay_console.gui.processes.engine import Command, Report, RunRequest
+from replay_console.gui.processes.engine import Command, RunRequest, RunUpdate
 
 MOST_PROBLEMS = 2000
 STOP_TIMEOUT = 8  # seconds, a little more than the engine takes to finish what is in flight
@@ -82,7 +82,7 @@ class Player:
     def _clear_progress(self) -> None:
         self.job = Job()
         self.snapshot = Snapshot()
-        self.history = History()
+        self.history = ChartHistory()
         self.files: dict[str, FileReport] = {}
         self.has_changed_pace = False
         self.refusal: JobError | None = None
@@ -177,7 +177,7 @@ class Player:
         self._stopping.cancel()
         self.ended.emit()
 
-    def _take(self, report: Report, seconds: float) -> None:
+    def _take(self, report: RunUpdate, seconds: float) -> None:
         if (self.snapshot.connection, report.snapshot.connection) == ("reconnecting", "connected"):
             self._notices.dismiss()
         self.snapshot = report.snapshot

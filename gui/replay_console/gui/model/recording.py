@@ -11,7 +11,7 @@ from replay_console.gui.processes import recorder
 from replay_console.gui.processes.child_process import ChildProcess
 
 
-class Recording:
+class MonitorRecording:
     def __init__(self, connections: Connections, notices: Notices) -> None:
         self._connections, self._notices = connections, notices
         self._recording = LatestTask()

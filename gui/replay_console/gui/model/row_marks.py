@@ -12,7 +12,7 @@ from replay_console.gui.model.archive_queries import messages_of
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.scale import Position
 
-Mark = Literal["", "sent", "failed", "left out"]
+RowMark = Literal["", "sent", "failed", "left out"]
 
 
 class RowMarks:
@@ -53,7 +53,7 @@ class RowMarks:
                 return dict(zip(numbers, faults_of(job, numbers), strict=True))
         return {}
 
-    def of(self, row: Row, faults: Sequence[str] = ()) -> Mark:
+    def of(self, row: Row, faults: Sequence[str] = ()) -> RowMark:
         scale, job, failed = self._index.scale, self._player.problems.job, self.failed
         value = scale.value_of(Position(row.n, row.time)) if scale else None
         if (

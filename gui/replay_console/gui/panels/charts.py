@@ -30,7 +30,7 @@ CHART_WIDTH, CHART_HEIGHT = 150, 66  # the least, in pixels
 pg.setConfigOption("exitCleanup", False)
 
 
-class Series(NamedTuple):
+class ChartSpec(NamedTuple):
     field: str  # of Point
     title: str
     spell: Callable[[float], str]
@@ -39,11 +39,11 @@ class Series(NamedTuple):
 
 
 SERIES = (
-    Series("messages_per_second", "messages/s", wording.compact, "accent", 2),
-    Series("bytes_per_second", "bytes/s", units.format_size, "bytes", 1000),
-    Series("error_percent", "errors", lambda percent: f"{percent:.3g}%", "bad", 1),
-    Series("messages_behind", "behind", wording.compact, "warning", 10),
-    Series("latency_p99_seconds", "latency p99", wording.duration, "good", 0.001),
+    ChartSpec("messages_per_second", "messages/s", wording.compact, "accent", 2),
+    ChartSpec("bytes_per_second", "bytes/s", units.format_size, "bytes", 1000),
+    ChartSpec("error_percent", "errors", lambda percent: f"{percent:.3g}%", "bad", 1),
+    ChartSpec("messages_behind", "behind", wording.compact, "warning", 10),
+    ChartSpec("latency_p99_seconds", "latency p99", wording.duration, "good", 0.001),
 )
 
 
@@ -74,7 +74,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
 
 class Chart:
-    def __init__(self, plot: Any, series: Series) -> None:
+    def __init__(self, plot: Any, series: ChartSpec) -> None:
         self.plot, self.series = plot, series
         self.title = pg.TextItem(anchor=(0, 0.12))
         self.title.setFont(_small_font())
@@ -194,7 +194,7 @@ class Plots(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 self.ci.addItem(chart.plot, *divmod(place, columns))
             self.setMinimumHeight(6 + CHART_HEIGHT * math.ceil(len(shown) / columns))
 
-    def _add(self, series: Series) -> Chart:
+    def _add(self, series: ChartSpec) -> Chart:
         axes = {"left": Axis("left", series.spell), "bottom": Axis("bottom", wording.stopwatch)}
         plot = pg.PlotItem(axisItems=axes, enableMenu=False)
         # Linked views would line up by their places on the screen, which suits only charts in a column.

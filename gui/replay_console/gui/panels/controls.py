@@ -9,7 +9,7 @@ from replay_console.core import is_sending, output_specs
 from replay_console.gui.model import paces, wording
 from replay_console.gui.model.draft import PACES
 from replay_console.gui.model.models import Models
-from replay_console.gui.panels.timeline import Timeline
+from replay_console.gui.panels.timeline import TimelineBar
 from replay_console.gui.widgets.basic import (
     STRETCH,
     ElidedLabel,
@@ -52,7 +52,7 @@ class Controls(QFrame):
         self.status = Label(look="pill")
         self.faults = Label(look="pill")
         self.faults.show_text("Faults on", "bad")
-        self.timeline = Timeline(models, theme)
+        self.timeline = TimelineBar(models, theme)
         self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
         for label in (self.position, self.progress):
             label.align_right()

@@ -14,7 +14,7 @@ NOTICEABLY_LATE = 0.1  # seconds
 GAP = 6  # pixels
 
 
-class Counter(QWidget):
+class CounterLabel(QWidget):
     """A title, a figure and a remark on one line. It paints itself, so that a change moves nothing else."""
 
     def __init__(self, title: str, theme: Theme) -> None:
@@ -54,8 +54,8 @@ class Counters(QWidget):
     def __init__(self, player: Player, theme: Theme) -> None:
         super().__init__()
         self._player = player
-        self.sent, self.failed = Counter("Sent", theme), Counter("Failed", theme)
-        self.lateness, self.connection = Counter("Late", theme), Counter("", theme)
+        self.sent, self.failed = CounterLabel("Sent", theme), CounterLabel("Failed", theme)
+        self.lateness, self.connection = CounterLabel("Late", theme), CounterLabel("", theme)
         layout = row(self.sent, self.failed, self.lateness, self.connection, gap=2)
         for place, share in enumerate((6, 4, 5, 7)):
             layout.setStretch(place, share)

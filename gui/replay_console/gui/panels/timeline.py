@@ -24,7 +24,7 @@ KEY_STEPS = {
 }  # fmt: skip
 
 
-class Timeline(QWidget):
+class TimelineBar(QWidget):
     def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__()
         self._models, self._theme = models, theme

@@ -40,7 +40,7 @@ class RunRequest(NamedTuple):
     first: Sequence[Command]  # if there are any, the run begins paused and runs them first
 
 
-class Report(NamedTuple):
+class RunUpdate(NamedTuple):
     snapshot: Snapshot
     events: list[Event]
 
@@ -101,8 +101,8 @@ def for_private_server(job: Job) -> Job:
     return replace(job, **connection_defaults() | {"server": job.server})
 
 
-def _report(snapshot: Snapshot, events: deque[Event]) -> Report:
-    return Report(snapshot, [_trimmed(events.popleft()) for _ in range(len(events))])
+def _report(snapshot: Snapshot, events: deque[Event]) -> RunUpdate:
+    return RunUpdate(snapshot, [_trimmed(events.popleft()) for _ in range(len(events))])
 
 
 def _trimmed(event: Event) -> Event:

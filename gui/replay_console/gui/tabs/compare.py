@@ -24,7 +24,7 @@ from replay_console.gui.widgets.basic import (
 from replay_console.gui.widgets.editors import Line
 from replay_console.gui.widgets.field_tree import FieldAction
 from replay_console.gui.widgets.inspector import Inspector, Shown
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 
@@ -40,9 +40,9 @@ def _what_differs(difference: Difference) -> str:
 
 
 _COLUMNS = (
-    Column("Kind", lambda one: one.kind, 8, color=lambda one: "warning" if one.fields else "bad"),
-    Column("Message", _message, 13, is_code=True),
-    Column("Differs in", _what_differs),
+    TextColumn("Kind", lambda one: one.kind, 8, color=lambda one: "warning" if one.fields else "bad"),
+    TextColumn("Message", _message, 13, is_code=True),
+    TextColumn("Differs in", _what_differs),
 )
 
 
@@ -60,7 +60,7 @@ class CompareTab(Tab):
         self.run = button("Compare", self._start_or_cancel, "small", name="Compare, or cancel (Enter)")
         self.outcome = ElidedLabel(look="small")
         self.outcome.align_right()
-        self.table = Table("Differences", _COLUMNS, theme)
+        self.table = TextTable("Differences", _COLUMNS, theme)
         self.expected, self.actual = Inspector(theme), Inspector(theme)
         for inspector in (self.expected, self.actual):
             inspector.setMinimumWidth(inspector.minimumWidth() * 2 // 3)

@@ -3,7 +3,7 @@
 from replay_console.core import FileReport, traits_of, units
 from replay_console.gui.model.models import Models
 from replay_console.gui.tabs.tab import Tab
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 Listed = tuple[str, int | None]  # a name and a size
@@ -19,15 +19,15 @@ class FilesTab(Tab):
         self._rows: list[Listed] = []
         self._names: set[str] = set()
         columns = (
-            Column("File", lambda file: file[0], keeps_end=True),
-            Column(
+            TextColumn("File", lambda file: file[0], keeps_end=True),
+            TextColumn(
                 "Size", lambda file: "" if file[1] is None else units.format_size(file[1]), 8, is_number=True
             ),
-            Column("Records", self._records, 11, is_number=True),
-            Column("Failed", self._failed, 8, is_number=True),
-            Column("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
+            TextColumn("Records", self._records, 11, is_number=True),
+            TextColumn("Failed", self._failed, 8, is_number=True),
+            TextColumn("State", self._state_in_full, 22, color=lambda file: _COLORS[self._state(file)]),
         )
-        self.table = Table("Files", columns, theme)
+        self.table = TextTable("Files", columns, theme)
         super().__init__(self.table, [], models.archive.changed, models.player.changed)
 
     @property

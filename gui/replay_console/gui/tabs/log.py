@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QPlainTextEdit
 from replay_console.gui.model import wording
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.tabs.tab import Tab
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
-    Column("Time", lambda line: wording.clock(line.time), 12, color=lambda _: "muted"),
-    Column("Message", lambda line: line.text, color=lambda line: line.tone or "text"),
+    TextColumn("Time", lambda line: wording.clock(line.time), 12, color=lambda _: "muted"),
+    TextColumn("Message", lambda line: line.text, color=lambda line: line.tone or "text"),
 )
 
 
@@ -19,7 +19,7 @@ class LogTab(Tab):
 
     def __init__(self, notices: Notices, theme: Theme) -> None:
         self._notices = notices
-        self.table = Table("Log", _COLUMNS, theme)
+        self.table = TextTable("Log", _COLUMNS, theme)
         detail = QPlainTextEdit()
         detail.setReadOnly(True)
         detail.setProperty("look", "detail")

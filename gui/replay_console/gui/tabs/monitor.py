@@ -11,7 +11,7 @@ from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button
 from replay_console.gui.widgets.inspector import Inspector, Shown
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 
@@ -27,9 +27,11 @@ def _text(row: Arrival | Gap) -> str:
 
 
 _COLUMNS = (
-    Column("Arrived", lambda row: wording.clock(row.time), 12, color=lambda _: "muted"),
-    Column("Subject", _subject, 16, color=lambda row: "warning" if isinstance(row, Gap) else "accent"),
-    Column("Message", _text, is_code=True, color=lambda row: "warning" if isinstance(row, Gap) else "text"),
+    TextColumn("Arrived", lambda row: wording.clock(row.time), 12, color=lambda _: "muted"),
+    TextColumn("Subject", _subject, 16, color=lambda row: "warning" if isinstance(row, Gap) else "accent"),
+    TextColumn(
+        "Message", _text, is_code=True, color=lambda row: "warning" if isinstance(row, Gap) else "text"
+    ),
 )
 
 
@@ -56,7 +58,7 @@ class MonitorTab(Tab):
         self.record = button("Record…", self._record, "link", name="Record every message to a file")
         tools = [STRETCH, self.state, self.subject, self.listen, self.clear, self.record]
         signals = (models.monitor.changed, models.recording.changed)
-        self.table = Table("Monitor", _COLUMNS, theme)
+        self.table = TextTable("Monitor", _COLUMNS, theme)
         self.inspector = Inspector(theme)
         super().__init__(self.table.with_detail(self.inspector, self._inspect), tools, *signals)
         models.draft.loaded.connect(self._listen_if_seen)

@@ -17,7 +17,7 @@ from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import STRETCH, Label, button
 from replay_console.gui.widgets.inspector import Inspector, Shown
-from replay_console.gui.widgets.table import Column, Table
+from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 
@@ -26,10 +26,10 @@ def _text(problem: Failure | FileReport) -> bytes:
 
 
 _COLUMNS = (
-    Column("File", lambda problem: Path(problem.file).name, 15),
-    Column("Line", lambda problem: f"{problem.line:,}" if problem.line else "", 7, is_number=True),
-    Column("Cause", lambda problem: problem.error, color=lambda _: "bad"),
-    Column("Text", lambda problem: wording.readable(_text(problem)), is_code=True),
+    TextColumn("File", lambda problem: Path(problem.file).name, 15),
+    TextColumn("Line", lambda problem: f"{problem.line:,}" if problem.line else "", 7, is_number=True),
+    TextColumn("Cause", lambda problem: problem.error, color=lambda _: "bad"),
+    TextColumn("Text", lambda problem: wording.readable(_text(problem)), is_code=True),
 )
 
 
@@ -46,7 +46,7 @@ class ProblemsTab(Tab):
         self.edit = button("Edit and send…", self.edit_and_send, "link")
         self.extent = Label(look="small")
         self.export = button("Export as dead letters…", self._ask_where, "link")
-        self.table = Table("Problems", _COLUMNS, theme)
+        self.table = TextTable("Problems", _COLUMNS, theme)
         self.inspector = Inspector(theme, self.show_record, self.edit)
         content = self.table.with_detail(self.inspector, self._inspect)
         super().__init__(content, [STRETCH, self.extent, self.export], models.player.changed)

@@ -3,7 +3,7 @@
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
-from replay_console.gui.form.fields import Field
+from replay_console.gui.form.fields import FormField
 from replay_console.gui.model.json_tree import root_of
 from replay_console.gui.model.sending import Sending
 from replay_console.gui.processes.engine import Command
@@ -51,7 +51,7 @@ class SendDialog(QDialog):
         self.send = button("Send", self._send, "primary")
         shortcut(self, "Send", "Ctrl+Return", self.send.click)
         buttons = row(STRETCH, button("Cancel", self.reject), self.send)
-        subject_field = Field("Subject", self.subject, "")
+        subject_field = FormField("Subject", self.subject, "")
         self.setLayout(
             column(self.editor, subject_field, self.remark, buttons, gap=10, margins=(16, 16, 16, 16))
         )

@@ -19,7 +19,7 @@ _COLOR, _ALIGNMENT = Qt.ItemDataRole.ForegroundRole, Qt.ItemDataRole.TextAlignme
 
 
 @dataclass(frozen=True)
-class Column:
+class TextColumn:
     title: str
     text: Callable[[Any], str]
     letters: int = 0  # its width; 0 takes what is left
@@ -29,8 +29,8 @@ class Column:
     color: Callable[[Any], str] = lambda _: "text"  # a name from the theme
 
 
-class Rows(QAbstractTableModel):
-    def __init__(self, columns: Sequence[Column], theme: Theme) -> None:
+class TableModel(QAbstractTableModel):
+    def __init__(self, columns: Sequence[TextColumn], theme: Theme) -> None:
         super().__init__()
         self._columns, self._theme, self._font = columns, theme, fixed_font()
         self.rows: Sequence[Any] = ()
@@ -121,10 +121,10 @@ class ListAndDetail(QSplitter):
         super().resizeEvent(event)
 
 
-class Table(View):
-    def __init__(self, name: str, columns: Sequence[Column], theme: Theme) -> None:
+class TextTable(View):
+    def __init__(self, name: str, columns: Sequence[TextColumn], theme: Theme) -> None:
         super().__init__(name, theme)
-        self.rows = Rows(columns, theme)
+        self.rows = TableModel(columns, theme)
         self.setModel(self.rows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         if any(column.keeps_end for column in columns):
@@ -166,6 +166,6 @@ def one_line(text: str) -> str:
     return text[:_CELL_LETTERS].replace("\r", "").replace("\n", " ↵ ").replace("\t", "  ")
 
 
-def _aligned(column: Column) -> Qt.AlignmentFlag:
+def _aligned(column: TextColumn) -> Qt.AlignmentFlag:
     side = Qt.AlignmentFlag.AlignRight if column.is_number else Qt.AlignmentFlag.AlignLeft
     return side | Qt.AlignmentFlag.AlignVCenter

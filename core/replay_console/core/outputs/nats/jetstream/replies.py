@@ -7,7 +7,7 @@ from typing import NamedTuple
 from replay_console.core.outputs.nats.jetstream.chunk import Chunk
 
 
-class Run(NamedTuple):
+class AckRun(NamedTuple):
     """Plain acknowledgements of consecutive messages."""
 
     last_index: int
@@ -48,7 +48,7 @@ class Replies:
             else (False, -1, 0)
         )
 
-    def run(self, chunk: Chunk, data: bytes, at: int) -> Run | None:
+    def run(self, chunk: Chunk, data: bytes, at: int) -> AckRun | None:
         """Match the acknowledgements at `at` that go on from the chunk's settled messages."""
         if not data.startswith(b"MSG %b%d.%d " % (self._stem, chunk.number, chunk.settled), at):
             return None
@@ -58,4 +58,4 @@ class Replies:
         if data.count(b"\n", at, run.end()) != 2 * (last + 1 - chunk.settled):
             return None
         is_echo = run[7] == chunk.batch.payloads[last]
-        return None if is_echo else Run(last, int(run[5]), int(run[8]), run.end())
+        return None if is_echo else AckRun(last, int(run[5]), int(run[8]), run.end())
