@@ -23,12 +23,14 @@ class QueryProcess:
         self._is_urgent = is_urgent
         self._child: ChildProcess | None = None
         self._has_started = False
+        self._is_finished = False
         self._turn = asyncio.Lock()
         self._cancelling: asyncio.Future[None] | None = None
 
     def prepare(self) -> None:
         """Start the process now, so that the first call need not wait for its imports."""
-        self._process(is_early=True)
+        if not self._is_finished:
+            self._process(is_early=True)
 
     async def ask(self, call: Callable[[], Answer]) -> Answer:
         """`call` must be picklable. Raises its ReplayError."""
@@ -43,6 +45,8 @@ class QueryProcess:
         async with self._turn:
             if self._cancelling:
                 await asyncio.shield(self._cancelling)
+            if self._is_finished:  # a process started now would keep the program from ending
+                raise asyncio.CancelledError
             child = self._process(is_early=False)
             if not self._has_started:  # until then a cancelled call would look like one that hangs
                 self._has_started = await self._receive(child)
@@ -60,7 +64,8 @@ class QueryProcess:
             self._child, self._has_started = None, False
 
     async def finish(self) -> None:
-        """As `close`, but a cancelled call may first clean up after itself."""
+        """Close for good: later calls are cancelled. A cancelled call may first clean up after itself."""
+        self._is_finished = True
         if self._cancelling:
             await self._cancelling
         self.close()
