@@ -329,4 +329,5 @@ def test_a_slice_that_holds_nothing_says_where_the_archive_starts(job):
 def test_with_an_index_the_time_left_follows_the_records_own_timing(job):
     with Replay(job(timed(0, 1, 2, 600), timestamp="t", speed=10), clock=StillClock()) as replay:
         replay.build_index()
-        assert wait_until(lambda: replay.snapshot().seconds_left) == 60
+        wait_until(lambda: replay.snapshot().waiting)
+        assert replay.snapshot().seconds_left == 60
