@@ -9,10 +9,9 @@ from typing import Any
 
 from msgspec import Raw, defstruct, json
 
+from replay_console.core.batch.json_lines import UNREADABLE, CheckedLines
 from replay_console.core.batch.raw_json import elements_of, members_of, needs_escape
 from replay_console.core.batch.views import Views, buffers
-
-UNREADABLE = (ValueError, RecursionError, ArithmeticError)  # the last comes from a `float_hook`
 
 _ABSENT = Raw(b"")
 _INDEX = re.compile(r"[0-9]{1,9}")
@@ -64,9 +63,9 @@ def picker(
 
 def decode_all(decoder: json.Decoder[Any], documents: Sequence[bytes], fallback: Any) -> list[Any]:
     """A value for each document, and `fallback` for those that the decoder rejects."""
-    if isinstance(documents, Views) and documents.lines:
+    if isinstance(documents, CheckedLines):
         with suppress(*UNREADABLE):
-            return decoder.decode_lines(documents.lines)
+            return documents.decoded_by(decoder)
     return map_or(decoder.decode, buffers(documents), fallback)
 
 
@@ -113,7 +112,8 @@ def _children(keys: tuple[str, ...], documents: Sequence[Any]) -> list[list[Raw]
     else:
         decoder = _raw_decoder(keys)
         picked = decode_all(decoder, documents, decoder.type())
-        columns = [list(map(attrgetter(f"key{at}"), picked)) for at in range(len(keys))]
+        columns = [[record.key0 for record in picked]]  # twice as quick as attrgetter
+        columns += (list(map(attrgetter(f"key{at}"), picked)) for at in range(1, len(keys)))
     if index is not None and not all(columns[-1]):
         rows = zip(map_or(elements_of, buffers(documents), []), columns[-1], strict=True)
         columns[-1] = [array[index] if index < len(array) else member for array, member in rows]

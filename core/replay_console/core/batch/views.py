@@ -1,19 +1,19 @@
 """Columns of payloads that are copied out of their block only when they are looked at."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
 from io import BytesIO
 from itertools import accumulate, pairwise, repeat
-from operator import concat, itemgetter
+from operator import concat, iadd, itemgetter
 from typing import Any, cast, overload
 
 _STRIDE = 64  # lines from one known offset to the next
 
 
 class Views(Sequence[bytes]):
-    def __init__(self, buffers: list[Any], lines: bytes | None = None) -> None:
+    def __init__(self, buffers: list[Any]) -> None:
         self.buffers = buffers
-        self.lines = lines  # the block itself, if it holds just these, one on each line
 
     def __len__(self) -> int:
         return len(self.buffers)
@@ -113,6 +113,8 @@ class UnparsedLines(Sequence[bytes]):
 def picked(column: Sequence[Any], rows: Sequence[int]) -> list[Any]:
     if isinstance(column, UnparsedLines):
         return column.pick(rows)
+    if isinstance(column, Joined):
+        column = column.whole
     return list(itemgetter(*rows)(column)) if len(rows) > 1 else [column[row] for row in rows]
 
 
@@ -146,6 +148,41 @@ class Computed(Sequence[Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
+
+
+class Picked(Computed):
+    """These rows of a column, which are looked up only when they are asked for."""
+
+    def __init__(self, column: Sequence[Any], rows: Sequence[int]) -> None:
+        super().__init__(column.__getitem__, rows)
+        self._column = column
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return Picked(self._column, self._keys[index])
+        return self._column[self._keys[index]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(picked(self._column, self._keys))
+
+
+class Joined(Sequence[Any]):
+    """Columns end to end. They are copied only if many rows are asked for."""
+
+    def __init__(self, columns: Iterable[Sequence[Any]]) -> None:
+        self._columns = list(columns)
+        self._starts = list(accumulate(map(len, self._columns), initial=0))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        at = bisect_right(self._starts, index) - 1
+        return self._columns[at][index - self._starts[at]]
+
+    @cached_property
+    def whole(self) -> list[Any]:
+        return reduce(iadd, self._columns, [])
 
 
 def buffers(payloads: Sequence[bytes]) -> Sequence[bytes]:

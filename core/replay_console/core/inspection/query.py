@@ -12,7 +12,8 @@ import stringzilla
 from msgspec import Struct
 
 from replay_console.core.batch import Batch
-from replay_console.core.batch.views import UnparsedLines, Views, buffers, picked
+from replay_console.core.batch.json_lines import CheckedLines
+from replay_console.core.batch.views import UnparsedLines, buffers, picked
 from replay_console.core.errors import JobError
 from replay_console.core.events import Failure
 
@@ -126,7 +127,7 @@ def _lines_with_match(pattern: Any, lines: bytes) -> dict[int, int]:
 
 def _as_lines(payloads: Sequence[bytes]) -> bytes | None:
     """The records, each followed by LF; None if one of them has several lines."""
-    if isinstance(payloads, Views | UnparsedLines) and payloads.lines and b"\r" not in payloads.lines:
+    if isinstance(payloads, CheckedLines | UnparsedLines) and b"\r" not in payloads.lines:
         return payloads.lines
     lines = b"\n".join([*buffers(payloads), b""])
     return lines if stringzilla.count(lines, b"\n") == len(payloads) else None

@@ -29,12 +29,11 @@ def read_block(
     """The times, with None for those that are not playable. Raises NeedsOneByOne."""
     times = np.full(len(texts), _MISSING)
     period = 0
-    for places, rows in _by_shape(texts):
-        layouts = layouts_of(rows[0].tobytes().rstrip(b"\n").translate(TO_SHAPE))
+    for places, digits in _by_shape(texts):
+        layouts = layouts_of(digits.shape.rstrip(b"\n"))
         period = min(filter(None, [period, *(layout.period for layout in layouts)]), default=0)
         if period and near is None:
             raise NeedsOneByOne
-        digits = _Digits(rows)
         for layout in layouts:
             found = _times(zone, layout, digits, near or 0)
             if len(layouts) > 1:
@@ -52,36 +51,36 @@ def read_block(
     return result
 
 
-def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, Rows]]:
+def _by_shape(texts: Sequence[bytes]) -> Iterator[tuple[Any, "_Digits"]]:
     """The texts of each shape, and their places among all."""
-    joined, shapes = _as_lines(texts)
-    if b"\\" in shapes or _has_exponents(shapes):
-        joined, shapes = _as_lines(texts := list(map(unescaped, texts)))
-    width = len(texts[0]) + 1
-    characters = np.frombuffer(joined, np.uint8)
-    if width <= LONGEST_STAMP and shapes == shapes[:width] * len(texts) and shapes.find(b"\n") == width - 1:
-        yield slice(None), characters.reshape(-1, width)
-        return
+    joined, width = _as_lines(texts), len(texts[0]) + 1
+    if width <= LONGEST_STAMP and len(joined) == width * len(texts):
+        digits = _Digits(np.frombuffer(joined, np.uint8).reshape(-1, width))
+        if digits.shape.find(b"\n") == width - 1 and not _needs_unescaping(digits.shape):
+            yield slice(None), digits
+            return
+    if _needs_unescaping(shapes := joined.translate(TO_SHAPE)):
+        joined = _as_lines(list(map(unescaped, texts)))
+        shapes = joined.translate(TO_SHAPE)
     each = shapes.split(b"\n")[:-1]
     kinds = {shape: kind for kind, shape in enumerate(set(each))}
     if len(each) != len(texts) or len(kinds) * _LEAST_FOR_A_SHAPE > len(texts):
         raise NeedsOneByOne
     kind_of_each = np.fromiter(map(kinds.__getitem__, each), np.intp, len(each))
+    characters = np.frombuffer(joined, np.uint8)
     ends = np.flatnonzero(characters == ord("\n"))
     for shape, kind in kinds.items():
         if 0 < len(shape) <= LONGEST_STAMP:
             places = np.flatnonzero(kind_of_each == kind)
-            yield places, characters[ends[places, None] + np.arange(-len(shape), 0)]
+            yield places, _Digits(characters[ends[places, None] + np.arange(-len(shape), 0)])
 
 
-def _as_lines(texts: Sequence[bytes]) -> tuple[bytes, bytes]:
-    """The texts, and their shapes."""
-    joined = b"\n".join(buffers(texts)) + b"\n"
-    return joined, joined.translate(TO_SHAPE)
+def _as_lines(texts: Sequence[bytes]) -> bytes:
+    return b"\n".join(buffers(texts)) + b"\n"
 
 
-def _has_exponents(shapes: bytes) -> bool:
-    return any(letter in shapes and b"0" + letter in shapes for letter in (b"e", b"E"))
+def _needs_unescaping(shapes: bytes) -> bool:
+    return b"\\" in shapes or any(letter in shapes and b"0" + letter in shapes for letter in (b"e", b"E"))
 
 
 class _Digits:
@@ -90,6 +89,10 @@ class _Digits:
     def __init__(self, rows: Rows) -> None:
         self._columns = np.ascontiguousarray(rows.T)
         self._least, self._most = (pick(self._columns, axis=1).tobytes() for pick in (np.min, np.max))
+        shape = self._least.translate(TO_SHAPE)
+        self.shape = (
+            shape if shape == self._most.translate(TO_SHAPE) else b""
+        )  # empty if the rows differ in it
 
     def __call__(self, place: slice) -> Numbers:
         if self._least[place] == self._most[place]:

@@ -14,7 +14,7 @@ from replay_console.core.system.units import SECOND
 NEW_YEAR_2000 = 946_684_800 * SECOND  # for a stamp with no year, if nothing tells which it is
 
 _FEWEST_FOR_ARRAYS = 32  # stamps in a block
-_BEFORE_NUMPY_IMPORT = 8_000  # reading this many one by one takes as long as importing numpy
+_BEFORE_NUMPY_IMPORT = 4_000  # reading this many one by one takes half as long as importing numpy
 _ESCAPE = re.compile(rb"\\(?:/|u[0-9a-fA-F]{4})")
 
 

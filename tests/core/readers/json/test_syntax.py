@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from replay_console.core.batch.raw_json import check
-from replay_console.core.readers.json.syntax import REJECTED, lines_checked_singly, malformed_at, valid_lines
+from replay_console.core.readers.json.syntax import REJECTED, lines_checked_singly, malformed_at
 
 PIECES = [b"1", b'"a"', b"{}", b"[", b"]", b",", b" ", b"\n", b"\n", b"\n", b"\r\n", b"\r", b"\0"]
 
@@ -16,18 +16,6 @@ def is_one_bare_value(line):
     except ValueError:
         return False
     return line == line.strip()
-
-
-@settings(max_examples=1000)
-@example(b"1 1\n[\n]\n")
-@example(b"1\r\n1\n")
-@example(b"{}{}\n\n")
-@given(st.lists(st.sampled_from(PIECES), max_size=8).map(lambda pieces: b"".join(pieces) + b"\n"))
-def test_a_block_is_taken_whole_only_if_each_line_is_one_value(block):
-    lines = block.split(b"\r\n" if block.endswith(b"\r\n") else b"\n")[:-1]
-    values = valid_lines(block)
-    is_flawless = all(is_one_bare_value(line) and b"\n" not in line for line in lines)
-    assert (None if values is None else list(values)) == (lines if is_flawless else None)
 
 
 def test_msgspec_still_says_where_a_fault_is():

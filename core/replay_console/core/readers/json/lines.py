@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from replay_console.core.archive.stream import Stream
+from replay_console.core.batch.json_lines import LineChecker
 from replay_console.core.batch.views import SizedLines
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.formats import extension_of
-from replay_console.core.readers.json.syntax import fault_in, lines_checked_singly, rejected, valid_lines
+from replay_console.core.readers.json.syntax import fault_in, lines_checked_singly, rejected
 from replay_console.core.readers.lines import line_blocks, text_fault, without_blanks
 from replay_console.core.readers.sniffing import JSON_OBJECT
 from replay_console.core.readers.unparsed import unparsed_where_allowed
@@ -29,7 +30,8 @@ class JsonLinesReader(Reader):
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         may_be_log = self.job.format is None and self._select is None
-        quick = _quick_cut if self._select else unparsed_where_allowed(stream, rb"[^{]", _quick_cut)
+        parsed = partial(_quick_cut, LineChecker())
+        quick = parsed if self._select else unparsed_where_allowed(stream, rb"[^{]", parsed)
         reports_nuls = not self.as_first_release
         for block in line_blocks(stream, start, self.max_record_size, quick, reports_nuls=reports_nuls):
             records = block.records(self.max_record_size)
@@ -40,8 +42,8 @@ class JsonLinesReader(Reader):
             yield partial(self._select, records) if self._select and records.payloads else records
 
 
-def _quick_cut(block: bytes) -> Sequence[bytes] | None:
-    return valid_lines(block) or lines_checked_singly(block)
+def _quick_cut(checker: LineChecker, block: bytes) -> Sequence[bytes] | None:
+    return checker.checked(block) or lines_checked_singly(block)
 
 
 def _allow_text(records: Records, job: Job) -> None:

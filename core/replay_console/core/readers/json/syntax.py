@@ -8,8 +8,8 @@ from operator import length_hint
 
 import msgspec
 
-from replay_console.core.batch.raw_json import check, values_of
-from replay_console.core.batch.views import SizedLines, Views
+from replay_console.core.batch.raw_json import check
+from replay_console.core.batch.views import SizedLines
 
 REJECTED = (msgspec.DecodeError, RecursionError)
 SPACE = b" \t\r\n"
@@ -40,21 +40,6 @@ def fault_in(value: bytes) -> str | None:
         near = value[max(at - 20, 0) : at + 10].decode(errors="replace")
         return f"not valid JSON: {_WORDS.get(malformed[1], malformed[1])} at byte {at}, near {near!r}"
     return None
-
-
-def valid_lines(block: bytes) -> Views | None:
-    """The block's lines, if each is exactly one value. The encoding is not checked."""
-    if block.startswith((b"\n", b"\r\n"), block.find(b"\n") + 1):  # where blank lines part the records
-        return None
-    try:
-        values = values_of(block)
-    except REJECTED:
-        return None
-    # That call also takes two values on a line, or one over two, so prove that the values are the lines:
-    # JSON holds no NUL, so with NUL for LF the block equals their join only if each LF is between two.
-    end = b"\r\0" if block.endswith(b"\r\n") else b"\0"
-    are_lines = end.join([*values, b""]) == block.replace(b"\n", b"\0")
-    return Views(values, block) if are_lines else None
 
 
 def lines_checked_singly(block: bytes) -> SizedLines | None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import UNSET, Raw, json
 
-from replay_console.core.batch.fields import UNREADABLE, picker
+from replay_console.core.batch.fields import picker
+from replay_console.core.batch.json_lines import UNREADABLE
 from replay_console.core.batch.views import buffers
 from replay_console.core.errors import JobError
 from replay_console.core.stages.jq.variables import binding, named_variables
