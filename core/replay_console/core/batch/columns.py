@@ -13,7 +13,16 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
-from replay_console.core.batch.views import Computed, SizedLines, Views, buffers, picked, without_rows
+from replay_console.core.batch.views import (
+    Computed,
+    Joined,
+    Picked,
+    SizedLines,
+    Views,
+    buffers,
+    picked,
+    without_rows,
+)
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -65,6 +74,7 @@ _COLUMNS: dict[str, Any] = {
     "dues": 0,
     "slots": 0,
 }
+_SELDOM_READ = ("origins", "lines", "ordinals")
 _UNMEASURED: tuple[None, list[int], int] = (None, [], 0)
 _NUMBER = attrgetter("number")
 
@@ -173,6 +183,13 @@ class Batch:
     def time(self, index: int) -> int | None:
         return None if self.times is None or self.times[index] == NO_TIME else self.times[index]
 
+    def latest_times(self, before: int) -> Sequence[int]:
+        """For each row, the latest time so far, counting from `before`."""
+        times = self.times or [before] * len(self)
+        if not times or (times[0] >= before and times == sorted(times)):  # the usual case, and quick to tell
+            return times
+        return list(accumulate(times, max, initial=before))[1:]
+
     def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
         changed = replace(self, _measured=_UNMEASURED)
         for name in _COLUMNS:
@@ -182,7 +199,10 @@ class Batch:
 
     def __getitem__(self, rows: slice) -> Batch:
         """These rows of every column. All else stays as it is."""
-        return self._with_columns(itemgetter(rows))
+        part = self._with_columns(itemgetter(rows))
+        if self._measured[0] is self.payloads:
+            part._measured = (part.payloads, sizes := self._measured[1][rows], sum(sizes))
+        return part
 
     def pick(self, indexes: Sequence[int]) -> Batch:
         """These rows of every column. Once rows are numbered they must ascend, or cursors would be wrong."""
@@ -203,7 +223,7 @@ class Batch:
             lambda column: (
                 without_rows(column, rows)
                 if isinstance(column, list | Views) or column is self.payloads
-                else Computed(column.__getitem__, kept)  # such as line numbers, which are seldom looked at
+                else Picked(column, kept)  # such as line numbers, which are seldom looked at
             )
         )
         failed = (self.failure(index, errors[index], unread=unread) for index in rows)
@@ -252,8 +272,16 @@ class Batch:
 
     def rearranged(self, rows: Sequence[int]) -> Batch:
         """As `pick`, but only the payloads are copied now: most of the other values are never looked at."""
-        changed = self._with_columns(lambda column: Computed(column.__getitem__, rows))
-        payloads = picked(buffers(self.payloads), rows)
+        return self._with_payloads(picked(buffers(self.payloads), rows), rows)
+
+    def selected(self, wanted: bytes, rows: Sequence[int]) -> Batch:
+        """As `rearranged`, and quicker, for the `rows` at which `wanted` is not 0."""
+        changed = self._with_payloads(list(compress(buffers(self.payloads), wanted)), rows)
+        changed._measured = (changed.payloads, sizes := list(compress(self.sizes, wanted)), sum(sizes))
+        return changed
+
+    def _with_payloads(self, payloads: list[bytes], rows: Sequence[int]) -> Batch:
+        changed = self._with_columns(lambda column: Picked(column, rows))
         changed.payloads = Views(payloads) if isinstance(self.payloads, Views) else payloads
         return changed
 
@@ -351,9 +379,12 @@ class Batch:
         for name, filler in _COLUMNS.items():
             columns = [getattr(batch, name) for batch, _ in pieces]
             if any(column is not None for column in columns):
-                values: list[Any] = []
-                for column, (_, rows) in zip(columns, pieces, strict=True):
-                    values += [filler] * (rows.stop - rows.start) if column is None else buffers(column)[rows]
-                values = picked(values, order)
-                setattr(merged, name, Views(values) if name == "payloads" else values)
+                joined = Joined(
+                    [filler] * (rows.stop - rows.start) if column is None else buffers(column)[rows]
+                    for column, (_, rows) in zip(columns, pieces, strict=True)
+                )
+                setattr(
+                    merged, name, Picked(joined, order) if name in _SELDOM_READ else picked(joined, order)
+                )
+        merged.payloads = Views(list(merged.payloads))
         return merged

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
@@ -41,7 +40,7 @@ class Pace:
             first = 0 if previous == NO_TIME else previous + SECOND
             return range(first, first + len(batch) * SECOND, SECOND)
         # A record that is stamped earlier than one before it is due together with that one.
-        return list(accumulate(batch.times or [NO_TIME] * len(batch), max, initial=previous))[1:]
+        return batch.latest_times(previous)
 
     def elapsed_at(self, place: int) -> int:
         """The nanoseconds that it takes to play from place 0 to `place`, rounded up."""

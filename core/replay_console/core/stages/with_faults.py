@@ -70,7 +70,8 @@ class Faults(Stage):
                 headers[row] = _USERS_ID.sub(rb"\g<0>-duplicate", headers[row])
         dropped = _rows_with(faults, DROP)
         batch.withheld = [*copies, *map(slots.__getitem__, dropped)]
-        return batch.rearranged(np.flatnonzero(faults != DROP).tolist()) if dropped else batch
+        kept = faults != DROP
+        return batch.selected(kept.tobytes(), np.flatnonzero(kept).data) if dropped else batch
 
 
 def _rows_with(faults: NDArray[np.uint8], bit: int) -> list[int]:

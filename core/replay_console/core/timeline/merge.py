@@ -4,7 +4,6 @@ import heapq
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -65,7 +64,7 @@ def by_time(tracks: Iterable[Track], block_size: int = BLOCK_SIZE) -> Iterator[B
             if (batch := next(batches, None)) is None:
                 heapq.heappop(floors)
                 continue
-            keys = _sort_times(batch, latest)
+            keys = batch.latest_times(latest)
             heapq.heapreplace(floors, (keys[-1] if keys else latest, rank, batches))
             if not waiting and floors[0][1] == rank:
                 yield batch
@@ -75,14 +74,6 @@ def by_time(tracks: Iterable[Track], block_size: int = BLOCK_SIZE) -> Iterator[B
             yield from in_blocks(waiting.take(*floors[0][:2]), block_size) if is_due else [Batch()]
     if waiting:
         yield from in_blocks(waiting.take(NEVER, 0), block_size)
-
-
-def _sort_times(batch: Batch, latest: int) -> Sequence[int]:
-    """For each record, the latest time that its track has shown."""
-    times = batch.times or [latest] * len(batch)
-    if not times or (times[0] >= latest and times == sorted(times)):  # the usual case, and quick to tell
-        return times
-    return list(accumulate(times, max, initial=latest))[1:]
 
 
 class _Rows(NamedTuple):

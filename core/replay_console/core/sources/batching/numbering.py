@@ -57,7 +57,10 @@ def _last_rows(rows: Batch, count: int, open_files: int) -> dict[int, int]:
     if isinstance(rows.ordinals, range):  # so all are from one file
         return {rows.origins[0].file: count - 1}
     # Where files interleave, the last few rows usually show them all.
-    found = {rows.origins[index].file: index for index in range(max(count - 8 * open_files, 0), count)}
-    if len(found) == open_files:
-        return found
-    return dict(zip(map(attrgetter("file"), rows.origins), range(count), strict=False))
+    for start in (max(count - 8 * open_files, 0), 0):
+        found = dict(
+            zip(map(attrgetter("file"), rows.origins[start:count]), range(start, count), strict=True)
+        )
+        if len(found) == open_files:
+            break
+    return found

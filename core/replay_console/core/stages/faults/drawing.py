@@ -26,6 +26,11 @@ class Drawing:
         self._rules = rules
         self._seed = seed
 
+    @property
+    def stretch(self) -> int:
+        """No record is moved past a multiple of this number, so that only so many are ever held back."""
+        return max(1024, 16 * self._rules["reorder"].amount)
+
     def faults(self, numbers: Numbers, pass_index: int) -> NDArray[np.uint8]:
         """The bits of each record."""
         faults = np.zeros(len(numbers), np.uint8)
@@ -38,12 +43,9 @@ class Drawing:
         return faults
 
     def places(self, numbers: Numbers, pass_index: int) -> Numbers:
-        """For each record, the number of the one that it goes behind; its own if it does not move.
-
-        None is moved across the end of a stretch, so that only so many are ever held back.
-        """
+        """For each record, the number of the one that it goes behind; its own if it does not move."""
         _, share, most = self._rules["reorder"]
-        draws, stretch = self._random(numbers, "reorder", pass_index), max(1024, 16 * most)
+        draws, stretch = self._random(numbers, "reorder", pass_index), self.stretch
         moved = np.flatnonzero(draws < share)
         distances = most - (draws[moved] / (share or 1) * ((most + 1) // 2)).astype(np.int64)
         places = numbers.copy()
@@ -53,11 +55,14 @@ class Drawing:
     def _random(self, numbers: Numbers, kind: str, pass_index: int) -> NDArray[np.float64]:
         """From 0 up to 1. This is SplitMix64, whose nth value needs none of those before it."""
         start = int.from_bytes(sha256(f"{self._seed} {kind} {pass_index}".encode()).digest()[:8])
-        bits = numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(start)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        bits = (bits ^ (bits >> np.uint64(31))) >> np.uint64(11)
-        return np.asarray(bits.view(np.int64) / float(1 << 53))
+        bits = numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        bits += np.uint64(start)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits ^= bits >> np.uint64(shift)
+            bits *= np.uint64(factor)
+        bits ^= bits >> np.uint64(31)
+        bits >>= np.uint64(11)
+        return bits.view(np.int64).astype(np.float64) * 2.0**-53
 
 
 def faults_of(job: Job, records: Iterable[int]) -> list[list[str]]:

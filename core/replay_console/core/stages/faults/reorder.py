@@ -34,7 +34,7 @@ def _start_and_rest(batch: Batch, held: Batch, drawing: Drawing) -> list[Batch]:
     """Joining batches is slow, so the held rows are joined only to the rows that they are waiting for."""
     if not (held and batch):
         return [batch]
-    numbers = as_array(batch.numbers or ())
+    numbers = as_array((batch.numbers or ())[: drawing.stretch + 1])
     awaited = drawing.places(as_array(held.numbers or ()), held.pass_index).max()
     furthest = np.maximum.accumulate(np.maximum(drawing.places(numbers, batch.pass_index), awaited))
     in_place = np.flatnonzero(furthest[:-1] < numbers[1:])
