@@ -5,11 +5,13 @@ import gzip
 import io
 import json
 import random
+import struct
 from decimal import Decimal
 
 import pytest
 
 from replay_console.core import Job, play
+from replay_console.core.cursor import Mark
 from replay_console.core.errors import JobError
 from replay_console.core.readers.binary.avro import AvroReader
 from replay_console.core.readers.binary.parquet import ParquetReader
@@ -136,19 +138,75 @@ def test_parquet_values_are_exact_and_always_valid_json():
         "f": [float("nan")],
         "b": [b"\xff\0"],
         "s": [{"l": [1, None], "e": 'a"\n'}],
-        "m": pa.array([[[(1, "x")]]], pa.list_(pa.map_(pa.int8(), pa.string()))),
+        "m": pa.array([[[(1, 1)]]], pa.list_(pa.map_(pa.int8(), pa.timestamp("ns")))),
     }
     assert read(ParquetReader, parquet(columns)).payloads == [
         b'{"n":18446744073709551615,"d":12345678901234567890.10,"t":"2023-11-14T22:13:20.123456789Z",'
         b'"u":"2023-11-14T22:13:20.123456384","f":null,"b":"ff00",'
-        b'"s":{"l":[1,null],"e":"a\\"\\n"},"m":[[[1,"x"]]]}'
+        b'"s":{"l":[1,null],"e":"a\\"\\n"},'
+        b'"m":[[{"key":1,"value":"1970-01-01T00:00:00.000000001"}]]}'
     ]
 
 
-def test_far_dates_in_the_old_parquet_time_type_are_right():
-    times = [dt.datetime(9999, 12, 31, 23, 59, 59), None, dt.datetime(2020, 1, 1), dt.datetime(1600, 1, 1)]
-    data = parquet({"t": times}, use_deprecated_int96_timestamps=True, store_schema=False)
-    assert read(ParquetReader, data).values == [{"t": time and time.isoformat()} for time in times]
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_far_dates_in_the_old_parquet_time_type_are_right_at_any_depth(store_schema):
+    import pyarrow as pa
+
+    times = [
+        dt.datetime(9999, 12, 31, 23, 59, 59, 999999),
+        None,
+        dt.datetime(2020, 1, 1),
+        dt.datetime(1, 1, 1),
+    ]
+    kind = pa.timestamp("us")
+    columns = {
+        "t": times,
+        "s": [{"l": [time]} for time in times],
+        "m": pa.array([[("k", time)] for time in times], pa.map_(pa.string(), kind)),
+    }
+    data = parquet(columns, use_deprecated_int96_timestamps=True, store_schema=store_schema)
+    texts = [time and time.isoformat() for time in times]
+    assert read(ParquetReader, data).values == [{"t": t, "s": {"l": [t]}, "m": {"k": t}} for t in texts]
+
+
+def test_the_old_parquet_time_type_keeps_its_nanoseconds_in_any_year():
+    plain = {"compression": "none", "use_dictionary": False, "store_schema": False}
+    data = parquet({"t": [dt.datetime(1970, 1, 1)] * 300}, use_deprecated_int96_timestamps=True, **plain)
+    rng, expected, stored = random.Random(1), [], b""
+    for _ in range(299):
+        day, second = dt.datetime.fromordinal(rng.randint(1, 3_652_059)), rng.randrange(86_400)
+        digits = rng.choice([3, 6, 9])
+        fraction = f"{rng.randrange(10 ** (digits - 1)):0{digits - 1}}7"
+        expected.append({"t": f"{(day + dt.timedelta(seconds=second)).isoformat()}.{fraction}"})
+        stored += struct.pack("<qi", int(f"{second}{fraction:0<9}"), day.toordinal() + 1_721_425)
+    stored += struct.pack("<qi", 0, 2**31 - 1)
+    outcome = read(ParquetReader, data.replace(struct.pack("<qi", 0, 2_440_588) * 300, stored))
+    assert outcome.values == expected
+    assert [(line, cause) for line, _, cause in outcome.failures] == [
+        (300, "it holds a time that is outside the calendar")
+    ]
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("compression", ["none", "snappy"])
+def test_no_row_of_a_parquet_row_group_with_a_wrong_checksum_is_read(version, compression):
+    options = {"data_page_version": version, "compression": compression, "data_page_size": 512}
+    data = parquet(write_page_checksum=True, write_batch_size=100, **options)
+    whole = read(ParquetReader, data)
+    assert (len(whole.rows), whole.fault) == (3000, None)
+    rng, causes = random.Random(1), []
+    for at in rng.sample(range(len(data) - 8 - int.from_bytes(data[-8:-4], "little")), 40):
+        outcome = read(ParquetReader, data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+        assert outcome.rows == (whole.rows[: len(outcome.rows)] if outcome.fault else whole.rows)
+        if "checksum is wrong" in str(outcome.fault):
+            causes.append(len(outcome.rows))
+    assert set(causes) >= {0, 700, 1400, 2100} and not any(count % 700 for count in causes)
+
+
+def test_parquet_resumes_without_reading_earlier_row_groups():
+    data = parquet()
+    outcome = read(ParquetReader, data[:4] + bytes(500) + data[504:], start=Mark(2999, 3000))
+    assert ([row["id"] for row in outcome.values], outcome.fault) == ([2999], None)
 
 
 def test_a_parquet_time_outside_the_calendar_fails_its_row():
@@ -163,7 +221,7 @@ def test_parquet_that_duckdb_wrote(tmp_path):
 
     row = "17::BIGINT n, 1.10::DECIMAL(4,2) d, DATE '2026-03-02' AS \"day\", {'a': [1]} s, MAP {1: 2} m"
     duckdb.sql(f"COPY (SELECT {row}) TO '{tmp_path / 'a.parquet'}' (COMPRESSION zstd)")
-    expected = b'{"n":17,"d":1.10,"day":"2026-03-02","s":{"a":[1]},"m":[[1,2]]}'
+    expected = b'{"n":17,"d":1.10,"day":"2026-03-02","s":{"a":[1]},"m":[{"key":1,"value":2}]}'
     assert read(ParquetReader, (tmp_path / "a.parquet").read_bytes()).payloads == [expected]
 
 

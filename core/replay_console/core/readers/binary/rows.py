@@ -33,4 +33,6 @@ def damage_reported(kind: str) -> Iterator[None]:
         if not is_fault or isinstance(error, ReplayError):
             raise
         cause = str(error).partition("\n")[0] or type(error).__name__
+        if isinstance(error, KeyError):
+            cause = f"its metadata lacks the field {cause}"
         raise ArchiveError(f"it cannot be read as {kind}: {cause}") from error
