@@ -1,11 +1,14 @@
 """--redrive: finds the messages that a consumer gave up on, from the advisories that JetStream sent."""
 
 import asyncio
+import sqlite3
 from collections.abc import Sequence
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from replay_console.core.errors import ArchiveError
 from replay_console.core.nats.consumer import StoredMessages
 from replay_console.core.nats.errors import ApiError
 from replay_console.core.nats.protocol import Message
@@ -21,7 +24,7 @@ _CLOCK_SKEW = SECOND // 10  # between the servers of a cluster
 class _Advisory(Struct):
     type: str
     stream: str = ""
-    stream_seq: int = 0
+    stream_seq: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
 
 class Redrive:
@@ -33,7 +36,13 @@ class Redrive:
     def __init__(self, only: Sequence[str], first: int) -> None:
         self._wanted = any_of(only or [">"])
         self._first = first
-        self._firsts: dict[tuple[str, int], int] = {}  # by message: the first advisory that points to it
+        self._firsts = sqlite3.connect("")  # an empty name gives a file that is deleted when it is closed
+        self._firsts.execute(
+            "CREATE TABLE firsts (stream, sequence, advisory, PRIMARY KEY (stream, sequence)) WITHOUT ROWID"
+        )
+
+    def close(self) -> None:
+        self._firsts.close()
 
     async def resolve(
         self, api: StreamApi, advisories: StoredMessages
@@ -63,10 +72,7 @@ class Redrive:
             return None
         if advisory.type not in _GIVEN_UP or not is_stream_name(stream):
             return "it is not a JetStream advisory" if row.sequence >= self._first else None
-        if (
-            self._firsts.setdefault((stream, sequence), row.sequence) != row.sequence
-            or row.sequence < self._first
-        ):
+        if self._first_advisory(stream, sequence, row.sequence) != row.sequence or row.sequence < self._first:
             return None
         try:
             stored = await api.next_message(stream, sequence)
@@ -76,3 +82,14 @@ class Redrive:
         if stored is None or stored.sequence != sequence or stored.time > row.time + _CLOCK_SKEW:
             return f"message {sequence} is no longer in stream {stream}"
         return stored.message if self._wanted.fullmatch(stored.message.subject) else None
+
+    def _first_advisory(self, stream: str, sequence: int, advisory: int) -> int:
+        """The first that points to this message. They are kept on disk, so that memory stays flat."""
+        try:
+            self._firsts.execute(
+                "INSERT OR IGNORE INTO firsts VALUES (?, ?, ?)", (stream, sequence, advisory)
+            )
+            query = "SELECT advisory FROM firsts WHERE stream = ? AND sequence = ?"
+            return int(self._firsts.execute(query, (stream, sequence)).fetchone()[0])
+        except sqlite3.Error as error:
+            raise ArchiveError(f"cannot note the advisories in the temporary folder: {error}") from None

@@ -1,7 +1,7 @@
 """The source for `stream:NAME`: a JetStream stream's messages, with their subjects, headers and times."""
 
 from collections.abc import Generator, Sequence
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, nullcontext
 from functools import partial
 
 from msgspec.structs import replace
@@ -141,16 +141,13 @@ class StreamSource(Source):
             created=created,
             times=reading.times if self.traits.skips_by_time else PLAIN_READING.times,
         )
-        redrive = Redrive(job.only, first) if job.redrive else None
         oldest, span = stream.state.first_seq, stream.state.last_seq + 1 - stream.state.first_seq
-        with closing(produce_on_thread(partial(self._produce, part, reader, redrive))) as produced:
+        with closing(produce_on_thread(partial(self._produce, part, reader, first))) as produced:
             for records in produced:
                 passed = records.end.offset - oldest if records and records.end else 0
                 yield Block(records or Records(), "capture", part.size * passed // (span or 1))
 
-    async def _produce(
-        self, part: Part, reader: StreamReader, redrive: Redrive | None, emit: Emit[Records]
-    ) -> None:
+    async def _produce(self, part: Part, reader: StreamReader, first: int, emit: Emit[Records]) -> None:
         def report(cause: Unavailable | None) -> None:
             note = f"{cause}; retrying for {self.job.retry_for}" if cause else "connected again"
             emit.now(Records(notes=[note]))
@@ -171,7 +168,8 @@ class StreamSource(Source):
 
         client = Client(self._settings[part.id], self.job.retry_for, report)
         client.mark_working()  # the stream was there a moment ago, so an outage is waited out
-        await client.run(read)
+        with closing(Redrive(self.job.only, first)) if self.job.redrive else nullcontext() as redrive:
+            await client.run(read)
 
 
 def _with_sequences(batches: Generator[Batch]) -> Generator[Batch]:
