@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -120,7 +121,28 @@ def test_a_damaged_backup_is_refused(back_up, damage):
         played(str(backup))
 
 
-def test_a_mask_is_refused_before_the_backup_is_unpacked(tmp_path):
-    (tmp_path / "stream.tar.s2").touch()
-    with pytest.raises(JobError, match="nats stream restore"):
-        play(Job(path=str(tmp_path), mask=["email"]), output=pytest.fail)
+def test_a_masked_backup_leaves_no_real_value_in_the_temporary_folder(server, back_up, tmp_path, monkeypatch):
+    def add():
+        api(server, "STREAM.PURGE.EVENTS")
+        server.subscribe("unused").publish("events.annabel", b'{"name": "annabel"}')
+        wait_until(lambda: stream_size(server) == 1)
+
+    job = Job(path=back_up(add), mask=["name"], interval="0")
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    if not Path(job.path, "stream.arc.s2").exists():
+        with pytest.raises(JobError, match=r"before 2\.15.*nats stream restore"):
+            play(job, output=pytest.fail)
+        assert not list(folder.iterdir())
+        return
+    messages, files = [], {}
+
+    def take(message):
+        messages.append(message)
+        files.update({path: path.read_bytes() for path in folder.rglob("*") if path.is_file()})
+
+    assert play(job, output=take).exit_code == 0
+    name = json.loads(messages[0].data)["name"]
+    assert name != "annabel" and [message.subject for message in messages] == [f"events.{name}"]
+    assert any(data and path.suffix == ".blk" for path, data in files.items())
+    assert not any(b"annabel" in data for data in files.values())

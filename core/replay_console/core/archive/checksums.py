@@ -14,7 +14,6 @@ from replay_console.core.job.model import Job
 
 _SMALL_FILE = 64 * 1024  # is checked in less time than a thread takes to start
 _BLOCK = 1024 * 1024
-_HELD_IN_MEMORY = 4 * 1024 * 1024
 
 
 class ChecksumChecks:
@@ -59,12 +58,11 @@ class ChecksumChecks:
 class CheckedPipe:
     """A pipe can be read only once, so compressed data waits in a temporary file for its checksum."""
 
-    def __init__(self, pipe: RawFile, *, is_masked: bool = False) -> None:
+    def __init__(self, pipe: RawFile) -> None:
         self._pipe = pipe
         self._head: bytes | None = b""  # None once it has shown whether the data is compressed
         self._inflater: Inflater | None = None
-        advice = "play it from a file, or decompress it before the pipe"
-        self._held = scratch_file(is_masked=is_masked, advice=advice, in_memory=_HELD_IN_MEMORY)
+        self._held = scratch_file()
         self._held_from = self._given = self._received = 0  # offsets in the pipe
         self._is_over = False
         self._damage: DamagedData | None = None

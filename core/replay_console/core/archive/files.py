@@ -27,7 +27,6 @@ class ArchiveFile(NamedTuple):
         if damage is not None and not damage.sound_bytes:
             raise damage
         try:
-            raw, is_masked = self.open_raw(), bool(job.mask)
-            return Stream(raw, self.name, encoding=job.encoding, damage=damage, is_masked=is_masked)
+            return Stream(self.open_raw(), self.name, encoding=job.encoding, damage=damage)
         except OSError as error:
             raise ArchiveError(error.strerror or str(error)) from error

@@ -30,7 +30,6 @@ class Stream:
         *,
         encoding: str | None = None,
         damage: DamagedData | None = None,
-        is_masked: bool = False,
     ) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
@@ -42,7 +41,6 @@ class Stream:
         self._inflater: Inflater | None = None
         self._encoding = encoding
         self._damage = damage
-        self._is_masked = is_masked
         self._ahead = b""
         self._had_mark = False  # a UTF-8 byte-order mark overrides --encoding
         self._is_decoded = False
@@ -142,8 +140,7 @@ class Stream:
         else:
             from replay_console.core.archive.scratch import scratch_file
 
-            advice = "unpack it to a file of its own, and play that"
-            self._seekable = scratch_file(is_masked=self._is_masked, advice=advice)
+            self._seekable = scratch_file()
             for block in self.blocks():
                 self._seekable.write(block)
                 yield None

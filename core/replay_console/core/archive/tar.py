@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from replay_console.core.archive.compression import CutShort, DamagedData, compression_of
 from replay_console.core.archive.members import Content, Listing, Member
-from replay_console.core.archive.scratch import MOST_UNMASKED_BYTES, scratch_file
+from replay_console.core.archive.scratch import scratch_file
 from replay_console.core.archive.storage.stored import StoredFile
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
@@ -18,9 +18,9 @@ from replay_console.core.errors import ArchiveError
 _WASTED_PASSES = 4  # of inflating only to skip, before a compressed tar is unpacked to a temporary file
 
 
-def list_tar(stored: StoredFile, *, salvage: bool, is_masked: bool, as_in_0_1: bool) -> Listing:
+def list_tar(stored: StoredFile, *, salvage: bool, as_in_0_1: bool) -> Listing:
     """Release 0.1 left out hard links, and did not look for the end of the archive."""
-    archive = _Tar(stored, is_masked)
+    archive = _Tar(stored)
     entries: list[tarfile.TarInfo] = []
     damage = None
     with closing(archive.stream()) as stream:
@@ -99,10 +99,9 @@ class _ForwardFile:
 class _Tar:
     """Opens members. One that follows the last goes on inflating where that one ended."""
 
-    def __init__(self, stored: StoredFile, is_masked: bool) -> None:
+    def __init__(self, stored: StoredFile) -> None:
         self.length = 0  # unpacked
         self._stored = stored
-        self._is_masked = is_masked
         with stored.open() as file:
             self._is_compressed = compression_of(file.read(16) or b"") is not None
         self._idle: list[Stream] = []  # at most one
@@ -125,8 +124,7 @@ class _Tar:
             file.seek(start)
             return Content(file.read, file.close)
         with self._lock:
-            has_room = not self._is_masked or self.length <= MOST_UNMASKED_BYTES
-            if has_room and self._wasted > _WASTED_PASSES * self.length:
+            if self._wasted > _WASTED_PASSES * self.length:
                 return self._from_copy(start)
             stream = self._idle.pop() if self._idle and self._idle[0].offset <= start else self.stream()
             self._wasted += entry.offset - min(stream.offset, entry.offset)
@@ -160,7 +158,7 @@ class _Tar:
         return Content(read, lambda: None)
 
     def _unpack(self) -> IO[bytes]:
-        copy = scratch_file(is_masked=self._is_masked)
+        copy = scratch_file()
         weakref.finalize(self, copy.close)
         # Damage is reported by the listing, and by the member that it cuts short.
         with closing(self.stream()) as stream, suppress(ArchiveError):

@@ -51,7 +51,7 @@ def _listing(whole: ArchiveFile, job: Job, as_in_0_1: bool) -> Listing | None:
         if _TAR_NAME.search(whole.name):
             from replay_console.core.archive.tar import list_tar
 
-            return list_tar(whole.stored, salvage=job.salvage, is_masked=bool(job.mask), as_in_0_1=as_in_0_1)
+            return list_tar(whole.stored, salvage=job.salvage, as_in_0_1=as_in_0_1)
     except (OSError, ArchiveError) as error:
         return Listing([], getattr(error, "strerror", None) or str(error))
     return None

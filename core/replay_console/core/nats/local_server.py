@@ -47,9 +47,13 @@ def _install_command() -> str:
 
 
 class LocalServer:
-    """Port 0 picks a free port. With no `store`, streams last until the server stops."""
+    """Port 0 picks a free port. With no `store`, streams last until the server stops.
 
-    def __init__(self, port: int = 0, store: Path | None = None) -> None:
+    An encrypted store has a key that is in no file, so it cannot be opened again.
+    """
+
+    def __init__(self, port: int = 0, store: Path | None = None, *, is_encrypted: bool = False) -> None:
+        self._is_encrypted = is_encrypted
         self._port = port
         self._store = store
         self._running: tuple[subprocess.Popen[bytes], Path] | None = None
@@ -62,7 +66,12 @@ class LocalServer:
         log = scratch / "server.log"
         command = [program, "--addr", "127.0.0.1", "--port", str(self._port or -1), "--jetstream"]
         command += ["--store_dir", str(self._store or scratch)]
-        process = _launch(command, scratch, log)
+        environment = _environment()
+        if self._is_encrypted:
+            (scratch / "server.conf").write_text("jetstream { key: $REPLAY_STORE_KEY }")
+            command += ["--config", str(scratch / "server.conf")]
+            environment["REPLAY_STORE_KEY"] = f"key{os.urandom(32).hex()}"
+        process = _launch(command, environment, scratch, log)
         self._running = process, scratch
         try:
             self.url = f"nats://{_wait_for_address(process, log)}"
@@ -96,12 +105,18 @@ class LocalServer:
         self.stop()
 
 
-def _launch(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[bytes]:
+def _launch(
+    command: list[str], environment: dict[str, str], scratch: Path, log: Path
+) -> subprocess.Popen[bytes]:
     """The server gets its own session, so that Ctrl-C does not end it before a run's last messages."""
     with log.open("wb") as output:
         if sys.platform == "win32":
             process = subprocess.Popen(
-                command, stdout=output, stderr=output, creationflags=subprocess.CREATE_NO_WINDOW
+                command,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                creationflags=subprocess.CREATE_NO_WINDOW,
             )
             _kill_when_we_exit(process.pid)
             return process
@@ -110,7 +125,7 @@ def _launch(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[by
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
-            env=_environment(),
+            env=environment,
             start_new_session=True,
         )
 

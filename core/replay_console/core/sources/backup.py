@@ -1,7 +1,7 @@
 """The source for a folder that `nats stream backup` wrote.
 
-Its data is a compressed copy of the server's own files, which still hold deleted messages. So a private
-server restores it, and it is then read as a stream.
+Its data is in the server's own formats, and may still hold deleted messages. So a private server restores
+it, and it is then read as a stream.
 """
 
 import glob
@@ -37,21 +37,23 @@ class BackupSource(StreamSource):
     def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
         if self.job.follow:
             raise JobError("a backup does not grow, so it cannot be followed", "follow")
-        if self.job.mask:
-            raise JobError(
-                "a backup is unpacked in the temporary folder, where --mask allows no unmasked data. "
-                "Restore it with `nats stream restore` to a server that may hold it, "
-                "and play stream:NAME from there with --source-server",
-                "mask",
-            )
         self._folders = list(dict.fromkeys(folder for path in self.job.paths for folder in _backups_in(path)))
         backups = [_describe(Path(folder).expanduser()) for folder in self._folders]
+        is_masked = bool(self.job.mask)
+        if is_masked and (old := next((backup for backup in backups if not backup.holds_messages), None)):
+            raise JobError(
+                f"{old.data.parent} comes from a server before 2.15, and nats-server unpacks such a backup "
+                "unencrypted, which --mask does not allow. Restore it with `nats stream restore` to a server "
+                "that may hold it, and play stream:NAME from there with --source-server",
+                "mask",
+            )
         names = [backup.config["name"] for backup in backups]
         turns = [
             names[:at].count(name) for at, name in enumerate(names)
         ]  # one server cannot hold a name twice
         with ExitStack() as starting:
-            urls = [starting.enter_context(LocalServer()).url for _ in range(max(turns) + 1)]
+            servers = (LocalServer(is_encrypted=is_masked) for _ in range(max(turns) + 1))
+            urls = [starting.enter_context(server).url for server in servers]
             settings = [ConnectionSettings(servers=(urls[turn],), local=True) for turn in turns]
             streams = [ask(server, backup.restore) for server, backup in zip(settings, backups, strict=True)]
             self._servers = starting.pop_all()
@@ -100,11 +102,12 @@ class _Backup(NamedTuple):
     data: Path
     config: dict[str, Any]
     state: dict[str, Any]
+    holds_messages: bool  # as since server 2.15, and not the server's own files
 
     async def restore(self, api: StreamApi) -> Stream:
         """Raises JobError."""
         folder, version = self.data.parent, api.connection.info["version"]
-        if self.data.name == "stream.arc.s2" and api.connection.version < (2, 15):
+        if self.holds_messages and api.connection.version < (2, 15):
             raise JobError(
                 f"{folder} needs nats-server 2.15 or later on the PATH, which has {version}", "path"
             )
@@ -145,4 +148,8 @@ def _describe(folder: Path) -> _Backup:
         raise JobError(f"cannot read {description}: {error}", "path") from None
     if data is None:
         raise JobError(f"{folder} has a backup.json, but no data", "path")
-    return _Backup(data, described.config, described.state)
+    try:
+        with data.open("rb") as file:  # compression leaves the first bytes as they are
+            return _Backup(data, described.config, described.state, b"NATSARC1" in file.read(40))
+    except OSError as error:
+        raise JobError(f"cannot read {data}: {error.strerror}", "path") from None

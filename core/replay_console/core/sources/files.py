@@ -92,8 +92,7 @@ class FileSource(Source):
     def _open_checked(self, file: ArchiveFile, reading: Reading) -> Generator[Block, None, Stream]:
         """Waits until the file's checksums are checked, and starts checking the next file."""
         if file.is_pipe:
-            is_masked = bool(self.job.mask)
-            checked = file._replace(open_raw=lambda: CheckedPipe(file.open_raw(), is_masked=is_masked))
+            checked = file._replace(open_raw=lambda: CheckedPipe(file.open_raw()))
             return checked.open(self.job)
         if not self._has_checksum(file):
             stream = file.open(self.job)
