@@ -1,4 +1,4 @@
-"""The files are written by other libraries than those that read them."""
+"""The files are written by other libraries than those that read them, except for some Avro codecs."""
 
 import datetime as dt
 import gzip
@@ -7,6 +7,7 @@ import json
 import random
 import struct
 from decimal import Decimal
+from zipfile import ZipFile
 
 import pytest
 
@@ -51,6 +52,14 @@ def avro(rows=ROWS, fields=None, codec="deflate"):
         if count % 500 == 0:
             writer.sync()
     writer.flush()
+    return file.getvalue()
+
+
+def compressed_avro(codec):
+    import fastavro
+
+    schema = {"type": "record", "name": "r", "fields": [{"name": "id", "type": "long"}]}
+    fastavro.writer(file := io.BytesIO(), schema, [{"id": n * 7919} for n in range(3000)], codec, 4000)
     return file.getvalue()
 
 
@@ -235,6 +244,46 @@ def test_avro_values_are_exact_and_always_valid_json(codec):
         b'{"n":9223372036854775807,"d":1234567890123456789012345678901.10,"f":null,"b":"/w==",'
         b'"m":{"k":[1,null]}}'
     ]
+
+
+@pytest.mark.parametrize("codec", ["snappy", "zstandard", "xz"])
+def test_avro_in_the_other_codecs(codec):
+    assert read(AvroReader, compressed_avro(codec)).values == [{"id": n * 7919} for n in range(3000)]
+
+
+def test_a_damaged_snappy_block_or_count_gives_no_wrong_avro_record():
+    data = compressed_avro("snappy")
+    whole, first_block = read(AvroReader, data), data.index(data[-16:]) + 16
+    for at in [first_block, *random.Random(1).sample(range(first_block, len(data)), 60)]:
+        outcome = read(
+            AvroReader, data[:at] + bytes([data[at] ^ (data[at] & -data[at] or 2)]) + data[at + 1 :]
+        )
+        assert outcome.rows == (whole.rows[: len(outcome.rows)] if outcome.fault else whole.rows)
+
+
+def test_a_workbook_with_a_wrong_checksum_gives_no_row():
+    with (
+        ZipFile(io.BytesIO(workbook(First=[["a"], [12345]]))) as packed,
+        ZipFile(file := io.BytesIO(), "w") as plain,
+    ):
+        for name in packed.namelist():
+            plain.writestr(name, packed.read(name))
+    assert read(WorkbookReader, file.getvalue()).values == [{"a": 12345}]
+    outcome = read(WorkbookReader, file.getvalue().replace(b">12345<", b">12346<"))
+    assert not outcome.rows and "checksum is wrong" in str(outcome.fault)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xlsb", "xls", "ods"])
+def test_workbooks_that_spreadsheet_programs_saved(kind, shared_data):
+    def rows(name):
+        got, path = [], shared_data / "workbooks" / f"{name}.{kind}"
+        assert play(Job(path=str(path), no_header=True, interval="0"), output=got.append).exit_code == 0
+        return [json.loads(message.data) for message in got]
+
+    assert rows("issues") == [[1, "a"], [2, "b"], [3, "c"]]
+    assert rows("date")[0] == ["2021-01-01", 15]
+    if kind != "ods":  # which has no count of days from 1904
+        assert rows("date_1904") == rows("date")
 
 
 def test_a_sheet_is_read_below_its_title_and_above_its_total():

@@ -1,8 +1,9 @@
 """Avro container files: each record is a JSON value."""
 
 import io
+import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import ArchiveError
@@ -10,6 +11,8 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TEXT_OPTIONS, Records, SeekingReader
 from replay_console.core.readers.binary.rows import damage_reported, json_of, numbered_rows
 from replay_console.core.system.extras import require_extra
+
+_CRC, _SYNC_MARKER = 4, 16  # bytes
 
 
 class AvroReader(SeekingReader):
@@ -36,10 +39,22 @@ class AvroReader(SeekingReader):
             end = start if start.offset else Mark(file.tell())
             file.seek(end.offset)
             for block in blocks:
-                payloads = list(map(json_of, block))
+                payloads = _payloads(block, file)
                 first, end = end.line, Mark(file.tell(), end.line + len(payloads))
                 yield numbered_rows(
                     payloads, range(first, end.line), end, end.offset / size, self.max_record_size
                 )
         if end.offset < size:
             raise ArchiveError("the file is cut short", end.line)
+
+
+def _payloads(block: Any, file: IO[bytes]) -> list[bytes]:
+    """fastavro checks neither Snappy's CRC nor the block's count. The file is at the block's end."""
+    if block.codec == "snappy":
+        file.seek(-_CRC - _SYNC_MARKER, io.SEEK_CUR)
+        if int.from_bytes(file.read(_CRC + _SYNC_MARKER)[:_CRC]) != zlib.crc32(block.bytes_.getvalue()):
+            raise ValueError("a block is damaged: its checksum is wrong")
+    payloads = list(map(json_of, block))
+    if block.bytes_.read(1):
+        raise ValueError("a block is damaged: it holds more than its count of records")
+    return payloads

@@ -45,6 +45,7 @@ class WorkbookReader(SeekingReader):
     def read_file(self, file: IO[bytes], start: Mark) -> Iterator[Records]:
         notes: list[str] = []
         with damage_reported("a workbook"):
+            _check_zip(file)
             sheet = self._sheet(file, notes)
         if sheet is None:
             return
@@ -109,6 +110,15 @@ class WorkbookReader(SeekingReader):
         ]
         notes += filter(None, [footer.note])
         return keys, top, last + b"".join(kept).count(b"\n")
+
+
+def _check_zip(file: IO[bytes]) -> None:
+    """The library stops at a sheet's last cell, and so never reaches its checksum."""
+    from zipfile import ZipFile
+
+    if file.read(2) == b"PK" and (member := ZipFile(file).testzip()):
+        raise ValueError(f"its part {member} is damaged: its checksum is wrong")
+    file.seek(0)
 
 
 def _is_table(sheet: Any) -> bool:
