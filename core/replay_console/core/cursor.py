@@ -42,3 +42,4 @@ class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
     opened: int = 0  # files begun, in playing order; those with no position are finished
     positions: dict[int, Position] = {}  # by file id
     followed: Any = None  # how a follow recognises its files again
+    results_sent: dict[int, tuple[int, int]] = {}  # by followed file: a record, and how many of its results

@@ -1,6 +1,7 @@
 import gzip
 import json
 import pickle
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -209,6 +210,36 @@ def test_a_follow_resumes_among_the_results_of_a_map(job, subscriber):
     for _ in range(3):
         stop_after(replace(job, follow=True, map=".n * 10 + range(3)"), 2)
     assert subscriber.payloads(6) == [b"0", b"1", b"2", b"10", b"11", b"12"]
+
+
+@pytest.mark.parametrize("window", [None, 2, 5])
+@pytest.mark.parametrize("results", ["(0, 1, 2)", "range(3)"])
+def test_a_follow_sends_each_result_once_whichever_file_comes_first_after_a_resume(
+    job, subscriber, results, window
+):
+    job = replace(job, follow=True, map=f".n * 3 + {results}", window=window)
+    first, second = (Path(job.path, name) for name in ("a.jsonl", "b.jsonl"))
+    write_lines(first, records(10)[:1])
+    write_lines(second, records(10)[1:8])
+    stop_after(job, 1 if window else 4)
+    for record in records(10)[8:]:
+        with first.open("ab") as file:
+            file.write(record + b"\n")
+        sent = stop_after(job, 1).success
+    count = 30 // (window or 1)
+    while sent < count:
+        sent = stop_after(job, min(count - sent, 7)).success
+    values = [json.loads(payload) for payload in subscriber.payloads(count)]
+    assert sorted(chain(*values) if window else values) == list(range(30))
+
+
+def test_a_follow_resumes_among_results_that_stream_and_keeps_the_failures_before_them(job, subscriber):
+    write_lines(Path(job.path, "a.jsonl"), [b"bad", *records(1)])
+    job = replace(job, follow=True, map='range(40) | [., "x" * 50000]', window=3)
+    for _ in range(4):
+        summary = stop_after(job, 3)
+    numbers = [result[0] for payload in subscriber.payloads(12) for result in json.loads(payload)]
+    assert (numbers, summary.failed) == (list(range(36)), 1)
 
 
 def test_a_second_run_on_one_checkpoint_is_refused(job, subscriber, tmp_path):

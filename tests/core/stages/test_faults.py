@@ -179,5 +179,5 @@ def test_a_stopped_follow_repeats_nothing_that_was_sent_between_two_cursors(tmp_
     done = 0
     for _ in range(6):
         done = play_until(job, done + 1).success
-    assert done > 6
+    assert (done > 6) == ("fault" in shaping)  # only moved records make a stop go on
     assert client.payloads(done) == sent(Job(path=path, interval="0", **shaping))[1][:done]

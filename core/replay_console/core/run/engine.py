@@ -83,9 +83,8 @@ class Engine:
             tell,
             self._end,
             tracks_position=checkpoint is not None,
-            # In a resumed follow the files may take turns differently, and so fill other windows.
-            counts_past_cursor=job.reads_streams
-            or not (plan.timeline.traits.is_endless and plan.pipeline.holds_records),
+            # In a resumed follow the files may take turns differently, so other messages come first.
+            counts_past_cursor=job.reads_streams or not job.follow,
             files_end_first=job.sort,
         )
         self._observer = self._make_observer(watches_audience)

@@ -88,8 +88,10 @@ class Rewrite:
         row = given = 0  # the next record, and how many of its results have gone before
         for chunk in chunks:
             if isinstance(chunk, Unfinished):
-                alone = Batch.join([batch[row : row + 1]])  # with no cursor, since the record is not over
+                number, low = batch.number(row), batch.number(row - 1) + 1 if row else 0
+                alone, batch = batch[row : row + 1].between(low, number), batch.between(number, None)
                 piece = _mapped(alone, [chunk], given)
+                piece.cursor_after, piece.disk_bytes = None, 0  # the record is not over
                 piece.resumes, given = [None] * len(piece), given + len(chunk)
             else:
                 piece = self._applied(batch.cut(row, row + len(chunk)), chunk, given)

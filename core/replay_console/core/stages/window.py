@@ -85,9 +85,10 @@ class _Windows:
             if not self._held:
                 yield from self._with_held_reports(closed)
                 return
-            opening = rows.number(stops[-1])
-            closed, rest = closed.between(0, opening), rest.between(opening, None)
-            if opening == rows.number(stops[-1] - 1):
+            opening, resume = rows.number(stops[-1]), _next_start(rows, stops[-1])
+            closed = closed.between(0, opening if resume is None else resume)
+            rest = rest.between(opening, None)
+            if resume is None:
                 closed.cursor_after = None
             yield from self._with_held_reports(replace(closed, disk_bytes=0))
         self._held_reports += [report for report in rest.reports if isinstance(report, FileReport)]
@@ -144,8 +145,8 @@ def _arrays(rows: Batch, stops: list[int]) -> Batch:
 
 
 def _next_start(rows: Batch, stop: int) -> int | None:
-    """None where the next window starts among the results of one mapped record."""
+    """None where the next window starts among a mapped record's results, unless those have cursors."""
     last = rows.number(stop - 1)
-    if stop == len(rows):
-        return last + 1 if rows.resumes is None else rows.resumes[-1]
-    return None if rows.number(stop) == last else rows.number(stop)
+    if stop < len(rows) and rows.number(stop) != last:
+        return rows.number(stop)
+    return last + 1 if rows.resumes is None else rows.resumes[stop - 1]
