@@ -45,6 +45,7 @@ class Note(Struct, frozen=True):
 
     text: str
     warning: bool = False
+    is_gap: bool = False  # records may have been lost, so the run does not exit 0
 
     def __str__(self) -> str:
         return self.text

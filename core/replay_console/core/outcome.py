@@ -55,6 +55,7 @@ class Summary(Struct, kw_only=True):
     bytes: int = 0
     files: int = 0
     failed_files: int = 0
+    gaps: int = 0
     seconds: float = 0.0
     max_lateness: float = 0.0  # seconds
     would_send: int = 0  # in a dry run

@@ -70,6 +70,7 @@ class Output(ABC):
     resent = 0
     late = 0  # messages that were stored out of order
     evicted = 0  # messages that were confirmed, and then removed by the destination's limits
+    gaps = 0  # times that it may have dropped confirmed messages, with no way to count them
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         """Check the spec and raise JobError. Changes nothing and connects nowhere."""

@@ -128,6 +128,7 @@ class Confirmations:
         summary.outputs = {destination.name: copy(destination.counts) for destination in self._destinations}
         for destination in self._destinations:
             output, counts = destination.output, summary.outputs[destination.name]
+            summary.gaps += output.gaps * destination.is_required
             for total in (summary, counts):
                 total.resent += output.resent
                 total.out_of_order += output.late
@@ -225,4 +226,6 @@ class Confirmations:
                 self.records_read += report.records
                 self._summary.files += 1
                 self._summary.failed_files += report.state == "failed"
+            else:
+                self._summary.gaps += report.is_gap
             self._tell(report)

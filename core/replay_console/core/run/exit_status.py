@@ -82,6 +82,8 @@ def _unmet_expectation(summary: Summary, job: Job, found_any: bool) -> str | Non
     delivered = summary.would_send or summary.success
     if summary.unconfirmed:
         return f"{counted(summary.unconfirmed, 'message')} went out but got no answer"
+    if summary.gaps:
+        return f"{counted(summary.gaps, 'gap')} in which records may have been lost; each had a warning"
     late = sum(counts.out_of_order for counts in summary.outputs.values())
     if late and job.order.lower() != "any":
         return f"a stream holds {counted(late, 'message')} out of order; one that allows batches would not"

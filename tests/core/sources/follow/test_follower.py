@@ -74,6 +74,10 @@ class Player:
     def warnings(self):
         return " ".join(note.text for note in self.reports if isinstance(note, Note) and note.warning)
 
+    @property
+    def gaps(self):
+        return sum(note.is_gap for note in self.reports if isinstance(note, Note))
+
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
@@ -164,6 +168,7 @@ def test_several_rotations_between_two_scans_lose_and_repeat_nothing(follow, how
     append("app.log", lines(6))
     player.expect(lines(3, 7))
     assert ("truncated" in player.warnings) == how.startswith("copy") and not player.failures
+    assert bool(player.gaps) == how.startswith("copy")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -291,13 +296,13 @@ def test_no_line_is_lost_while_a_writer_rotates_in_another_thread(follow, path):
     assert sorted(player.take(6000)) == sorted(lines(0, 6000).splitlines()) and not player.failures
 
 
-def test_a_file_truncated_and_refilled_plays_from_its_start_with_a_warning(follow):
+def test_a_file_truncated_and_refilled_plays_from_its_start_after_a_gap(follow):
     append("a.jsonl", lines(0, 100))
     player = follow("a.jsonl")
     player.expect(lines(0, 100))
     Path("a.jsonl").write_bytes(lines(100, 300))
     player.expect(lines(100, 300))
-    assert "may be lost" in player.warnings
+    assert "may be lost" in player.warnings and player.gaps == 1
 
 
 def test_a_file_deleted_and_made_again_gives_its_last_lines_and_then_the_new_ones(follow):
@@ -308,6 +313,19 @@ def test_a_file_deleted_and_made_again_gives_its_last_lines_and_then_the_new_one
     os.remove("a.jsonl")
     append("a.jsonl", lines(1))
     player.expect(lines(2), lines(1))
+    assert not player.gaps
+
+
+@pytest.mark.parametrize(("deleted", "gaps"), [("app.log.1", 0), ("app.log", 1)])
+def test_a_file_deleted_while_stopped_is_a_gap_unless_its_writer_had_gone_on(follow, deleted, gaps):
+    append("app.log.1", lines(1))
+    append("app.log", lines(2))
+    player = follow("app.log*")
+    player.expect(lines(1, 3))
+    player.resume()
+    os.remove(deleted)
+    player.expect()
+    assert (player.gaps, player.failures) == (gaps, {})
 
 
 def test_a_file_saved_anew_with_more_lines_goes_on(follow):
@@ -446,7 +464,7 @@ def test_a_file_replaced_while_stopped_is_reported_and_never_entered_midway(foll
     os.remove("a.jsonl")
     append("a.jsonl", lines(20, 50))
     player.expect(lines(20, 50))
-    assert "replaced" in player.warnings
+    assert "replaced" in player.warnings and player.gaps == 1
 
 
 @pytest.mark.parametrize("rows", [0, 3, 700_000])
@@ -500,8 +518,9 @@ def test_the_last_line_of_a_rotated_file_needs_no_line_end(follow, monkeypatch):
     player.expect(lines(2))
 
 
+@pytest.mark.parametrize(("how", "gaps"), [("rename and gzip", 0), ("copy and gzip", 1)])
 def test_a_killed_command_resumes_through_a_rotation_and_the_stream_holds_each_line_once(
-    tmp_path, monkeypatch, command, server
+    tmp_path, monkeypatch, command, server, how, gaps
 ):
     monkeypatch.chdir(tmp_path)
     arguments = ["play", "app.log", "--follow", "--checkpoint", "at.json", "--summary", "-"]
@@ -514,7 +533,7 @@ def test_a_killed_command_resumes_through_a_rotation_and_the_stream_holds_each_l
         finally:
             first.kill()
     append("app.log", lines(100, 150))
-    rotate("copy and gzip")
+    rotate(how)
     append("app.log", lines(150, 200))
     with command(*arguments, wait=False) as second:
         try:
@@ -522,7 +541,7 @@ def test_a_killed_command_resumes_through_a_rotation_and_the_stream_holds_each_l
         finally:
             second.send_signal(signal.SIGINT)
         summary = json.loads(second.communicate()[0])
-    assert (second.returncode, summary["success"]) == (0, 200)
+    assert (second.returncode, summary["gaps"], summary["success"]) == (gaps, gaps, 200)
     assert [message.data for message in iterate_stream(server, "S")] == lines(0, 200).splitlines()
 
 

@@ -128,21 +128,30 @@ class Logs:
     def _loss_warning(self, log: Log, successor: Entry | None) -> Note | None:
         """Tells the user what happened to the log's file."""
         is_in_place = log.is_in_place()
-        lacking = "lines that were written to it just before, and not yet read, may be lost"
         if log.known.is_passed_over:
             return None
-        if is_in_place and successor is not None:
-            return Note(f"{log.path} was copied to {successor.path} and truncated; {lacking}", warning=True)
-        if is_in_place:
-            return Note(f"{log.path} was truncated or replaced, so it plays from its start; {lacking}", True)
-        if successor is not None:
+        if successor is not None and not is_in_place:
             return Note(f"{log.path} goes on in {successor.path}")
-        if os.path.exists(log.path):
-            doubt = "" if log.tail else f"; {lacking}"
-            return Note(f"{log.path} was replaced, so it plays from its start{doubt}", warning=True)
-        if log.tail is None and log.known.final is None and not log.known.has_unread:  # else it fails
-            return Note(f"{log.path} has gone; {lacking}", warning=True)
-        return None
+        is_gap = (is_in_place or log.tail is None) and not self._was_complete(log)
+        if successor is not None:
+            what = f"was copied to {successor.path} and truncated"
+        elif is_in_place:
+            what = "was truncated or replaced, so it plays from its start"
+        elif os.path.exists(log.path):
+            what = "was replaced, so it plays from its start"
+        elif is_gap and not log.known.has_unread:  # with unread lines it fails
+            what = "has gone"
+        else:
+            return None
+        doubt = "; lines that were written to it just before, and not yet read, may be lost" * is_gap
+        return Note(f"{log.path} {what}{doubt}", warning=True, is_gap=is_gap)
+
+    def _was_complete(self, log: Log) -> bool:
+        """Whether it had ended, or was a rotated file whose writer had gone on to a newer one."""
+        live = live_path(log.path)
+        newer = (one for one in self.by_id.values() if one.id > log.id and not one.known.is_passed_over)
+        is_rotated = live != log.path and any(live_path(one.path) == live for one in newer)
+        return is_rotated or log.known.final is not None
 
     def _add_new(self, entries: list[Entry], old_sizes: Mapping[str, int], *, is_first: bool) -> None:
         generations: dict[str, list[Log]] = defaultdict(list)

@@ -31,6 +31,17 @@ def test_such_a_stream_behind_a_mapping_is_exit_3(start_server, archive, records
     assert (summary.exit_code, "interest retention and no consumer" in summary.error) == (3, True)
 
 
+def test_an_interest_stream_that_loses_its_last_consumer_is_a_gap(server, archive):
+    create_stream(server, retention="interest")
+    add_consumer(server)
+    replay = Replay(job_for(archive(3)[0], server))
+    replay.start(paused=True)
+    api(server, "CONSUMER.DELETE.EVENTS.C")
+    replay.resume()
+    summary = replay.wait()
+    assert (summary.exit_code, summary.gaps, stream_size(server)) == (1, 1, 0)
+
+
 def test_a_record_that_no_consumer_of_an_interest_stream_wants_fails_alone(server, tmp_path):
     create_stream(server, retention="interest")
     add_consumer(server, filter_subject="events.a")

@@ -81,7 +81,8 @@ class JetStreamOutput(LinkedOutput):
         for count, warning in [await find_removed(api, stream, self._history) for stream in streams]:
             self.evicted += count
             if warning is not None:
-                self.context.note(Note(warning, warning=True))
+                self.gaps += warning.is_gap
+                self.context.note(warning)
 
     def state_at_end(self, state: Any) -> Any:
         is_latest = state is (self._first_state if self._latest is None else self._latest.state)

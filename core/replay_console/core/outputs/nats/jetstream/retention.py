@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from replay_console.core.errors import DestinationError
+from replay_console.core.events import Note
 from replay_console.core.nats.errors import ApiError, Forbidden
 from replay_console.core.nats.streams import Stream, StreamApi
 from replay_console.core.nats.subjects import any_of
@@ -26,21 +27,23 @@ async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
     return any_of([subject for subjects in filters for subject in subjects])
 
 
-async def find_removed(api: StreamApi, stream: Stream, history: History) -> tuple[int, str | None]:
+async def find_removed(api: StreamApi, stream: Stream, history: History) -> tuple[int, Note | None]:
     """How many at least of this run's messages the stream's limits have removed, and a warning."""
     name, config, state = stream.config.name, stream.config, stream.state
     if config.retention == "interest" and not state.consumer_count:
-        return 0, f"Stream {name} has lost its last consumer, and kept no message after that."
+        text = f"Stream {name} has lost its last consumer, and kept no message after that."
+        return 0, Note(text, warning=True, is_gap=True)
     if config.retention != "limits" and state.consumer_count:  # consumers remove messages too
         is_full = 0 < config.max_msgs <= state.messages or 0 < 0.9 * config.max_bytes <= state.bytes
-        warning = f"Stream {name} is at its limit, and may have dropped unread messages."
+        warning = Note(f"Stream {name} is at its limit, and may have dropped unread messages.", warning=True)
         return 0, warning if is_full and config.discard == "old" else None
     added = history.added[name]
     if (gone := added - await _most_kept(api, stream, history.first_added[name], history.highest[name])) <= 0:
         return 0, None
-    return gone, (
+    return gone, Note(
         f"Stream {name} no longer holds {gone:,} of the {counted(added, 'message')} that it acknowledged. "
-        "Its limits on number, size or age removed them, or they were purged."
+        "Its limits on number, size or age removed them, or they were purged.",
+        warning=True,
     )
 
 
