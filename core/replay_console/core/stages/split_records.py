@@ -1,7 +1,7 @@
 """Lets a follow resume among the results of one mapped record.
 
-Followed files may take turns differently after a resume, so counting the messages past a cursor is not enough.
-The cursor names the record instead, and says how many of its results have gone.
+Followed files may take turns differently after a resume, so it is not enough to count the messages past a
+cursor. The cursor names the record instead, and says how many of its results have gone.
 """
 
 from bisect import bisect_left
