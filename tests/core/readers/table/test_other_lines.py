@@ -39,6 +39,9 @@ def same_however_read(reader, text, **options):
         HEADER + FIRST + "# sensor cleaned\n" + SECOND,
         HEADER + FIRST + HEADER + SECOND + HEADER.strip(),
         HEADER + FIRST + "\ufeff" + HEADER + SECOND,
+        HEADER + ",,kg\n" + FIRST + SECOND,
+        HEADER + "[-],,(m/s²)\n" + FIRST + SECOND + "Total,,12\n",
+        "Harbour\n" + HEADER + "s,,°C\n" + FIRST + SECOND + "(2 rows)\n",
         TABLE + "Total,,12\n",
         TABLE + ",TOTAL:,12",
         TABLE + "\n,,\nGrand total,2,12\nPrinted by Ann\n\n",
@@ -50,7 +53,7 @@ def same_however_read(reader, text, **options):
 def test_lines_that_are_not_records_are_skipped_with_a_note(text, end):
     outcome = same_however_read(csv, text.replace("\n", end))
     assert (outcome.values, outcome.failures) == (CLEAN, [])
-    assert "--all-rows" in outcome.notes[0]
+    assert "--all-rows" in outcome.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -67,6 +70,9 @@ def test_lines_that_are_not_records_are_skipped_with_a_note(text, end):
         ("rank,name\n# 1,Al\n#2\n", ("rank", "# 1", "#2")),
         ("tag\n#a\n# b\ntag\n", ("tag", "#a", "# b", "tag")),
         ("firm,n\nTotal,\nShell,2\n", ("firm", "Total", "Shell")),
+        ("size\nm\n42\n44\n", ("size", "m", "42", "44")),
+        ("unit,n\nkg,\nlb,2\n", ("unit", "kg", "lb")),
+        ("name,n\nAl,kg\nBo,2\nCy,3\n", ("name", "Al", "Bo", "Cy")),
         ("name,n\nAl,1\nBo Li\n", ("name", "Al", "Bo Li")),
         ('a,b\nx,"1\n# two\na,b\nTotal,"\n', ("a", "x")),
     ],
@@ -82,12 +88,32 @@ def test_a_total_is_known_by_its_sum_and_a_doubtful_one_is_sent_with_a_note():
     assert len(doubtful.values) == 3 and "may be a footer" in doubtful.notes[0]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'BP;1,200.50\nShell;900\nTotal;"2,100.50"',
+        "BP;1.200,5 €\nShell;900 €\nTotal;2.100,50 €",
+        "BP;$0.33\nShell;$0.33\nTotal;$0.67",
+        "BP;1\nShell;2\nGrand Total;9",
+        "BP;1\nShell;2\nTotal:;9",
+    ],
+)
+def test_a_total_is_known_however_its_amounts_are_written(rows):
+    assert [row["firm"] for row in csv(f"firm;n\n{rows}\n").values] == ["BP", "Shell"]
+
+
+@pytest.mark.parametrize(("amount", "is_sent"), [(135_000, False), (8, True)])
+def test_the_total_of_a_long_table_is_known_by_its_size(amount, is_sent):
+    rows = "".join(f"firm,{n},{n % 10}\n" for n in range(30_000))
+    assert len(csv(f"firm,id,n\n{rows}Total,{10**9},{amount}\n").values) == 30_000 + is_sent
+
+
 def test_a_table_pasted_with_its_code_fence_has_only_its_rows():
     assert csv(f"```csv\n{TABLE}```\n").values == CLEAN
 
 
 def test_a_row_that_may_hold_units_is_sent_with_a_note():
-    outcome = csv(HEADER + ",,kg\n" + FIRST + SECOND)
+    outcome = csv(HEADER + ",,unknown\n" + FIRST + SECOND)
     assert len(outcome.values) == 3 and "--skip 1" in outcome.notes[0]
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
+from replay_console.core.readers.table.units import is_units, may_be_units
 
 DELIMITERS = (",", ";", "\t", "|")
 
@@ -81,6 +82,9 @@ class Detector:
         lines = lines[: top + _SAMPLE_LINES]
         layouts = [_layout(lines, candidate, top, self._has_header) for candidate in self._candidates]
         started = [layout for layout in layouts if len(layout.rows) > self._has_header]
+        only_rows = (layout.rows[1].cells for layout in started if len(layout.rows) == 2)
+        if self._has_header and self._skips_comments and any(map(may_be_units, only_rows)):
+            return False  # the next row tells
         if any(layout.is_consistent for layout in started):
             return True
         return bool(started) and all(len(layout.rows[-1].cells) <= layout.width for layout in started)
@@ -141,7 +145,16 @@ def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
     return replace(dialect, loose_quotes=True, no_quotes=dialect.no_quotes or balance < 0)
 
 
-def units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
+def with_units(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+    rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[1:]
+    if not rows or dialect.fields or rows[0].start != dialect.top + 1:
+        return dialect
+    below = rows[1:-1] if len(rows) > 3 else rows[1:]  # the last may be a footer
+    found = is_units(rows[0].cells, [row.cells for row in below])
+    return replace(dialect, units=lines[rows[0].start].strip()) if found else dialect
+
+
+def possible_units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
     """The first row, if it has no number or date, and text in a column that has only those below it."""
     rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[not dialect.fields :]
     if len(rows) < 3 or any(map(NUMBER_OR_DATE.fullmatch, rows[0].cells)):

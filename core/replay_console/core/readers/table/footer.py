@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Generator, Iterator
-from decimal import Decimal
 from functools import cached_property
 
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.dialect import NUMBER_OR_DATE, Dialect
+from replay_console.core.readers.table.sums import exceeds_sum, is_sum
 
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|(?:sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _LAST_LINE = re.compile(r"\(?\d+ rows?(?: affected| selected)?[.)]|```", re.IGNORECASE)
-_AMOUNT = re.compile(r"-?\d{1,20}(?:\.\d{1,9})?")
 _MOST_LINES = 12
 _MOST_BYTES = 16 * 1024
 _SAMPLE_ROWS = 50
@@ -56,7 +55,8 @@ class Footer:
                 start = index, rest
             elif len(filled) > 1 or NUMBER_OR_DATE.fullmatch(filled[0]):
                 if start is None:
-                    doubt = f"the last row, {_shown(line)}, may be a footer or data; it is sent as data"
+                    doubt = f"the last row, {_shown(line)}, may be a footer or data"
+                    doubt += "; it is sent, unless --where leaves it out"
                     self.note = doubt if _TOTAL.fullmatch(filled[0]) else None
                 break
         if start is None:
@@ -77,9 +77,12 @@ class Footer:
             # A lone word is more likely a damaged row than a remark.
             is_remark = " " in label and self._dialect.width > 1 and self._holds_figures(filled[0])
             return is_remark or bool(_LAST_LINE.fullmatch(label))
-        columns = dict(enumerate(self._columns))
-        return self._holds_figures(filled[0]) or any(
-            _is_sum(cells[at], column) if at in filled else all(column) for at, column in columns.items()
+        if label.lower().startswith("grand") or label.endswith(":") or self._holds_figures(filled[0]):
+            return True
+        adds_up = is_sum if line in self._head else lambda *both: is_sum(*both) or exceeds_sum(*both)
+        return any(
+            adds_up(cells[at], column) if at in filled else all(column)
+            for at, column in enumerate(self._columns)
         )
 
     def _holds_figures(self, index: int) -> bool:
@@ -90,7 +93,9 @@ class Footer:
     def _columns(self) -> list[tuple[str, ...]]:
         """Those of the data rows at the start of the file."""
         dialect = self._dialect
-        lines = self._head.splitlines(keepends=True)[dialect.top + (not dialect.fields) :]
+        lines = self._head.splitlines(keepends=True)[
+            dialect.top + (not dialect.fields) + bool(dialect.units) :
+        ]
         rows = []
         for row in dialect.split(b"".join(lines).decode(errors="replace"))[0]:
             cells = [cell.strip() for cell in row]
@@ -118,14 +123,6 @@ def _lines_backwards(pieces: list[Piece]) -> Iterator[tuple[int, bytes, int]]:
                 yield index, line, rest
         if rest < len(data):
             return
-
-
-def _is_sum(cell: str, column: tuple[str, ...]) -> bool:
-    amounts = [cell, *filter(None, column)]
-    if len(amounts) < 3 or not all(map(_AMOUNT.fullmatch, amounts)):
-        return False
-    total, *parts = map(Decimal, amounts)
-    return total != 0 and total == sum(parts)
 
 
 def _shown(data: bytes) -> str:

@@ -17,7 +17,13 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
 from replay_console.core.readers.table.columns import ColumnPlanner
 from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
-from replay_console.core.readers.table.detection import DELIMITERS, Detector, units_row, with_loose_quotes
+from replay_console.core.readers.table.detection import (
+    DELIMITERS,
+    Detector,
+    possible_units_row,
+    with_loose_quotes,
+    with_units,
+)
 from replay_console.core.readers.table.dialect import FIELDS_LINE, WHOLE_LINE, Dialect
 from replay_console.core.readers.table.footer import Footer
 from replay_console.core.readers.table.records import Table, table_records
@@ -76,6 +82,8 @@ class CsvReader(Reader):
             header, prologue = yield from _read_header(cutter, dialect)
             if not header:
                 return
+        for _ in cutter.skip_lines(bool(dialect.units)):
+            yield Records()
         table = self._table(dialect, header, prologue)
 
         for _ in cutter.skip_to(start):
@@ -111,6 +119,8 @@ class CsvReader(Reader):
         dialect = detector.dialect(lines)
         if dialect.delimiter == "\t" and dialect.width > 1 and not self.as_first_release:
             dialect = with_loose_quotes(dialect, lines)
+        if self._has_header and not self._sends_all_rows:
+            dialect = with_units(dialect, lines)
         above = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
         titles = [line for line in above if not (dialect.comments and line.startswith(("#", '"#')))]
         if with_notes and dialect.comments and not dialect.fields:
@@ -118,7 +128,9 @@ class CsvReader(Reader):
         if with_notes and titles:
             note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
             yield Records(notes=[note])
-        if with_notes and self._has_header and (units := units_row(dialect, lines)):
+        if with_notes and dialect.units:
+            yield Records(notes=[f"skipped the row of units, {dialect.units[:60]!r}; --all-rows sends it"])
+        elif with_notes and self._has_header and (units := possible_units_row(dialect, lines)):
             doubt = (
                 f"the first row, {units[:60]!r}, may hold units or data; it is sent, unless you give --skip 1"
             )
