@@ -54,6 +54,15 @@ def test_what_is_recorded_is_what_is_read(capture, sent):
     ] == [pairs for pairs, _ in sent]
 
 
+@pytest.mark.parametrize(
+    ("above", "below", "failed"),
+    [("# staging\n\n", "", 0), ("```json\n", "```", 0), ("nohup: ignoring input\n", "", 1)],
+)
+def test_a_capture_is_known_below_lines_of_text(capture, above, below, failed):
+    messages, _, summary = played(capture({"subject": "a", "text": "x"}, below, header=above + HEADER))
+    assert ([(one.subject, one.data) for one in messages], summary.failed) == ([("a", b"x")], failed)
+
+
 def test_playing_restores_subjects_and_headers_with_renames(capture, server):
     subscriber = server.subscribe(">")
     job = capture(

@@ -16,10 +16,11 @@ from replay_console.core.nats.capture_format import NAME, VERSION, CaptureLine, 
 from replay_console.core.readers.base import LOST_DATA, TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.dumps import head_to_recognise, is_dump
 from replay_console.core.readers.lines import LineBlock, line_blocks
+from replay_console.core.readers.sniffing import REMARK, SKIPPED_REMARKS, TEXT_LINES
 from replay_console.core.system.units import format_size, format_time
 
 _MEMBER = rb"%b:(?:%b|[\w\s]+)," % (STRING, STRING)
-_CAPTURE = re.compile(rb'\s*\{(?:%b)*\s*"format"\s*:\s*"%b"' % (_MEMBER, NAME.encode()))
+_CAPTURE = re.compile(rb'%b\{(?:%b)*\s*"format"\s*:\s*"%b"' % (TEXT_LINES.pattern, _MEMBER, NAME.encode()))
 
 _decode_line = msgspec.json.Decoder(CaptureLine).decode
 
@@ -48,7 +49,7 @@ class CaptureReader(Reader):
         if not start.offset and is_dump(head_to_recognise(stream)[0]):
             yield from self._read_dump(stream)
             return
-        has_header = start.offset > 0
+        has_header = start.offset > 0 or bool(_CAPTURE.match(head_to_recognise(stream)[0]))
         for block in line_blocks(stream, start, self._longest_line, reports_nuls=not self.as_first_release):
             if not has_header and (first := next(filter(bytes.strip, block.lines), None)):
                 if not _is_header(first):
@@ -111,7 +112,9 @@ def _records(block: LineBlock, limit: int) -> Records:
                 records.notes.append(f"messages may be missing at {format_time(line.time)}: {line.gap}")
         except (ValueError, RecursionError) as error:
             is_overlong = number - block.first_line in block.overlong
-            if is_overlong or (text.strip() and not _is_header(text)):
+            if REMARK.match(text):
+                records.notes.append(SKIPPED_REMARKS)
+            elif is_overlong or (text.strip() and not _is_header(text)):
                 records.errors[len(rows)] = _unread(block, limit) if is_overlong else f"bad message: {error}"
                 rows.append((number, rows[-1][1] if rows else NO_TIME, None, b"", text))
     if rows:

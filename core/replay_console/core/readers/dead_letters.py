@@ -17,6 +17,7 @@ from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader, Records, UnfitOption
 from replay_console.core.readers.lines import line_blocks, without_blanks
+from replay_console.core.readers.sniffing import REMARK, SKIPPED_REMARKS, TEXT_LINES
 from replay_console.core.system.plugins import load_plugin, plugin_names
 
 _START = re.compile(
@@ -52,9 +53,10 @@ class DeadLetterReader(Reader):
     @classmethod
     def recognises(cls, head: bytes) -> bool:
         """A letter of any length by its start, or by its keys if a repair has changed their order."""
+        head = TEXT_LINES.sub(b"", head, count=1)
         if _START.match(head):
             return True
-        members = map_or(members_of, [head.lstrip().partition(b"\n")[0]], {})[0]
+        members = map_or(members_of, [head.partition(b"\n")[0]], {})[0]
         formats = [f'"{name}"'.encode() for name in ("message", *plugin_names("readers"))]
         return {"file", "line", "error", "format"} < members.keys() <= {
             "file",
@@ -67,6 +69,9 @@ class DeadLetterReader(Reader):
         for block in line_blocks(stream, start, limit):
             letters = without_blanks(block.records(limit))
             for index, (letter, line) in enumerate(zip(letters.payloads, letters.lines, strict=True)):
+                if REMARK.match(letter):
+                    yield Records(notes=[SKIPPED_REMARKS])
+                    continue
                 found, error = [], letters.errors.get(index)
                 try:
                     found = [] if error else self._reread(letter)

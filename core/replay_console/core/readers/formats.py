@@ -83,7 +83,7 @@ class Formats:
         if named is None:
             is_text = self._wants_text or (likely_format(head) == "text" and self._job.select is None)
             return _recognised(head, plugin_names("readers")) or ("text" if is_text else "jsonl")
-        if head.lstrip().startswith(b"{") and (recognised := _recognised(head, _KNOWN_BY_CONTENT)):
+        if b"{" in head and (recognised := _recognised(head, _KNOWN_BY_CONTENT)):
             return recognised
         return "jsonl" if may_be_any and holds_json_lines(head) else named
 

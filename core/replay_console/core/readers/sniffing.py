@@ -5,6 +5,9 @@ import re
 from replay_console.core.archive.encoding import not_utf8
 
 JSON_OBJECT = re.compile(rb'[\s\0]*\{\s*["}]')
+TEXT_LINES = re.compile(rb"(?:\s|[^{\[\n][^\n]*+\n)*+")  # such as a comment above a file's first JSON line
+REMARK = re.compile(rb"\s*(?:#|//|```)")
+SKIPPED_REMARKS = "skipped the comment and fence lines, which start with #, // or ```"
 
 _JSON_ARRAY = re.compile(rb'\s*\[\s*([\[{"\]]|[-\d.]+\s*,|$)')
 _JSON_LINE = re.compile(

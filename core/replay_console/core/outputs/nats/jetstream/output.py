@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 from replay_console.core.batch import Batch
-from replay_console.core.events import Note
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.job.ports import Traits
 from replay_console.core.nats.connection import Connection
