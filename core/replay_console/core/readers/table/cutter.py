@@ -22,7 +22,7 @@ _CELLS = rb'[^"\n]*+(?>%b[^"\n]*+)*+' % _VALID_QUOTE
 _UP_TO_BAD_QUOTE = re.compile(rb'[^"]*+(?>%b[^"]*+)*+' % _VALID_QUOTE)
 _ONE_ROW = re.compile(rb"%b\n" % _CELLS)
 _WHOLE_ROWS = re.compile(rb"(?>%b\n)*+" % _CELLS)
-_TEXT_AFTER_QUOTE = re.compile(rb'%b%b[^"]' % (_CELLS, _QUOTED))
+_VALID_CELLS = re.compile(_CELLS)
 _PADDING = re.compile(rb'(?<![^\r\n]) +(?=")')
 
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -102,8 +102,8 @@ class RowCutter:
     def _step(self) -> Iterator[RowBlock]:
         stop = self._whole_lines(self._at + self._limit + 1)
         has_quotes = self._has_quotes(self._at, stop)
-        if has_quotes and (fault := _TEXT_AFTER_QUOTE.match(self._mask(), self._at, stop)):
-            spans_lines = self._mask().find(b"\n", self._at, fault.end()) >= 0
+        if has_quotes and (fault := self._text_after_quote(stop)):
+            spans_lines = self._mask().find(b"\n", self._at, fault) >= 0
             cause = "a quote is not closed" if spans_lines else "text follows a closing quote"
             yield from self._take_bad_row(f'{cause}; inside quotes, a quote is written ""', spans_lines)
         elif (valid := self._valid_rows() or self._valid_row(stop)) is not None:
@@ -117,6 +117,19 @@ class RowCutter:
             yield from self._take_bad_row("a quote is not closed", may_span_lines=True)
         else:
             yield from self._read_more(self._mark())
+
+    def _text_after_quote(self, stop: int) -> int | None:
+        """Where the next row has text right after a closing quote, if it has any."""
+        masked, at = self._mask(), self._at
+        while (line_end := masked.find(b"\n", at, stop)) > at:
+            if (at := match_end(_VALID_CELLS, masked, at, line_end + 1)) == line_end:
+                break
+            while masked.startswith(b'"', at):  # a regular expression is slow to find a distant quote
+                if not (at := masked.find(b'"', at + 1, stop) + 1):
+                    return None
+            if masked[at] not in b"\r\n":
+                return at
+        return None
 
     def _flush(self, end: Mark | None) -> RowBlock:
         pieces, self._pieces = self._pieces, []
