@@ -3,9 +3,7 @@ import pickle
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay_console.core.batch import Batch
-from replay_console.core.batch.views import Joined, Picked, SizedLines, Views, without_rows
-from replay_console.core.outputs.nats.frames import Framer
+from replay_console.core.batch.views import Joined, Picked, Views, without_rows
 
 
 def test_views_give_bytes_however_they_are_looked_at():
@@ -14,18 +12,6 @@ def test_views_give_bytes_however_they_are_looked_at():
     assert looks == [[b"a", b"b", b"c"]] * 3
     assert {type(value) for look in looks for value in look} == {bytes}
     assert list(without_rows(views, [1])) == [b"a", b"c"]
-
-
-@given(
-    st.lists(st.sampled_from([b"a", b"%b", b"100%d"]), min_size=1, max_size=5), st.sets(st.integers(1, 191))
-)
-def test_sized_lines_lose_rows_and_are_framed_as_a_plain_list_is(some, dropped):
-    lines = (some * 200)[:192]
-    expected = [line for index, line in enumerate(lines) if index not in dropped]
-    rest = without_rows(SizedLines(b"\n".join(lines) + b"\n", list(map(len, lines))), sorted(dropped))
-    assert list(rest) == [rest[index] for index in range(len(rest))] == expected
-    frame = Framer(b"100%.s").publish_and_ping
-    assert frame(Batch(payloads=rest)) == frame(Batch(payloads=expected))
 
 
 @given(st.lists(st.lists(st.integers(), max_size=4), max_size=4), st.randoms(use_true_random=False))

@@ -17,7 +17,6 @@ from replay_console.core.batch.views import (
     Computed,
     Joined,
     Picked,
-    SizedLines,
     Views,
     buffers,
     picked,
@@ -163,7 +162,7 @@ class Batch:
         """Only once, unless `payloads` is replaced."""
         payloads = self.payloads
         if self._measured[0] is not payloads:
-            sizes = payloads.sizes if isinstance(payloads, SizedLines) else list(map(len, buffers(payloads)))
+            sizes = list(map(len, buffers(payloads)))
             self._measured = (payloads, sizes, sum(sizes))
         return self._measured
 

@@ -39,7 +39,7 @@ class LineChecker:
             return None
         if decoder is None:
             return CheckedLines(values, block, self, {})
-        return CheckedLines(list(stringzilla.split_iter(block, end))[:-1], block, self, {decoder: values})
+        return CheckedLines(_split(block, end), block, self, {decoder: values})
 
 
 class CheckedLines(Views):
@@ -56,3 +56,13 @@ class CheckedLines(Views):
         values = self._decoded.pop(decoder, None) or decoder.decode_lines(self.lines)
         self._checker.decoder = self._checker.decoder or decoder
         return values
+
+
+def lines_of(block: bytes) -> Views | None:
+    """The lines, unchecked and not copied. None if one is empty or has a CR, which takes a slower way."""
+    is_odd = block.startswith(b"\n") or b"\r" in block or stringzilla.contains(block, b"\n\n")
+    return None if is_odd else Views(_split(block, b"\n"))
+
+
+def _split(block: bytes, line_end: bytes) -> list[Any]:
+    return list(stringzilla.split_iter(block, line_end))[:-1]

@@ -4,11 +4,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from io import BytesIO
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, repeat
 from operator import concat, iadd, itemgetter
 from typing import Any, cast, overload
-
-_STRIDE = 64  # lines from one known offset to the next
 
 
 class Views(Sequence[bytes]):
@@ -36,45 +34,6 @@ class Views(Sequence[bytes]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
-
-
-class SizedLines(Sequence[bytes]):
-    """Lines that are still one block. Where some are bad, this sends a fifth faster than a list would."""
-
-    def __init__(self, data: bytes, sizes: list[int], rejected: Sequence[int] = ()) -> None:
-        self.data = data  # each line is followed by LF
-        self.sizes = sizes
-        self.rejected = rejected  # the indexes of those that their reader found bad
-
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return self._split[index]
-        start = self._start(range(len(self))[index])
-        return self.data[start : start + self.sizes[index]]
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self._split)
-
-    def without(self, indexes: list[int]) -> "SizedLines":
-        whole = memoryview(self.data)
-        kept = (whole[self._start(a + 1) : self._start(b)] for a, b in pairwise([-1, *indexes, len(self)]))
-        return SizedLines(b"".join(kept), cast("list[int]", without_rows(self.sizes, indexes)))
-
-    def _start(self, index: int) -> int:
-        stride, rest = divmod(index, _STRIDE)
-        return self._sums[stride] + sum(self.sizes[index - rest : index]) + index
-
-    @cached_property
-    def _sums(self) -> list[int]:
-        strides = (sum(self.sizes[at : at + _STRIDE]) for at in range(0, len(self), _STRIDE))
-        return list(accumulate(strides, initial=0))
-
-    @cached_property
-    def _split(self) -> list[bytes]:
-        return self.data.split(b"\n")[:-1]
 
 
 class UnparsedLines(Sequence[bytes]):
@@ -120,8 +79,6 @@ def picked(column: Sequence[Any], rows: Sequence[int]) -> list[Any]:
 
 def without_rows(column: Sequence[Any], indexes: list[int]) -> Sequence[Any]:
     """`indexes` are ascending."""
-    if isinstance(column, SizedLines):
-        return column.without(indexes)
     rest = list(buffers(column))
     for index in reversed(indexes):
         del rest[index]

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import cast
 
 from replay_console.core.batch import Batch
-from replay_console.core.batch.views import SizedLines, buffers
+from replay_console.core.batch.views import buffers
 
 HEADER_FRAME = len(b"NATS/1.0\r\n\r\n")  # what any headers cost, beyond their own lines
 _MOST_CACHED = 20_000
@@ -54,10 +54,6 @@ class Framer:
             return (
                 frames_of(zip(self.subjects(batch), batch.headers, batch.payloads, strict=True)) + b"PING\r\n"
             )
-        if batch.subjects is None and isinstance(payloads, SizedLines):
-            first, *others = self._lines.each(lengths)
-            pattern = payloads.data.replace(b"%", b"%%") if b"%" in payloads.data else payloads.data
-            return first[2:] + pattern.replace(b"\n", b"%b") % (*others, b"\r\nPING\r\n")
         if batch.subjects is None:
             parts = [b""] * (2 * len(payloads))
             parts[0::2] = self._lines.each(lengths)

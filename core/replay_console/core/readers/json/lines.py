@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from replay_console.core.archive.stream import Stream
-from replay_console.core.batch.json_lines import LineChecker
-from replay_console.core.batch.views import SizedLines
+from replay_console.core.batch.json_lines import CheckedLines, LineChecker, lines_of
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TABLE_OPTIONS, Deferred, Reader, Records
 from replay_console.core.readers.formats import extension_of
-from replay_console.core.readers.json.syntax import fault_in, lines_checked_singly, rejected
+from replay_console.core.readers.json.syntax import fault_in, rejected
 from replay_console.core.readers.lines import line_blocks, text_fault, without_blanks
 from replay_console.core.readers.sniffing import JSON_OBJECT
 from replay_console.core.readers.unparsed import unparsed_where_allowed
@@ -35,7 +35,7 @@ class JsonLinesReader(Reader):
         reports_nuls = not self.as_first_release
         for block in line_blocks(stream, start, self.max_record_size, quick, reports_nuls=reports_nuls):
             records = block.records(self.max_record_size)
-            if isinstance(records.payloads, list | SizedLines):
+            if not isinstance(records.payloads, CheckedLines | UnparsedLines):
                 records = _checked(records)
             if records.errors and may_be_log and extension_of(stream.name) == ".log":
                 _allow_text(records, self.job)
@@ -43,7 +43,7 @@ class JsonLinesReader(Reader):
 
 
 def _quick_cut(checker: LineChecker, block: bytes) -> Sequence[bytes] | None:
-    return checker.checked(block) or lines_checked_singly(block)
+    return checker.checked(block) or lines_of(block)
 
 
 def _allow_text(records: Records, job: Job) -> None:

@@ -3,13 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from io import BytesIO
 from operator import length_hint
 
 import msgspec
 
 from replay_console.core.batch.raw_json import check
-from replay_console.core.batch.views import SizedLines
+from replay_console.core.batch.views import buffers
 
 REJECTED = (msgspec.DecodeError, RecursionError)
 SPACE = b" \t\r\n"
@@ -42,31 +41,10 @@ def fault_in(value: bytes) -> str | None:
     return None
 
 
-def lines_checked_singly(block: bytes) -> SizedLines | None:
-    """For a block that has bad lines. None if any line is blank or padded."""
-    if block.endswith((b"\r\n", b" \n")):
-        return None
-    sizes: list[int] = []
-    bad = []
-    lines = BytesIO(block)
-    while (start := lines.tell()) < len(block):
-        try:
-            sizes.extend(map(len, map(check, lines)))
-        except REJECTED:
-            line = block[block.rfind(b"\n", start, lines.tell() - 1) + 1 or start : lines.tell() - 1]
-            if not line or line != line.strip(b"\0\r") or line.isspace():
-                return None
-            bad.append(len(sizes))
-            sizes.append(len(line))
-    return SizedLines(block, sizes, bad) if sum(sizes) + len(sizes) == len(block) else None
-
-
 def rejected(values: Sequence[bytes]) -> Sequence[int]:
     """By index. One call checks each run of good values, so a bad one costs only itself."""
-    if isinstance(values, SizedLines):
-        return values.rejected
     indexes: list[int] = []
-    unchecked = iter(values)
+    unchecked = iter(buffers(values))
     while True:
         try:
             deque(map(check, unchecked), maxlen=0)
