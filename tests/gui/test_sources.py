@@ -37,6 +37,17 @@ def test_a_stream_is_picked_from_the_source_server_and_played_to_another(
     assert subscriber.payloads() == lines
 
 
+def test_a_typed_stream_shows_its_own_timing_and_the_field_for_its_server(operator, server, archive):
+    play(Job(path=str(archive(3)[0]), server=server.url, create_stream="ORDERS", interval="0"))
+    fields = operator.form.fields
+    assert not fields["source_server"].isVisible()
+    operator.fill("stream:ORDERS", server=server.url)
+    operator.form.source.paths.setFocus()
+    operator.wait(lambda: operator.controls.pace.text() == "1×")
+    assert "original timing" in fields["interval"].editor.property("placeholderText")
+    assert fields["source_server"].isVisible()
+
+
 def test_the_picker_says_why_it_has_no_streams(operator):
     operator.fill(server=f"nats://127.0.0.1:{free_port()}")
     operator.click(operator.form.source.stream)

@@ -65,6 +65,7 @@ class Form(QFrame):
         draft.changed.watch(self._follow_draft)
         draft.source_changed.connect(lambda: self.scroll_area.verticalScrollBar().setValue(0))
         models.archive.changed.connect(self._show_findings)
+        models.index.changed.connect(self._show_default_pace)
         models.connection_check.changed.connect(self._show_streams)
         models.player.ended.connect(self._show_refusal)
         application = QApplication.instance()
@@ -97,9 +98,9 @@ class Form(QFrame):
         for name in ("select", "record_start"):  # without them the records may be cut wrongly
             if archive.hints.get(name):
                 self.fields[name].show()
-        pace = self._models.playback.pace  # a follow, a capture or a file output has a default of its own
-        blank = DEFAULT_INTERVAL if draft.pace_choice or pace.rate else str(pace)
-        self.fields["interval"].editor.setProperty("placeholderText", blank)
+        if draft.job.reads_streams:  # without it the stream is looked for on the destination
+            self.fields["source_server"].show()
+        self._show_default_pace()
         self.fields["rate"].editor.setProperty(
             "placeholderText", "starts at 0" if draft.job.ramp else "number"
         )
@@ -107,6 +108,11 @@ class Form(QFrame):
         errors = {problem.field: str(problem) for problem in problems if problem}
         for name, field in self.fields.items():
             field.show_error(errors.get(name, ""))
+
+    def _show_default_pace(self) -> None:
+        pace = self._models.playback.pace  # a follow, a capture or a file output has a default of its own
+        blank = DEFAULT_INTERVAL if self._models.draft.pace_choice or pace.rate else str(pace)
+        self.fields["interval"].editor.setProperty("placeholderText", blank)
 
     def _show_refusal(self) -> None:
         refusal = self._models.player.refusal
