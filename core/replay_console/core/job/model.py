@@ -78,7 +78,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     source_server: Annotated[Text, About("source", "URL",
         "The server that holds stream:NAME. Default: the job's own.", affects="sending")] = None
     source_context: Annotated[Text, About("source", "NAME",
-        "The natscli context for that server.", affects="sending")] = None
+        "The natscli context of the server that holds stream:NAME.", affects="sending")] = None
     checkpoint: Annotated[Text, About("source", "FILE",
         "Resume from this file, and keep it current.", affects="sending", needs_files=True,
         is_written=True)] = None
@@ -102,7 +102,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         affects="times", excludes=("timestamp_pattern",),
         replaces=("interval", "rate", "timestamp_pattern"))] = None
     timestamp_pattern: Annotated[Text, About("pace", "REGEX",
-        "The same for text: group 1 is the stamp.",
+        "Keep the timing of text lines; group 1 is the stamp.",
         affects="times", replaces=("interval", "rate", "timestamp"))] = None
     speed: Annotated[float | None, About("pace", "X",
         "Play the original timing X times as fast. Default: 1.", least=1e-9,
@@ -173,7 +173,7 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
     out: Annotated[Text, About("destination", "FILE",
         "Write to a file, or - for standard output; NATS too only if a NATS option is given.")] = None
     out_format: Annotated[Text, About("destination", "FORMAT",
-        "How to write it. Default: by extension.", choices="serializers", needs=("out",))] = None
+        "How to write the --out file. Default: by extension.", choices="serializers", needs=("out",))] = None
     overwrite: Annotated[bool, About("destination", "",
         "Replace output files that exist.")] = False
 
@@ -198,9 +198,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "How long a lost server is waited for.")] = "60s"
 
     wait_for: Annotated[list[str], About("check", "STREAM/CONSUMER",
-        "After the last message, wait until it has acknowledged everything. Repeatable.")] = []
+        "After the last message, wait until this consumer has acknowledged everything. Repeatable.")] = []
     max_lag: Annotated[Count, About("check", "N",
-        "Hold the replay, so that those consumers are at most N behind.", least=0,
+        "Hold the replay, so that the --wait-for consumers are at most N behind.", least=0,
         needs=("wait_for",))] = None
     capture: Annotated[list[str], About("check", "SUBJECT",
         "Subscribe before the first message, and capture what arrives. Repeatable.")] = []
