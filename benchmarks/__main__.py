@@ -14,6 +14,7 @@ import argparse
 import os
 import pkgutil
 from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,12 @@ def arguments(names: list[str]) -> argparse.Namespace:
         help=f"the replay-console of another install; it takes turns with ours in each replay, as `{OTHER}`",
     )
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the size of every archive")
+    parser.add_argument(
+        "--scale",
+        type=lambda text: list(map(float, text.split(","))),
+        default="0.01,1",
+        help="multiplies the size of every archive; each gives its own tables. Default: %(default)s",
+    )
     parser.add_argument(
         "--folder", type=Path, default=ROOT / "build" / "benchmarks", help="needs about 20 GB"
     )
@@ -72,17 +78,18 @@ def main() -> None:
     # Go keeps its build cache under XDG_CACHE_HOME too, and filling a new one takes minutes.
     os.environ.setdefault("GOCACHE", str(user_cache_path("go-build")))
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
-    inputs, rig = Inputs(folder, args.scale, gathered("INPUTS")), Rig(folder)
+    rig = Rig(folder)
     try:
-        print(f"nats-server {'.'.join(map(str, rig.server_version))}\n")
-        print("| case | through | seconds | CPU seconds | messages/s | peak MB | ratio |")
-        print("|---|---|--:|--:|--:|--:|---|")
-        for name in filter(cases.__contains__, args.names):
-            for row in measure(rig, inputs, name, cases[name], contenders, args.runs):
-                print(row, flush=True)
-        print("\n| measure | through | result |\n| --- | --- | --- |")
-        for name in filter(measures.__contains__, args.names):
-            for interface in interfaces:
+        for scale in args.scale:
+            inputs = Inputs(folder, scale, gathered("INPUTS"))
+            print(f"\nScale {scale:g}, nats-server {'.'.join(map(str, rig.server_version))}\n")
+            print("| case | through | seconds | CPU seconds | messages/s | peak MB | ratio |")
+            print("|---|---|--:|--:|--:|--:|---|")
+            for name in filter(cases.__contains__, args.names):
+                for row in measure(rig, inputs, name, cases[name], contenders, args.runs):
+                    print(row, flush=True)
+            print("\n| measure | through | result |\n| --- | --- | --- |")
+            for name, interface in product(filter(measures.__contains__, args.names), interfaces):
                 if result := measures[name](rig, inputs, interface):
                     print(f"| {name} | {interface} | {result} |", flush=True)
     finally:

@@ -5,14 +5,12 @@ from statistics import median
 from unittest.mock import patch
 
 from benchmarks.inputs import Inputs
-from benchmarks.rig import Rig
+from benchmarks.rig import WINDOW_QUESTIONS, Rig
 from tests.support.buckets import BucketServer
 
 
-def bucket(rig: Rig, inputs: Inputs, interface: str) -> str | None:
-    if interface != "command" or (path := inputs.get("small.jsonl.gz")) is None:
-        return None
-    server = BucketServer(rig.folder)
+def bucket(rig: Rig, inputs: Inputs, interface: str) -> str:
+    path, server = inputs.get("small.jsonl.gz"), BucketServer(rig.folder)
     try:
         with path.open("rb") as content:
             server.put(path.name, content)
@@ -23,7 +21,8 @@ def bucket(rig: Rig, inputs: Inputs, interface: str) -> str | None:
             )
     finally:
         server.kill()
-    assert {run.received for run in remote} == {run.received for run in local}
+    counts = [run.received for run in remote + local]
+    assert max(counts) - min(counts) <= WINDOW_QUESTIONS * (interface == "window"), counts
     seconds, on_disk = (median(run.seconds for run in runs) for runs in (remote, local))
     cpu, cpu_on_disk = (median(run.cpu_seconds for run in runs) for runs in (remote, local))
     return (

@@ -1,15 +1,13 @@
 """Times `diff`."""
 
+import json
 import random
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.generate import events, write
 from benchmarks.inputs import SEED, Inputs
-from benchmarks.rig import INTERFACES, Rig, Run
-
-_API = "import sys; from replay_console.core import diff; print(diff(*sys.argv[1:3], **eval(sys.argv[3])))"
+from benchmarks.rig import INTERFACES, Rig, Run, python
 
 
 def _orders(numbers: Iterable[int], changed_every: int = 0) -> Iterable[dict]:
@@ -22,28 +20,29 @@ def _shuffled_orders(path: Path, scale: float) -> None:
     write(path, _orders(numbers, changed_every=100_000))
 
 
-def _diff(rig: Rig, interface: str, expected: Path, actual: Path, **options: str | bool) -> Run | None:
-    if interface == "api":
-        return rig.run([sys.executable, "-c", _API, expected, actual, repr(options)])
+def _diff(rig: Rig, interface: str, expected: Path, actual: Path, **options: str | bool) -> Run:
+    """Its output is the verdict."""
+    sides = {"expected": str(expected), "actual": str(actual)}
     if interface == "window":
-        return None
+        run = rig.run([*INTERFACES[interface], json.dumps(sides | options), "diff"])
+        return run._replace(output=json.loads(run.output)["verdict"])
+    if interface == "api":
+        return rig.run(python(f"print(core.diff(*{list(sides.values())}, **{options}))"))
     flags = [f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()]
     return rig.run([INTERFACES[interface][0], "diff", expected, actual, *flags])
 
 
-def equal_files(rig: Rig, inputs: Inputs, interface: str) -> str | None:
+def equal_files(rig: Rig, inputs: Inputs, interface: str) -> str:
     path = inputs.get("2M.jsonl")
-    if (run := _diff(rig, interface, path, path)) is None:
-        return None
+    run = _diff(rig, interface, path, path)
+    assert run.output.strip() == f"The messages agree: {int(2_000_000 * inputs.scale):,} same.", run.output
     played = rig.run(rig.line(interface, {"path": path, "interval": "0"}))
-    assert run.output == f"The messages agree: {played.received:,} same.\n", run.output
     return f"{run.seconds:.2f} s, {run.seconds / played.seconds:.2f}x playing one; {run.megabytes:.0f} MB"
 
 
-def shuffled_files(rig: Rig, inputs: Inputs, interface: str) -> str | None:
+def shuffled_files(rig: Rig, inputs: Inputs, interface: str) -> str:
     sides = inputs.get("orders.jsonl"), inputs.get("shuffled-orders.jsonl")
-    if (run := _diff(rig, interface, *sides, key="id", unordered=True)) is None:
-        return None
+    run = _diff(rig, interface, *sides, key="id", unordered=True)
     return f"{run.seconds:.1f} s, {run.megabytes:.0f} MB. {run.output.splitlines()[0]}"
 
 

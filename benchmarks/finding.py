@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import median
 
 from benchmarks.generate import events, write
 from benchmarks.inputs import SEED, Inputs
-from benchmarks.rig import INTERFACES, Rig
+from benchmarks.rig import INTERFACES, Rig, Run, python
 from benchmarks.throughput import Case
 
 _LITERALS = ("timeout", "user-4242", '"type":"error"')  # in no record, in 1 of 10,000, and in 1 of 6
@@ -37,26 +37,34 @@ def _thousand_files(folder: Path, scale: float) -> None:
         write(folder / f"part{number:04}.jsonl", islice(records, each))
 
 
-def _find(name: str, rig: Rig, inputs: Inputs, interface: str) -> str | None:
-    if interface not in ("command", "app") or not shutil.which("grep"):
-        return None
+def _ours(rig: Rig, interface: str, path: Path, text: str, *, counting: bool) -> Run:
+    if interface == "window":
+        run = rig.run([*rig.line(interface, {"path": path}), "find", text])
+        return run._replace(output=str(json.loads(run.output)["matches"]))
+    if interface == "api":
+        return rig.run(python(f"print(sum(1 for _ in core.find({str(path)!r}, text={text!r})))"))
+    return rig.run([INTERFACES[interface][0], "find", path, "--text", text, *["--count"] * counting])
+
+
+def _grep(rig: Rig, path: Path, text: str, *, counting: bool) -> Run:
+    """The rig gives it a real file for its output. With /dev/null, grep stops at its first match."""
+    script = 'gzip -dc "$2" | grep "$0" "$1"' if path.suffix == ".gz" else 'grep -rh "$0" "$1" "$2"'
+    return rig.run(["sh", "-c", script, "-cF" if counting else "-F", text, path])
+
+
+def _find(name: str, rig: Rig, inputs: Inputs, interface: str) -> str:
+    """The window only counts, and Python only yields each match."""
     path, results = inputs.get(name), []
-    for text in _LITERALS:
-        ratios = []
-        for ours, flags in ((["--count"], "-cF"), ([], "-F")):
-            lines = {
-                "ours": [INTERFACES[interface][0], "find", path, "--text", text, *ours],
-                "grep": ["grep", "-rh", flags, text, path],
-            }
-            if path.suffix == ".gz":
-                lines["grep"] = ["sh", "-c", f'gzip -dc "$1" | grep {flags} "$0"', text, path]
-            # The rig gives both a real file for their output. With /dev/null, grep stops at its first match.
-            runs = [{who: rig.run(line) for who, line in lines.items()} for _ in range(3)]
-            if ours:
-                assert int(runs[0]["ours"].output) == sum(map(int, runs[0]["grep"].output.split()))
-            ratios.append(median(pair["grep"].seconds / pair["ours"].seconds for pair in runs))
-        results.append(f"`{text}` {ratios[0]:.2f}x `grep -F` counting and {ratios[1]:.2f}x printing")
-    return f"{', '.join(results)}; {runs[0]['ours'].megabytes:.0f} MB"
+    ways = {"window": ["counting"], "api": ["yielding"]}.get(interface, ["counting", "printing"])
+    for text, way in product(_LITERALS, ways):
+        counting, ratios = way == "counting", []
+        for _ in range(3):
+            ours = _ours(rig, interface, path, text, counting=counting)
+            grep = _grep(rig, path, text, counting=counting)
+            assert not counting or int(ours.output) == sum(map(int, grep.output.split()))
+            ratios.append(grep.seconds / ours.seconds)
+        results.append(f"{way} `{text}` {median(ratios):.2f}x")
+    return f"beside `grep -F`: {', '.join(results)}; {ours.megabytes:.0f} MB"
 
 
 def _browse(name: str, rig: Rig, inputs: Inputs, interface: str) -> str | None:

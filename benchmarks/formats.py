@@ -36,9 +36,7 @@ def _access_log(path: Path, scale: float) -> None:
         file.writelines(islice(cycle(lines), max(int(2_000_000 * scale), 1)))
 
 
-def _beside_duckdb(rig: Rig, inputs: Inputs, interface: str) -> str | None:
-    if interface != "command":
-        return None
+def _beside_duckdb(rig: Rig, inputs: Inputs, interface: str) -> str:
     path, out = inputs.get("events.parquet"), rig.folder / "out.jsonl"
     query = f"COPY (FROM '{path}') TO '{out}' (FORMAT json)"
     export = f"import duckdb; duckdb.sql({query!r})"

@@ -19,23 +19,30 @@ from tests.support.nats import Server, free_port
 ROOT = Path(__file__).parents[1]
 APP = ROOT / "dist" / "replay-console" / "replay-console"
 COMMAND = Path(sys.executable).with_name("replay-console")
+WINDOW = ROOT / "benchmarks" / "window.py"
+WINDOW_QUESTIONS = 500  # at most, in a run: it asks the server who listens, a few times a second
 NATSCLI = "github.com/nats-io/natscli/nats@v0.5.0"
 OTHER = "other"  # the interface that --against adds
 _API = "import sys; from replay_console.core import load_job, play; play(load_job(sys.argv[1]))"
 INTERFACES: dict[str, list[str | Path]] = {
     "command": [COMMAND, "play", "--job"],
     "api": [sys.executable, "-c", _API],
-    "window": [sys.executable, ROOT / "benchmarks" / "window.py"],
+    "window": [sys.executable, WINDOW],
     "app": [APP, "play", "--job"],
 }
 
 
 class Run(NamedTuple):
-    seconds: float
+    seconds: float  # of a window, from the click to the result, since a window outlives its work
     megabytes: float  # the peak of its largest process
     received: int  # by the server
     output: str
     cpu_seconds: float  # its own and its children's, not the server's
+
+
+def python(code: str) -> list[str | Path]:
+    """The command line of a program that has the Python API as `core`."""
+    return [sys.executable, "-c", f"from replay_console import core; {code}"]
 
 
 class WrongJobError(Exception):
@@ -84,6 +91,8 @@ class Rig:
             kind = WrongJobError if process.returncode == 2 else RuntimeError
             raise kind(f"{line} exited with {process.returncode}: {errors.read_text()[-1000:]}")
         said = output.read_text() if output.stat().st_size < 10_000 else ""
+        if WINDOW in line:
+            seconds = json.loads(said)["seconds"]
         return Run(
             seconds, usage.ru_maxrss / 1024, self.received() - before, said, usage.ru_utime + usage.ru_stime
         )

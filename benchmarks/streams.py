@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from statistics import median
 
 from benchmarks.inputs import Inputs
-from benchmarks.rig import INTERFACES, ROOT, Rig, Run
+from benchmarks.rig import INTERFACES, ROOT, Rig, Run, python
 from tests.support.nats import Server
 from tests.support.streams import stream_size
 
@@ -27,9 +27,7 @@ def _source(rig: Rig, inputs: Inputs) -> Iterator[tuple[str, int]]:
         shutil.rmtree(rig.folder / "source-server")
 
 
-def stream_to_stream(rig: Rig, inputs: Inputs, interface: str) -> str | None:
-    if interface == "window":
-        return None
+def stream_to_stream(rig: Rig, inputs: Inputs, interface: str) -> str:
     peer = rig.folder / "stream_copy"
     subprocess.run(["go", "build", "-o", peer, "./stream_copy"], cwd=ROOT / "benchmarks", check=True)
     ours, theirs = list[Run](), list[Run]()
@@ -48,12 +46,16 @@ def stream_to_stream(rig: Rig, inputs: Inputs, interface: str) -> str | None:
 
 
 def stream_to_capture(rig: Rig, inputs: Inputs, interface: str) -> str | None:
-    if interface in ("api", "window"):
+    if interface == "window":  # it records only live traffic
         return None
     capture = rig.folder / "capture.jsonl"
     with _source(rig, inputs) as (url, count):
         line = [INTERFACES[interface][0], "record", "--stream=SOURCE", "--to-end", "--overwrite"]
-        runs = [rig.run([*line, f"--server={url}", f"--out={capture}"]) for _ in range(_RUNS)]
+        line += [f"--server={url}", f"--out={capture}"]
+        if interface == "api":
+            options = f"stream='SOURCE', to_end=True, overwrite=True, connection=core.Job(server={url!r})"
+            line = python(f"one = core.Recorder({str(capture)!r}, {options}); one.start(); one.wait()")
+        runs = [rig.run(line) for _ in range(_RUNS)]
     with capture.open("rb") as lines:
         assert sum(1 for _ in lines) == count + 1
     capture.unlink()

@@ -1,6 +1,5 @@
 """Flat-out replays beside their peers."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -10,7 +9,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from benchmarks.inputs import Inputs
-from benchmarks.rig import OTHER, Rig, Run, WrongJobError
+from benchmarks.rig import OTHER, WINDOW_QUESTIONS, Rig, Run, WrongJobError
 
 _SUBJECT = "events.replay"
 _SLOW_PEERS = ("js-sync", "nats pub")  # they get only the head of an archive, and are compared by rate
@@ -111,9 +110,11 @@ def measure(
         del results[OTHER]
     alike = [each for each in results if each not in _SLOW_PEERS and not each.startswith("on ")]
     counts = {contender: {run.received for run in results[contender]} for contender in alike}
-    if len(counts) > 1 and "window" in counts:  # it also asks the server who listens, a few times a second
+    if len(counts) > 1 and "window" in counts:
         records = min(map(min, counts.values()))
-        counts["window"] = {records if count - records < 500 else count for count in counts["window"]}
+        counts["window"] = {
+            records if count - records < WINDOW_QUESTIONS else count for count in counts["window"]
+        }
     assert len(set().union(*counts.values())) == 1, (
         f"{name}: the contenders delivered different counts: {counts}"
     )
@@ -157,8 +158,6 @@ def _one_run(rig: Rig, case: Case, path: Path, contender: str) -> Run:
         run = rig.run([rig.baseline, "-server", rig.server.url, contender, path])
     else:
         run = rig.run(rig.line(contender, {"path": path, "interval": "0", **case.job}))
-    if contender == "window":  # from Start to the end, since a window outlives its replays
-        run = run._replace(seconds=json.loads(run.output)["seconds"])
     if case.job.get("jetstream"):
         return run._replace(received=rig.ask("STREAM.INFO.BENCH")["state"]["messages"])
     if "out" in case.job:

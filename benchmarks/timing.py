@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
+from math import ceil
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -47,14 +48,15 @@ def _archive(inputs: Inputs, name: str) -> Path:
 
 
 def interval_1ms(rig: Rig, inputs: Inputs, interface: str) -> str:
-    job = {"path": _archive(inputs, "million.jsonl"), "interval": "1ms", "limit": 60_000}
-    return _punctuality(rig, interface, job, [number / 1000 for number in range(60_000)])
+    count = int(60_000 * inputs.scale)
+    job = {"path": _archive(inputs, "million.jsonl"), "interval": "1ms", "limit": count}
+    return _punctuality(rig, interface, job, [number / 1000 for number in range(count)])
 
 
 def original_timing(rig: Rig, inputs: Inputs, interface: str) -> str:
     from datetime import datetime
 
-    path, count, speed = _archive(inputs, "million.jsonl"), 10_000, 10
+    path, count, speed = _archive(inputs, "million.jsonl"), int(10_000 * inputs.scale), 10
     with path.open() as lines:
         times = [datetime.fromisoformat(json.loads(next(lines))["ts"]).timestamp() for _ in range(count)]
     job = {"path": path, "timestamp": "ts", "speed": speed, "limit": count}
@@ -64,7 +66,7 @@ def original_timing(rig: Rig, inputs: Inputs, interface: str) -> str:
 def rate_one_million(rig: Rig, inputs: Inputs, interface: str) -> str:
     """By the server's own count, since a Python subscriber would take the replay's core."""
     samples = []
-    job = {"path": _archive(inputs, "small.jsonl"), "rate": 1_000_000}
+    job = {"path": _archive(inputs, "small.jsonl"), "rate": 1_000_000, "repeat": ceil(1 / inputs.scale)}
     with subprocess.Popen(rig.line(interface, job), **QUIET) as process:
         while process.poll() is None:
             samples.append((rig.received(), time.perf_counter()))
@@ -107,16 +109,17 @@ def _cpu_seconds(pid: int) -> float:
 def resume(rig: Rig, inputs: Inputs, interface: str) -> str:
     checkpoint = rig.folder / "checkpoint.json"
     checkpoint.unlink(missing_ok=True)
-    job = {"path": _archive(inputs, "small.jsonl"), "interval": "0", "checkpoint": checkpoint}
+    job = {"path": _archive(inputs, "small.jsonl"), "checkpoint": checkpoint}
+    paced = job | {"rate": 2_500_000 * inputs.scale}  # so that even a small archive is stopped halfway
     before = rig.received()
-    with subprocess.Popen(rig.line("command", job), **QUIET) as process:
+    with subprocess.Popen(rig.line("command", paced), **QUIET) as process:
         while rig.received() - before < job["path"].stat().st_size // 400:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
     played = rig.received() - before
     with rig.subscription("events.replay") as connection:
         began = time.perf_counter()
-        with subprocess.Popen(rig.line(interface, job), **QUIET):
+        with subprocess.Popen(rig.line(interface, job | {"interval": "0"}), **QUIET):
             first = _arrivals(connection, 1)[0]
             connection.close()
     in_all = rig.received() - before
@@ -172,9 +175,8 @@ def seek(rig: Rig, inputs: Inputs, interface: str) -> str | None:
 def window_gaps(rig: Rig, inputs: Inputs, interface: str) -> str | None:
     if interface != "window":
         return None
-    return rig.run(
-        rig.line(interface, {"path": _archive(inputs, "small.jsonl"), "interval": "0"})
-    ).output.strip()
+    line = rig.line(interface, {"path": _archive(inputs, "small.jsonl"), "interval": "0"})
+    return rig.run([*line, "idle"]).output.strip()
 
 
 MEASURES: dict[str, Callable[[Rig, Inputs, str], str | None]] = {

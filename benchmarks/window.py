@@ -1,7 +1,10 @@
 """Measures the real window on a job, and prints one JSON line.
 
-    python benchmarks/window.py JOB_FILE           plays it
-    python benchmarks/window.py JOB_FILE browse    browses and searches it, and then does so while it plays
+    python benchmarks/window.py JOB_FILE            plays it
+    python benchmarks/window.py JOB_FILE idle       plays it, and then rests
+    python benchmarks/window.py JOB_FILE find TEXT  counts the records that hold the text
+    python benchmarks/window.py JOB_FILE browse     browses and searches it, and then does so while it plays
+    python benchmarks/window.py CHOICES diff        compares; CHOICES is the Compare tab's fields, as JSON
 
 It needs a display (xvfb-run will do); with none, Qt paints off screen.
 """
@@ -49,7 +52,7 @@ def loop_gaps(results: dict[str, float]) -> Iterator[None]:
     results |= {"gap_p99_ms": gaps[int(len(gaps) * 0.99)] * 1000, "gap_max_ms": gaps[-1] * 1000}
 
 
-async def play(window: Any, job_file: Path) -> dict[str, float]:
+async def play(window: Any, job_file: str) -> dict[str, float]:
     models, results = window.models, {"shown_seconds": time.time() - float(os.environ[LAUNCHED])}
     open_job(models, job_file)
     ended = asyncio.Event()
@@ -62,19 +65,50 @@ async def play(window: Any, job_file: Path) -> dict[str, float]:
     seconds, busy = time.perf_counter() - began, time.process_time() - cpu
     if error := models.player.snapshot.summary.error:
         raise RuntimeError(error)
-
-    await asyncio.sleep(1)
-    cpu = time.process_time()
-    await asyncio.sleep(IDLE_SECONDS)
     return results | {
         "seconds": seconds,
         "success": models.player.snapshot.summary.success,
         "playing_cpu_share": busy / seconds,
-        "idle_cpu_share": (time.process_time() - cpu) / IDLE_SECONDS,
     }
 
 
-async def browse(window: Any, job_file: Path) -> dict[str, float]:
+async def idle(window: Any, job_file: str) -> dict[str, float]:
+    results = await play(window, job_file)
+    await asyncio.sleep(1)
+    cpu = time.process_time()
+    await asyncio.sleep(IDLE_SECONDS)
+    return results | {"idle_cpu_share": (time.process_time() - cpu) / IDLE_SECONDS}
+
+
+async def search(models: Any, text: str) -> dict[str, float]:
+    began = time.perf_counter()
+    models.search.find("text", text)
+    await until(lambda: not models.search.is_running)
+    return {"seconds": time.perf_counter() - began, "matches": len(models.search.matches)}
+
+
+async def find(window: Any, job_file: str, text: str) -> dict[str, float]:
+    models = window.models
+    models.search.prepare()
+    models.search.match_case(True)  # as grep and the command do
+    open_job(models, job_file)
+    await until(lambda: models.index.records)
+    await asyncio.sleep(1)  # a user types the text
+    return await search(models, text)
+
+
+async def diff(window: Any, choices: str) -> dict[str, Any]:
+    comparing = window.models.comparing
+    comparing.choose(**json.loads(choices))
+    began = time.perf_counter()
+    comparing.start()
+    await until(lambda: not comparing.is_running)
+    if comparing.error:
+        raise RuntimeError(comparing.error)
+    return {"seconds": time.perf_counter() - began, "verdict": str(comparing.result).splitlines()[0]}
+
+
+async def browse(window: Any, job_file: str) -> dict[str, float]:
     models, table, results = window.models, window.workspace.tabs.records.table, {}
 
     async def seconds_until_shown(number: int, act: Callable[[], object]) -> float:
@@ -82,12 +116,6 @@ async def browse(window: Any, job_file: Path) -> dict[str, float]:
         act()
         await until(lambda: table.model().rowCount() and table.model().index(0, 0).data() == f"{number:,}")
         table.viewport().repaint()
-        return time.perf_counter() - began
-
-    async def seconds_to_find() -> float:
-        began = time.perf_counter()
-        models.search.find("text", LITERAL)
-        await until(lambda: not models.search.is_running)
         return time.perf_counter() - began
 
     models.search.prepare()
@@ -101,7 +129,7 @@ async def browse(window: Any, job_file: Path) -> dict[str, float]:
         await seconds_until_shown(top + 1, lambda top=top: models.browser.scroll_to(top)) for top in tops
     ]
     results |= {"jump_median_ms": 1000 * sorted(jumps)[JUMPS // 2], "jump_max_ms": 1000 * max(jumps)}
-    results |= {"find_seconds": await seconds_to_find(), "matches": len(models.search.matches)}
+    results |= await search(models, LITERAL)
 
     window.workspace.controls.play.click()
     await until(lambda: models.player.state == "playing")
@@ -114,21 +142,23 @@ async def browse(window: Any, job_file: Path) -> dict[str, float]:
     return results | {"window_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
-def open_job(models: Any, job_file: Path) -> None:
-    if not models.job_files.open(job_file):
+def open_job(models: Any, job_file: str) -> None:
+    if not models.job_files.open(Path(job_file)):
         raise RuntimeError(models.notices.lines[-1].text)
 
 
-async def measure(job_file: str, what: str = "play") -> dict[str, float]:
+async def measure(subject: str, what: str = "play", *more: str) -> dict[str, Any]:
     from replay_console.gui.app import open_window
 
     window = open_window()
     try:
         await until(window.windowHandle().isExposed)
         window.repaint()
-        results = await {"play": play, "browse": browse}[what](window, Path(job_file))
+        work = {function.__name__: function for function in (play, idle, find, browse, diff)}[what]
+        results = await work(window, subject, *more)
         return {
-            name: round(value, 1 if name.endswith(("_ms", "_mb")) else 3) for name, value in results.items()
+            name: value if name == "verdict" else round(value, 1 if name.endswith(("_ms", "_mb")) else 4)
+            for name, value in results.items()
         }
     finally:
         await window.models.close()
@@ -145,7 +175,7 @@ def relaunch() -> int:
 
 if __name__ == "__main__":
     if LAUNCHED not in os.environ:
-        sys.exit(relaunch() if len(sys.argv) in (2, 3) else __doc__)
+        sys.exit(relaunch() if len(sys.argv) in (2, 3, 4) else __doc__)
     from replay_console.gui.app import event_loop
 
     with event_loop() as loop:

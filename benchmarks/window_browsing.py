@@ -55,9 +55,9 @@ def _browse(name: str, rig: Rig, inputs: Inputs, interface: str) -> str | None:
     return (
         "first rows {first_rows_ms:.0f} ms; indexed in {index_seconds:.1f} s; "
         "a jump {jump_median_ms:.0f} ms, at worst {jump_max_ms:.0f}; "
-        "a literal in {find_seconds:.2f} s, {share:.2f}x the speed of grep -F; "
+        "a literal in {seconds:.2f} s, {share:.2f}x the speed of grep -F; "
         "searching and playing, 99% of gaps under {gap_p99_ms:.0f} ms; {window_mb:.0f} MB"
-    ).format(**found, share=grep / found["find_seconds"])
+    ).format(**found, share=grep / found["seconds"])
 
 
 INPUTS = {"browsed.jsonl": _write_plain, "browsed.jsonl.gz": _write_gzip, "browsed-files": _write_folder}
