@@ -234,6 +234,33 @@ def test_parquet_that_duckdb_wrote(tmp_path):
     assert read(ParquetReader, (tmp_path / "a.parquet").read_bytes()).payloads == [expected]
 
 
+def test_parquet_intervals_keep_their_months_and_uuids_their_dashes(tmp_path):
+    import duckdb
+
+    key = "2e3dd925-7df4-4314-9e25-c1c753dac2c4"
+    row = f"INTERVAL '14 months 3 days 2.05 seconds' i, ['{key}'::UUID, NULL] u"
+    duckdb.sql(f"COPY (SELECT {row}) TO '{tmp_path / 'a.parquet'}'")
+    expected = {"i": "P14M3DT2.050S", "u": [key, None]}
+    assert read(ParquetReader, (tmp_path / "a.parquet").read_bytes()).values == [expected]
+
+
+def test_avro_values_that_break_their_logical_type_go_out_as_stored():
+    def written(logical):
+        decimal = {"type": "fixed", "name": "d", "size": 3, logical: "decimal", "precision": 3, "scale": 2}
+        fields = {"d": ["null", decimal], "again": "d", "u": {"type": "string", logical: "uuid"}}
+        schema = {
+            "type": "record",
+            "name": "r",
+            "fields": [{"name": k, "type": v} for k, v in fields.items()],
+        }
+        row = {"d": (123456).to_bytes(3), "again": (654321).to_bytes(3), "u": "none"}
+        pytest.importorskip("fastavro").writer(file := io.BytesIO(), schema, [row])
+        return file.getvalue()
+
+    data = written("logicalTypo").replace(b"logicalTypo", b"logicalType")
+    assert read(AvroReader, data).payloads == [b'{"d":1234.56,"again":6543.21,"u":"none"}']
+
+
 @pytest.mark.parametrize("codec", ["null", "bzip2"])
 def test_avro_values_are_exact_and_always_valid_json(codec):
     decimal = {"type": "bytes", "logicalType": "decimal", "precision": 38, "scale": 2}

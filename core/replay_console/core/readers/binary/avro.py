@@ -3,6 +3,7 @@
 import io
 import zlib
 from collections.abc import Iterator
+from decimal import MAX_PREC
 from typing import IO, Any
 
 from replay_console.core.cursor import Mark
@@ -36,6 +37,7 @@ class AvroReader(SeekingReader):
         file.seek(0)
         with damage_reported("Avro"):
             blocks = block_reader(file)
+            _keep_values_as_stored(blocks.writer_schema)
             end = start if start.offset else Mark(file.tell())
             file.seek(end.offset)
             for block in blocks:
@@ -48,13 +50,29 @@ class AvroReader(SeekingReader):
             raise ArchiveError("the file is cut short", end.line)
 
 
+def _keep_values_as_stored(schema: Any) -> None:
+    """fastavro rounds a decimal to its declared precision, and spells a UUID anew or refuses it."""
+    if isinstance(schema, list):
+        for one in schema:
+            _keep_values_as_stored(one)
+    elif isinstance(schema, dict):
+        if schema.get("logicalType") == "decimal":
+            schema["precision"] = MAX_PREC
+        elif schema.get("logicalType") == "uuid":
+            del schema["logicalType"]
+        _keep_values_as_stored([schema.get(key) for key in ("type", "fields", "items", "values")])
+
+
 def _payloads(block: Any, file: IO[bytes]) -> list[bytes]:
     """fastavro checks neither Snappy's CRC nor the block's count. The file is at the block's end."""
     if block.codec == "snappy":
         file.seek(-_CRC - _SYNC_MARKER, io.SEEK_CUR)
         if int.from_bytes(file.read(_CRC + _SYNC_MARKER)[:_CRC]) != zlib.crc32(block.bytes_.getvalue()):
             raise ValueError("a block is damaged: its checksum is wrong")
-    payloads = list(map(json_of, block))
+    try:
+        payloads = list(map(json_of, block))
+    except OverflowError:
+        raise ValueError("a block holds a time outside the years 1 to 9999, or is damaged") from None
     if block.bytes_.read(1):
         raise ValueError("a block is damaged: it holds more than its count of records")
     return payloads

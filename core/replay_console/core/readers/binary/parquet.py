@@ -10,7 +10,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TEXT_OPTIONS, Records, SeekingReader
 from replay_console.core.readers.binary.parquet_checksums import check_pages
 from replay_console.core.readers.binary.parquet_footer import Footer, rows_in
-from replay_console.core.readers.binary.parquet_times import BAD_TIME, with_old_times
+from replay_console.core.readers.binary.parquet_values import BAD_TIME, with_values_spelled
 from replay_console.core.readers.binary.rows import damage_reported, numbered_rows
 from replay_console.core.system.extras import require_extra
 
@@ -45,7 +45,7 @@ class ParquetReader(SeekingReader):
                 while batch is not None and batch.num_rows:
                     count, written = min(step, batch.num_rows), io.BytesIO()
                     write_ndjson(batch.slice(0, count), written, explicit_nulls=True)
-                    text = with_old_times(written.getvalue()) if footer.has_old_times else written.getvalue()
+                    text = with_values_spelled(written.getvalue(), footer.raw_kinds)
                     yield self._records(text, range(done + 1, done + count + 1), total)
                     batch, done = batch.slice(count), done + count
                     step = max(_BLOCK_BYTES * count // len(text), 1)

@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterator
 from typing import IO, Any
 
-from replay_console.core.readers.binary.parquet_times import OLD_TIME
+from replay_console.core.readers.binary.parquet_values import INTERVAL, OLD_TIME, UUID
 from replay_console.core.readers.binary.thrift import (
     BINARY,
     I32,
@@ -23,8 +23,8 @@ _MAGIC = b"PAR1"
 _SCHEMA, _ROWS, _ROW_GROUPS, _KEY_VALUES = 2, 3, 4, 5  # of the footer; a row group's rows have the same id
 _TYPE, _LENGTH, _REPETITION, _NAME, _CHILDREN, _CONVERTED, _LOGICAL = 1, 2, 3, 4, 5, 6, 10  # of a schema node
 _INT96, _FIXED_BYTES, _REQUIRED, _REPEATED = 3, 7, 0, 2
-_UTF8, _MAP, _MAP_KEY_VALUE, _LIST, _JSON = 0, 1, 2, 3, 19  # converted types
-_LOGICAL_STRING, _LOGICAL_MAP = 1, 2
+_UTF8, _MAP, _MAP_KEY_VALUE, _LIST, _JSON, _INTERVAL = 0, 1, 2, 3, 19, 21  # converted types
+_LOGICAL_STRING, _LOGICAL_MAP, _LOGICAL_UUID = 1, 2, 14
 
 
 class Footer:
@@ -41,15 +41,16 @@ class Footer:
         fields = read_struct(io.BytesIO(file.read(length)))
         self.row_groups: list[Fields] = fields[_ROW_GROUPS][1][1]
         nodes = fields[_SCHEMA][1][1]
-        self._for_json = fields | {_SCHEMA: (LIST, (STRUCT, nodes := _with_maps_as_lists(nodes)))}
-        if self._for_json != fields:  # Arrow would refuse the schema that its writer stored
-            self._for_json.pop(_KEY_VALUES, None)
-        # With that schema, Arrow reads INT96 in the unit that the times were written from.
-        pairs = self._for_json[_KEY_VALUES][1][1] if _KEY_VALUES in self._for_json else []
-        has_units = any(pair[1][1] == b"ARROW:schema" for pair in pairs)
-        self.has_old_times = not has_units and any(_value(node, _TYPE) == _INT96 for node in nodes)
-        if self.has_old_times:
-            self._for_json[_SCHEMA] = LIST, (STRUCT, list(_with_old_times_as_bytes(nodes)))
+        self.raw_kinds = set(filter(None, map(_raw_kind, nodes)))
+        listed, pairs = _with_maps_as_lists(nodes), fields[_KEY_VALUES][1][1] if _KEY_VALUES in fields else []
+        # With the schema that its own writer stores, Arrow reads INT96 in the unit that the times had.
+        has_arrow_schema = any(pair[1][1] == b"ARROW:schema" for pair in pairs)
+        if has_arrow_schema and listed == nodes and self.raw_kinds <= {OLD_TIME}:
+            self.raw_kinds = set()
+        else:
+            fields[_SCHEMA] = LIST, (STRUCT, list(_with_raw_values(listed)))
+            fields.pop(_KEY_VALUES, None)
+        self._for_json = fields
 
     def file_of(self, group: Fields) -> Any:
         """The file with only this row group, and with a schema that Arrow can write as JSON."""
@@ -66,16 +67,16 @@ def _value(node: Fields, field: int) -> Any:
     return node[field][1] if field in node else None
 
 
+def _is(node: Fields, logical_type: int) -> bool:
+    return logical_type in (_value(node, _LOGICAL) or ())
+
+
 def _with_maps_as_lists(nodes: list[Fields]) -> list[Fields]:
     """Only a map with keys of text can be a JSON object. The key is the second node after its map."""
     nodes = list(nodes)
     for at, (node, entries, key) in enumerate(zip(nodes, nodes[1:], nodes[2:], strict=False)):
-        is_map = _value(node, _CONVERTED) in (_MAP, _MAP_KEY_VALUE) or _LOGICAL_MAP in (
-            _value(node, _LOGICAL) or ()
-        )
-        is_text = _value(key, _CONVERTED) in (_UTF8, _JSON) or _LOGICAL_STRING in (
-            _value(key, _LOGICAL) or ()
-        )
+        is_map = _value(node, _CONVERTED) in (_MAP, _MAP_KEY_VALUE) or _is(node, _LOGICAL_MAP)
+        is_text = _value(key, _CONVERTED) in (_UTF8, _JSON) or _is(key, _LOGICAL_STRING)
         if is_map and _value(entries, _REPETITION) == _REPEATED and not is_text:
             nodes[at], nodes[at + 1] = _bare(node) | {_CONVERTED: (I32, _LIST)}, _bare(entries)
     return nodes
@@ -85,10 +86,18 @@ def _bare(node: Fields) -> Fields:
     return {field: node[field] for field in (_REPETITION, _NAME, _CHILDREN) if field in node}
 
 
-def _with_old_times_as_bytes(nodes: list[Fields]) -> Iterator[Fields]:
-    """Each INT96 becomes a struct that holds its 12 bytes under the name OLD_TIME."""
+def _raw_kind(node: Fields) -> bytes | None:
+    if _value(node, _TYPE) == _INT96:
+        return OLD_TIME
+    if _value(node, _CONVERTED) == _INTERVAL:
+        return INTERVAL
+    return UUID if _is(node, _LOGICAL_UUID) else None
+
+
+def _with_raw_values(nodes: list[Fields]) -> Iterator[Fields]:
+    """Each value that Arrow gets wrong becomes a struct, with its bytes under the name of its kind."""
     for parent, node in zip([{}, *nodes], nodes, strict=False):
-        if _value(node, _TYPE) != _INT96:
+        if (kind := _raw_kind(node)) is None:
             yield node
             continue
         struct = _bare(node) | {_CHILDREN: (I32, 1)}
@@ -97,9 +106,9 @@ def _with_old_times_as_bytes(nodes: list[Fields]) -> Iterator[Fields]:
         yield struct
         yield {
             _TYPE: (I32, _FIXED_BYTES),
-            _LENGTH: (I32, 12),
+            _LENGTH: (I32, 16 if kind == UUID else 12),
             _REPETITION: (I32, _REQUIRED),
-            _NAME: (BINARY, OLD_TIME),
+            _NAME: (BINARY, kind),
         }
 
 
