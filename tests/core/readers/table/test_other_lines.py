@@ -42,6 +42,9 @@ def same_however_read(reader, text, **options):
         HEADER + ",,kg\n" + FIRST + SECOND,
         HEADER + "[-],,(m/s²)\n" + FIRST + SECOND + "Total,,12\n",
         "Harbour\n" + HEADER + "s,,°C\n" + FIRST + SECOND + "(2 rows)\n",
+        HEADER + "--,----,-\n" + FIRST + SECOND + "\n(2 rows affected)\n",
+        HEADER + "----+------+---\n" + FIRST + SECOND,
+        TABLE + "Total: account,,12\n",
         TABLE + "Total,,12\n",
         TABLE + ",TOTAL:,12",
         TABLE + "\n,,\nGrand total,2,12\nPrinted by Ann\n\n",
@@ -70,6 +73,7 @@ def test_lines_that_are_not_records_are_skipped_with_a_note(text, end):
         ("rank,name\n# 1,Al\n#2\n", ("rank", "# 1", "#2")),
         ("tag\n#a\n# b\ntag\n", ("tag", "#a", "# b", "tag")),
         ("firm,n\nTotal,\nShell,2\n", ("firm", "Total", "Shell")),
+        ("a,b\n+++,--\n1,2\n", ("a", "+++", "1")),
         ("size\nm\n42\n44\n", ("size", "m", "42", "44")),
         ("unit,n\nkg,\nlb,2\n", ("unit", "kg", "lb")),
         ("name,n\nAl,kg\nBo,2\nCy,3\n", ("name", "Al", "Bo", "Cy")),
@@ -106,6 +110,33 @@ def test_a_total_is_known_however_its_amounts_are_written(rows):
 def test_the_total_of_a_long_table_is_known_by_its_size(amount, is_sent):
     rows = "".join(f"firm,{n},{n % 10}\n" for n in range(30_000))
     assert len(csv(f"firm,id,n\n{rows}Total,{10**9},{amount}\n").values) == 30_000 + is_sent
+
+
+@pytest.mark.parametrize(("views", "count"), [("1,534", 3), ("1,500", 4)])
+def test_a_last_row_with_no_label_is_a_total_only_if_it_holds_a_sum(views, count):
+    assert len(csv(f'page,views\n/,"1,204"\n/pay,310\n/faq,20\n,"{views}"\n').values) == count
+
+
+@pytest.mark.parametrize("text", ["1,Al,3.5\n2,Bo,4\n", "Al,2026-01-15\nBo,2026-01-16\n", "0.5,1\n0.7,2\n"])
+def test_a_first_row_of_data_is_never_spent_as_the_header(text):
+    outcome = csv(text)
+    assert not outcome.values and "--no-header" in str(outcome.fault)
+    assert (len(csv(text, no_header=True).values), len(csv(text, all_rows=True).values)) == (2, 1)
+
+
+@pytest.mark.parametrize("header", ["land,2019,2020", "0,1,2", "land,2026-01-15,2026-01-16"])
+def test_numbers_and_dates_may_name_columns(header):
+    outcome = csv(f"{header}\n7,3000,3100\n")
+    assert [list(row) for row in outcome.values] == [header.split(",")]
+
+
+def test_a_row_of_group_names_is_a_title():
+    assert csv("Place,,Figures\n" + TABLE).values == CLEAN
+
+
+def test_the_delimiter_between_quoted_names_wins_over_decimal_commas():
+    text = '"Balance:";"1,50 EUR";\n\n"day";"to";"sum";\n"2.1.2026";"Al";"-1,30";\n"3.1.2026";"Bo";"2,00";\n'
+    assert [row["sum"] for row in csv(text).values] == ["-1,30", "2,00"]
 
 
 def test_a_table_pasted_with_its_code_fence_has_only_its_rows():

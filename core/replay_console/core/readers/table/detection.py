@@ -11,13 +11,14 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
-from replay_console.core.readers.table.units import is_units, may_be_units
+from replay_console.core.readers.table.units import is_underline, is_units, may_be_units
 
 DELIMITERS = (",", ";", "\t", "|")
 
 _SAMPLE_LINES = 50  # below any comments
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]+', re.IGNORECASE)
 _COMMENT_OR_BLANK = re.compile(r'"?#|\s*$')
+_DATE_OR_TIME = re.compile(r"\d([-/.])\d\d?\1\d|\d:\d\d")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
 
 
@@ -128,7 +129,7 @@ class Detector:
         if hint := _EXCEL_HINT.fullmatch("".join(lines[top : top + 1])):
             top += 1
             candidates = [replace(candidates[0], delimiter=hint[1])] if len(candidates) > 1 else candidates
-        layout = _best([_layout(lines, candidate, top, self._has_header) for candidate in candidates])
+        layout = _best([_layout(lines, candidate, top, self._has_header) for candidate in candidates], lines)
         ragged = any(1 < len(row.cells) < layout.width for row in layout.rows[:-1])
         return replace(layout.dialect, ragged=ragged)
 
@@ -150,8 +151,27 @@ def with_units(dialect: Dialect, lines: Sequence[str]) -> Dialect:
     if not rows or dialect.fields or rows[0].start != dialect.top + 1:
         return dialect
     below = rows[1:-1] if len(rows) > 3 else rows[1:]  # the last may be a footer
-    found = is_units(rows[0].cells, [row.cells for row in below])
+    found = is_underline(rows[0].cells) or is_units(rows[0].cells, [row.cells for row in below])
     return replace(dialect, units=lines[rows[0].start].strip()) if found else dialect
+
+
+def doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> str | None:
+    """For a header with a number or a date above each column of those. Raises ArchiveError if it is data.
+
+    Years and dates do name columns, but seldom the first one, and never a column of dates.
+    """
+    rows = [row.cells for row in _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)]
+    columns = list(zip(*(row for row in rows if len(row) == dialect.width), strict=True))
+    figures = [one for one in columns if all(map(NUMBER_OR_DATE.fullmatch, one[1:] or one))]
+    if dialect.fields or not figures or not all(NUMBER_OR_DATE.fullmatch(one[0]) for one in figures):
+        return None
+    shown = f"the first row, {lines[dialect.top].strip()[:60]!r},"
+    has_dates = any(all(map(_DATE_OR_TIME.search, one)) for one in figures)
+    starts_with_figure = figures[0] is columns[0] and not all(map(str.isdigit, rows[0]))
+    if starts_with_figure or (has_dates and len(rows) > 1):
+        choice = "give --no-header, or --all-rows if it is the header"
+        raise ArchiveError(f"{shown} looks like data; {choice}", dialect.top + 1)
+    return f"{shown} is taken as the header; if it is data, give --no-header"
 
 
 def possible_units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
@@ -164,12 +184,14 @@ def possible_units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
     return lines[rows[0].start].strip() if _has_column_of_figures(below, len(filled)) else None
 
 
-def _best(layouts: list[_Layout]) -> _Layout:
+def _best(layouts: list[_Layout], lines: Sequence[str]) -> _Layout:
     own = layouts[0]
     consistent = [layout for layout in layouts if layout.is_consistent]
     if len(layouts) == 1 or (own.is_consistent and own.dialect.delimiter == "\t"):  # cells rarely hold tabs
         return own
     if consistent:
+        between_quotes = [one for one in consistent if f'"{one.dialect.delimiter}"' in lines[one.dialect.top]]
+        consistent = between_quotes or consistent
         most = max(layout.fitting for layout in consistent)
         candidates = [layout for layout in consistent if layout.fitting == most]
         if len(candidates) == 1:
@@ -226,8 +248,10 @@ def _has_title(rows: list[_Row], at: int) -> bool:
         return False
     if header.after_gap and not below[0].after_gap:
         return True
-    is_sparse = at == 1 and (above[0].filled * 2 <= header.filled or len(above[0].cells) < header.filled)
-    return is_sparse and _has_column_of_figures(body, len(header.cells))
+    first = above[0]
+    has_groups = bool(first.cells[0] and first.cells[-1]) and not may_be_units(header.cells)
+    is_sparse = first.filled * 2 <= header.filled or len(first.cells) < header.filled
+    return at == 1 and (is_sparse or has_groups) and _has_column_of_figures(body, len(header.cells))
 
 
 def _has_column_of_figures(rows: list[list[str]], width: int) -> bool:

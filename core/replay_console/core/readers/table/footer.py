@@ -3,13 +3,14 @@
 import re
 from collections.abc import Generator, Iterator
 from functools import cached_property
+from itertools import compress
 
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.dialect import NUMBER_OR_DATE, Dialect
 from replay_console.core.readers.table.sums import exceeds_sum, is_sum
 
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|(?:sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?(?::.*)?|(?:sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _LAST_LINE = re.compile(r"\(?\d+ rows?(?: affected| selected)?[.)]|```", re.IGNORECASE)
 _MOST_LINES = 12
 _MOST_BYTES = 16 * 1024
@@ -71,6 +72,8 @@ class Footer:
         cells = [cell.strip() for cell in self._cells(line)]
         filled = [at for at, cell in enumerate(cells) if cell]
         label = cells[filled[0]]
+        if filled[0] and NUMBER_OR_DATE.match(label) and self._is_total_without_label(cells):
+            return True
         if not _TOTAL.fullmatch(label):
             if len(filled) > 1 or label.startswith("#") or NUMBER_OR_DATE.fullmatch(label):
                 return False
@@ -84,6 +87,13 @@ class Footer:
             adds_up(cells[at], column) if at in filled else all(column)
             for at, column in enumerate(self._columns)
         )
+
+    def _is_total_without_label(self, cells: list[str]) -> bool:
+        """Only this row lacks its first cell, and it holds the sum of at least three."""
+        rows = [row for row in zip(*self._columns, strict=True) if list(row) != cells]
+        if len(rows) < 3 or not all(row[0] for row in rows):
+            return False
+        return any(map(is_sum, filter(None, cells), compress(zip(*rows, strict=True), cells)))
 
     def _holds_figures(self, index: int) -> bool:
         columns = self._columns[index : index + 1]

@@ -20,6 +20,7 @@ from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
 from replay_console.core.readers.table.detection import (
     DELIMITERS,
     Detector,
+    doubt_about_header,
     possible_units_row,
     with_loose_quotes,
     with_units,
@@ -121,6 +122,8 @@ class CsvReader(Reader):
             dialect = with_loose_quotes(dialect, lines)
         if self._has_header and not self._sends_all_rows:
             dialect = with_units(dialect, lines)
+            if with_notes and (doubt := doubt_about_header(dialect, lines)):
+                yield Records(notes=[doubt])
         above = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
         titles = [line for line in above if not (dialect.comments and line.startswith(("#", '"#')))]
         if with_notes and dialect.comments and not dialect.fields:
@@ -129,7 +132,7 @@ class CsvReader(Reader):
             note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
             yield Records(notes=[note])
         if with_notes and dialect.units:
-            yield Records(notes=[f"skipped the row of units, {dialect.units[:60]!r}; --all-rows sends it"])
+            yield Records(notes=[f"skipped {dialect.units[:60]!r} below the header; --all-rows sends it"])
         elif with_notes and self._has_header and (units := possible_units_row(dialect, lines)):
             doubt = (
                 f"the first row, {units[:60]!r}, may hold units or data; it is sent, unless you give --skip 1"

@@ -1,4 +1,4 @@
-"""Tells a row of units below the header from data."""
+"""Tells a row of units, or of dashes, below the header from data."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,13 @@ _SYMBOL = (
 )
 _UNIT = re.compile(rf"[(\[]?{_SYMBOL}(?:[ /·*]{_SYMBOL})*[)\]]?")
 _FIGURE = re.compile(rf"{NUMBER_OR_DATE.pattern}(?:e[-+]?\d+|[AP]M)?|\s*NaN", re.IGNORECASE)
+_UNDERLINE = re.compile(r"\s*:?[-=+]+:?\s*")
 _NO_UNIT = ("", "-", "[-]", "(-)")
+
+
+def is_underline(row: Sequence[str]) -> bool:
+    """As database shells write it. One or two dashes may stand for a missing value."""
+    return all(map(_UNDERLINE.fullmatch, filter(None, row))) and any("---" in cell for cell in row)
 
 
 def may_be_units(row: Sequence[str]) -> bool:
