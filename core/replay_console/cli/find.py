@@ -13,7 +13,7 @@ from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import printable, say
 from replay_console.core.batch.raw_json import check
 from replay_console.core.events import Failure, FileReport
-from replay_console.core.job.model import STAMP_OPTIONS, Job, options
+from replay_console.core.job.model import STAMP_OPTIONS, Job, options_in
 from replay_console.core.system.storing import encodable
 from replay_console.core.system.units import counted, format_time
 
@@ -21,11 +21,8 @@ if TYPE_CHECKING:
     from replay_console.core.inspection.finding import Match
 
 _SHOWN_PROBLEMS = 5
-_GROUPS = ("source", "connection")
 _NOT_FOR_FIND = ("limit", "context", "checkpoint", "local")  # the first two mean something else here
-_SOURCE_OPTIONS = [
-    name for name, option in options().items() if option.about.group in _GROUPS and name not in _NOT_FOR_FIND
-]
+_SOURCE_OPTIONS = [name for name in options_in("source", "connection") if name not in _NOT_FOR_FIND]
 
 
 @click.command("find", cls=GroupedCommand, epilog="It exits 0 if a record matched, and 1 if none did.")

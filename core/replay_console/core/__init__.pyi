@@ -59,6 +59,7 @@ from replay_console.core.job.model import DEFAULT_SUBJECT as DEFAULT_SUBJECT
 from replay_console.core.job.model import connection_defaults as connection_defaults
 from replay_console.core.job.model import options as options
 from replay_console.core.job.model import options_affecting as options_affecting
+from replay_console.core.job.model import options_in as options_in
 from replay_console.core.job.option import Group as Group
 from replay_console.core.job.option import Option as Option
 from replay_console.core.job.overrides import override as override
@@ -74,9 +75,7 @@ from replay_console.core.nats.settings import MONITOR_NAME as MONITOR_NAME
 from replay_console.core.nats.settings import ConnectionSettings as ConnectionSettings
 from replay_console.core.nats.streams import describe_server as describe_server
 from replay_console.core.nats.subjects import intersections as intersections
-from replay_console.core.outcome import ConsumerLag as ConsumerLag
 from replay_console.core.outcome import DataFlow as DataFlow
-from replay_console.core.outcome import Latency as Latency
 from replay_console.core.outcome import Snapshot as Snapshot
 from replay_console.core.outcome import State as State
 from replay_console.core.pacing.choice import pace_of as pace_of

@@ -52,13 +52,13 @@ class _Match(NamedTuple):
         return kind not in (None, stat.S_IFREG, stat.S_IFDIR)
 
 
-def find_files(job: Job, *, as_in_0_1: bool = False) -> list[ArchiveFile]:
-    """Every file of the job, once, in playing order. Raises JobError for a path that matches nothing.
+def find_files(job: Job, *, required: bool = True, as_in_0_1: bool = False) -> list[ArchiveFile]:
+    """Every file of the job, once, in playing order. If `required`, a path with no match is a JobError.
 
     The checkpoints of release 0.1 need its listing, which had rotated logs in natural order.
     """
     needs_transcoding(job.encoding or "utf-8")  # an unknown name is the job's fault, and no file's
-    matches = _all_matches(job, required=not job.follow, rotated_first=not as_in_0_1)
+    matches = _all_matches(job, required=required, rotated_first=not as_in_0_1)
     files = list(map(_whole_file, matches))
     on_disk = [file.stored for file in files if isinstance(file.stored, DiskFile) and file.size]
     for stored in heapq.nlargest(_MOST_GROWING, on_disk, key=lambda stored: stored.modified or 0):

@@ -33,7 +33,7 @@ class Stream:
     ) -> None:
         self.name = name
         self.block_size = BLOCK_SIZE
-        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see sources.base.Reading
+        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see sources.base.ReadOptions
         self.offset = 0  # of the next byte that `read` returns
         self._raw = raw
         self._is_growing = getattr(raw, "is_growing", False)  # a followed file, which is already decompressed
@@ -42,12 +42,12 @@ class Stream:
         self._encoding = encoding
         self._damage = damage
         self._ahead = b""
-        self._had_mark = False  # a UTF-8 byte-order mark overrides --encoding
+        self._had_bom = False  # a UTF-8 byte-order mark overrides --encoding
         self._is_decoded = False
         self._seekable: IO[bytes] | None = None
         self._error: ArchiveError | None = None
         # What is still to do with the first bytes, last step first.
-        self._opening = [self._drop_mark, self._start_decoding, self._start_inflating]
+        self._opening = [self._drop_bom, self._start_decoding, self._start_inflating]
 
     @property
     def disk_offset(self) -> int:
@@ -115,16 +115,16 @@ class Stream:
     def decode_as(self, encoding: str) -> None:
         """Before anything is consumed: go on as if --encoding had been given. Raises JobError."""
         self._encoding = encoding
-        if self._start_decoding not in self._opening and not self._had_mark:
-            self._opening = [self._drop_mark, self._start_decoding]
+        if self._start_decoding not in self._opening and not self._had_bom:
+            self._opening = [self._drop_bom, self._start_decoding]
 
     def keep_bytes(self) -> None:
         """Before anything is consumed: the content is not text, so do not decode it."""
         if self._is_decoded:
             raise ArchiveError("it is not text, so --encoding does not apply")
         self._opening = [step for step in self._opening if step == self._start_inflating]
-        if self._had_mark:
-            self._ahead, self._had_mark = BOM_UTF8 + self._ahead, False
+        if self._had_bom:
+            self._ahead, self._had_bom = BOM_UTF8 + self._ahead, False
 
     def seekable_file(self) -> Iterator[IO[bytes] | None]:
         """Before anything is consumed: yields None while it works, and last a file that `close` closes.
@@ -195,6 +195,6 @@ class Stream:
             self._is_decoded = True
             self._read, self._ahead = Transcoder(self._read, self._ahead, self._encoding).read, b""
 
-    def _drop_mark(self) -> None:
-        self._had_mark = self._ahead.startswith(BOM_UTF8)
+    def _drop_bom(self) -> None:
+        self._had_bom = self._ahead.startswith(BOM_UTF8)
         self._ahead = self._ahead.removeprefix(BOM_UTF8)

@@ -19,7 +19,6 @@ def count_differences(
     expected_batches: Iterable[Batch],
     actual_batches: Iterable[Batch],
     rules: Rules,
-    *,
     unordered: bool,
     described: int,
     most_examined: int | None,

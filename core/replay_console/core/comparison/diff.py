@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import chain
-from typing import NamedTuple
 
 from replay_console.core.batch import Batch
 from replay_console.core.comparison.report import Comparison
@@ -17,15 +16,6 @@ from replay_console.core.job.secrets import Secrets
 Compared = Job | str | os.PathLike[str]
 
 _MOST_EXAMINED = 10_000  # changed messages in which the fields that differ are counted
-
-
-class _Options(NamedTuple):
-    key: str | None
-    unordered: bool
-    ignore: list[str]
-    headers: list[str]
-    described: int
-    secrets: Secrets | None
 
 
 def diff(
@@ -44,10 +34,30 @@ def diff(
 
     The first `described` differences of each kind are described, and all are counted.
     """
-    options = _Options(key, unordered, _names(ignore), _names(header), described, secrets)
+    ignored = _names(ignore)
+
+    def compare(second: Compared, most_examined: int | None) -> Comparison:
+        with closing(Side(expected, secrets)) as one, closing(Side(second, secrets)) as other:
+            for name in one.unfit.keys() & other.unfit.keys():
+                raise one.unfit[name]
+            has_subjects = one.peek().subjects is not None and other.peek().subjects is not None
+            rules = Rules(key=key, ignore=ignored, headers=_names(header), has_subjects=has_subjects)
+            found = _compare(one, other, rules, unordered, described, most_examined)
+        found.ignored = ignored
+        return found
+
     if noise is not None:
-        options = options._replace(ignore=options.ignore + _noisy_fields(expected, noise, options))
-    return _compare(expected, actual, options, _MOST_EXAMINED)
+        if unordered and key is None:
+            raise JobError(
+                "--noise with --unordered needs --key, to tell which messages belong together", "noise"
+            )
+        noisy = compare(noise, None)
+        if noisy.missing or noisy.extra or noisy.unreadable:
+            raise JobError(
+                f"--noise must hold the expected messages, with only their fields changed. {noisy}", "noise"
+            )
+        ignored += noisy.fields
+    return compare(actual, _MOST_EXAMINED)
 
 
 def _names(names: str | Sequence[str]) -> list[str]:
@@ -55,60 +65,24 @@ def _names(names: str | Sequence[str]) -> list[str]:
     return [name.strip() for name in listed if name.strip()]
 
 
-def _noisy_fields(expected: Compared, second_run: Compared, options: _Options) -> list[str]:
-    if options.unordered and options.key is None:
-        raise JobError(
-            "--noise with --unordered needs --key, to tell which messages belong together", "noise"
-        )
-    found = _compare(expected, second_run, options, most_examined=None)
-    if found.missing or found.extra or found.unreadable:
-        raise JobError(
-            f"--noise must hold the expected messages, with only their fields changed. {found}", "noise"
-        )
-    return list(found.fields)
-
-
 def _compare(
-    expected: Compared, actual: Compared, options: _Options, most_examined: int | None
+    one: Side, other: Side, rules: Rules, unordered: bool, described: int, most_examined: int | None
 ) -> Comparison:
-    with (
-        closing(Side(_job(expected), options.secrets)) as one,
-        closing(Side(_job(actual), options.secrets)) as other,
-    ):
-        for name in one.unfit.keys() & other.unfit.keys():
-            raise one.unfit[name]
-        rules = Rules(
-            key=options.key,
-            ignore=options.ignore,
-            headers=options.headers,
-            has_subjects=one.peek().subjects is not None and other.peek().subjects is not None,
-        )
-        first = one.peek() or other.peek()
-        if options.key is not None and first and not any(rules.keys(first)):
-            raise JobError(f"--key {options.key}: none of the first messages has that field", "key")
-        same, last, other_last = _skip_equal_start(one, other, rules)
-        found = Comparison(same=len(last))
-        if one.peek() or other.peek():
-            from replay_console.core.comparison.counting import count_differences  # numpy is slow to load
+    first = one.peek() or other.peek()
+    if rules.key is not None and first and not any(rules.keys(first)):
+        raise JobError(f"--key {rules.key.name}: none of the first messages has that field", "key")
+    same, last, other_last = _skip_equal_start(one, other, rules)
+    found = Comparison(same=len(last))
+    if one.peek() or other.peek():
+        from replay_console.core.comparison.counting import count_differences  # numpy is slow to load
 
-            rest = chain([last], one.rest()), chain([other_last], other.rest())
-            found = count_differences(
-                *rest,
-                rules,
-                unordered=options.unordered,
-                described=options.described,
-                most_examined=most_examined,
-            )
+        rest = chain([last], one.rest()), chain([other_last], other.rest())
+        found = count_differences(*rest, rules, unordered, described, most_examined)
     found.same += same
-    found.ignored = options.ignore
     found.unreadable = one.unreadable + other.unreadable
     found.problems, found.notes = one.problems + other.problems, one.notes + other.notes
     found.exit_code = 0 if found.agrees else 1
     return found
-
-
-def _job(messages: Compared) -> Job:
-    return messages if isinstance(messages, Job) else Job(path=os.fspath(messages))
 
 
 def _skip_equal_start(one: Side, other: Side, rules: Rules) -> tuple[int, Batch, Batch]:

@@ -1,5 +1,6 @@
 """Reads one side of a comparison as a replay would."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
@@ -17,12 +18,13 @@ _MOST_TOLD = 10
 
 
 class Side:
-    def __init__(self, job: Job, secrets: Secrets | None) -> None:
+    def __init__(self, source: Job | str | os.PathLike[str], secrets: Secrets | None) -> None:
         """Raises JobError, or DestinationError for a server that is out of reach."""
         self.unfit: dict[str, JobError] = {}  # options that this side's format has no use for
         self.unreadable = 0
         self.problems: list[str] = []
         self.notes: list[str] = []
+        job = source if isinstance(source, Job) else Job(path=os.fspath(source))
         self._plan = self._planned(replace(job, dry_run=True), secrets)
         self._batches = self._read()
         self._ahead = Batch()

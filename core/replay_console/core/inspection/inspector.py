@@ -17,7 +17,7 @@ from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.run.checks import check
 from replay_console.core.serializers.converting import with_fields_for_binary
-from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.base import ReadOptions, Source
 from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.choice import open_source
 from replay_console.core.stamps.finder import Stamps
@@ -84,7 +84,7 @@ class _Inspector:
         self._report.files.append(summary)
         with closing(
             self._source.read(
-                part, Position(), Reading(uses_workers=True, awaits_checksum=self._sample is None)
+                part, Position(), ReadOptions(uses_workers=True, awaits_checksum=self._sample is None)
             )
         ) as batches:
             for blocks, batch in enumerate(batches):

@@ -5,7 +5,9 @@ import struct
 from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
+from functools import partial
+from io import BytesIO
+from typing import BinaryIO
 
 from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME
@@ -39,15 +41,21 @@ class MatchList:
         except FileNotFoundError:
             return 0
 
+    def _open(self) -> BinaryIO:
+        try:
+            return open(self._path, "rb")
+        except FileNotFoundError:
+            return BytesIO()
+
     def __getitem__(self, places: slice) -> list[int]:
         start, stop, step = places.indices(len(self))
-        with _Entries(self._path) as found:
-            return [number for number, _ in found.read(start, stop)][::step]
+        with self._open() as file:
+            return [number for number, _ in _read(file, start, stop)][::step]
 
     def rank(self, n: int) -> int:
         """How many matches come before record `n`."""
-        with _Entries(self._path) as found:
-            return bisect_left(range(len(self)), n, key=found.number)
+        with self._open() as file:
+            return bisect_left(range(file.seek(0, os.SEEK_END) // _ENTRY.size), n, key=partial(_number, file))
 
     def after(self, n: int) -> int | None:
         place = self.rank(n + 1)
@@ -61,33 +69,20 @@ class MatchList:
         """The number and time of the first match in each of `most` equal stretches of these records."""
         marks: list[tuple[int, int | None]] = []
         place, end, step = self.rank(first), self.rank(last + 1), max(-((first - last - 1) // most), 1)
-        with _Entries(self._path) as found:
+        with self._open() as file:
             while place < end:
-                number, time = found.read(place, place + 1)[0]
+                number, time = _read(file, place, place + 1)[0]
                 marks.append((number, None if time == NO_TIME else time))
                 beyond = number + step - (number - first) % step
-                place = bisect_left(range(end), beyond, place + 1, min(place + step, end), key=found.number)
+                stop = min(place + step, end)
+                place = bisect_left(range(end), beyond, place + 1, stop, key=partial(_number, file))
         return marks
 
 
-class _Entries:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = None
-        with suppress(FileNotFoundError):
-            self._file = open(path, "rb")  # noqa: SIM115
+def _read(file: BinaryIO, start: int, stop: int) -> list[tuple[int, int]]:
+    file.seek(start * _ENTRY.size)
+    return list(_ENTRY.iter_unpack(file.read(max(stop - start, 0) * _ENTRY.size)))
 
-    def __enter__(self) -> "_Entries":
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._file is not None:
-            self._file.close()
-
-    def read(self, start: int, stop: int) -> list[tuple[int, int]]:
-        if self._file is None or stop <= start:
-            return []
-        self._file.seek(start * _ENTRY.size)
-        return list(_ENTRY.iter_unpack(self._file.read((stop - start) * _ENTRY.size)))
-
-    def number(self, place: int) -> int:
-        return self.read(place, place + 1)[0][0]
+def _number(file: BinaryIO, place: int) -> int:
+    return _read(file, place, place + 1)[0][0]

@@ -7,7 +7,7 @@ from contextlib import closing
 from msgspec import Struct, structs
 
 from replay_console.core.batch import Batch
-from replay_console.core.events import Failure, FileReport, Note
+from replay_console.core.events import Failure, Note
 from replay_console.core.job.model import DEFAULT_SUBJECT, Job, OutputSpec
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.pacing.schedule import Schedule
@@ -22,23 +22,19 @@ class PreviewMessage(Struct, frozen=True, kw_only=True):
     headers: list[tuple[str, str]]
     payload: bytes
     due: int  # nanoseconds after the first message
-    time: int | None  # the record's own
-    file: str
-    line: int
 
 
 class Preview(Struct):
     messages: list[PreviewMessage] = []
     failures: list[Failure] = []
     notes: list[Note] = []
-    pace: str = ""
 
 
 def preview(job: Job, count: int = 50, secrets: Secrets | None = None) -> Preview:
     """Up to `count` records' messages, for each output, and as many failures. Raises JobError."""
     # With salvage, a large compressed file need not be read to its checksum first.
     plan = Plan(structs.replace(job, dry_run=True, workers=1, salvage=True), secrets=secrets)
-    found = Preview(pace=str(plan.pace))
+    found = Preview()
     if plan.timeline.traits.is_read_once:
         return Preview(notes=[Note("A pipe can be read only once, so it has no preview.")])
     schedule = Schedule(plan.pace, plan.max_gap)
@@ -46,7 +42,11 @@ def preview(job: Job, count: int = 50, secrets: Secrets | None = None) -> Previe
         for whole in batches:
             batch = whole.cut(0, count - schedule.count)
             found.failures += batch.failures
-            found.notes += (_as_note(report) for report in batch.reports if _is_news(report))
+            for report in batch.reports:
+                if isinstance(report, Note):
+                    found.notes.append(report)
+                elif report.error:
+                    found.notes.append(Note(str(report), warning=True))
             _add_messages(found, plan, batch, schedule)
             if schedule.count >= count or len(found.failures) >= count:
                 break
@@ -86,17 +86,6 @@ def messages_of(
                 headers=routed.header_fields(row),
                 payload=routed.payloads[row],
                 due=dues[slot],
-                time=routed.time(row),
-                file=routed.origins[row].name,
-                line=routed.lines[row],
             )
             messages.append((slot, message))
     return [message for _, message in sorted(messages, key=lambda pair: pair[0])], failures
-
-
-def _is_news(report: FileReport | Note) -> bool:
-    return isinstance(report, Note) or report.state == "failed"
-
-
-def _as_note(report: FileReport | Note) -> Note:
-    return report if isinstance(report, Note) else Note(str(report), warning=True)

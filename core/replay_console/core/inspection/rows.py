@@ -18,7 +18,7 @@ from replay_console.core.inspection.browser import Browser, whole_archive
 from replay_console.core.inspection.finding import own_subject
 from replay_console.core.inspection.preview import PreviewMessage, messages_of
 from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job, options
+from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job, options_in
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.routing.route import Route
 from replay_console.core.run.checks import check
@@ -26,7 +26,6 @@ from replay_console.core.serializers.converting import with_fields_for_binary
 from replay_console.core.stages.pipeline import Pipeline
 
 _SHOWN_CHARACTERS = 300
-_SOURCE_GROUPS = ("source", "connection")
 _MOST_MESSAGES = 100  # shown of one record
 _MOST_SHAPED_BATCHES = 8  # a --map may have no end of results
 
@@ -37,7 +36,6 @@ class Row(Struct, frozen=True, kw_only=True):
     subject: str | None  # where it would be sent; else its own
     file: str
     line: int
-    size: int
     text: str  # how it begins
     cells: list[str]  # the fields that were asked for; empty where one is missing
     error: str | None  # why it cannot be read or shaped
@@ -106,14 +104,9 @@ class _Opened:
     @contextmanager
     def browser(self, job: Job, secrets: Secrets | None) -> Iterator[Browser]:
         job = whole_archive(job)
-        given = job.given(name for name, option in options().items() if option.about.group in _SOURCE_GROUPS)
-        key: tuple[object, ...] = (
-            job.paths,
-            given,
-            job.given(("sort", *READING_OPTIONS, *STAMP_OPTIONS)),
-            secrets,
-        )
-        key += (job.mask and job.where is not None,)  # the real values are then kept for it
+        given = job.given((*options_in("source", "connection"), "sort", *READING_OPTIONS, *STAMP_OPTIONS))
+        keeps_real_values = bool(job.mask) and job.where is not None  # --where sees them
+        key = job.paths, given, secrets, keeps_real_values
         if self._browser is None or key != self._key:
             self.close()
             self._browser, self._key = Browser(check(job), secrets), key
@@ -163,13 +156,12 @@ def _as_rows(job: Job, records: Batch, fields: Sequence[str]) -> list[Row]:
             subject=subjects.get(number) or own_subject(records, at),
             file=records.origins[at].name,
             line=records.lines[at],
-            size=len(payload),
             text=_beginning(shown[at]),
             cells=[column[at] for column in columns],
             error=errors.get(number),
             kept=number not in filtered,
         )
-        for at, (number, payload) in enumerate(zip(records.numbers or (), records.payloads, strict=True))
+        for at, number in enumerate(records.numbers or ())
     ]
 
 

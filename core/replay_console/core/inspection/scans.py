@@ -1,11 +1,13 @@
 """Passes over a whole archive that report their progress, for a view to run in the background."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from io import FileIO
 from itertools import chain, islice
 from pathlib import Path
 from time import monotonic
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -19,6 +21,7 @@ from replay_console.core.inspection.query import Query
 from replay_console.core.inspection.searching import Searched, searched
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
+from replay_console.core.outputs.sink import Sink
 from replay_console.core.serializers.choice import serializer_for
 
 REPORT_SECONDS = 0.1
@@ -67,9 +70,12 @@ def _exported(steps: Iterable[Searched], target: Path) -> Generator[Searched]:
     serializer = serializer_for("capture" if keeps_subjects else None, str(target))(can_revise=True)
     partial, spare = (target.with_name(f".{target.name}.{suffix}") for suffix in ("partial", "new"))
 
-    def rewrite(content: Iterable[bytes]) -> None:
-        with spare.open("wb") as file:
-            file.writelines(content)
+    def rewrite(change: Callable[[BinaryIO], Iterable[bytes]], codec: Codec | None = None) -> None:
+        with partial.open("rb") as old, closing(Sink(FileIO(spare, "w"), codec)) as new:
+            for data in chain([b""], change(old)):  # even an empty file gets its compression's frame
+                new.write(data)
+            new.seal()
+        spare.replace(partial)
 
     try:
         partial.write_bytes(serializer.head)
@@ -79,15 +85,12 @@ def _exported(steps: Iterable[Searched], target: Path) -> Generator[Searched]:
             if matches:
                 data = serializer.encode(matches)
                 if (revision := serializer.revision()) is not None:
-                    with partial.open("rb") as lines:
-                        rewrite(revision(lines))
-                    spare.replace(partial)
+                    rewrite(revision)
                 _append(partial, data)
             yield step._replace(problems=[*step.problems, *matches.failures])
         _append(partial, serializer.foot)
         if codec := codec_of(target):
-            rewrite(_compressed(partial, codec))
-            spare.replace(partial)
+            rewrite(lambda file: iter(lambda: file.read(BLOCK_SIZE), b""), codec)
         partial.replace(target)
     except OSError as error:
         raise ReplayError(f"cannot write {target}: {error.strerror}") from error
@@ -99,14 +102,6 @@ def _exported(steps: Iterable[Searched], target: Path) -> Generator[Searched]:
 def _append(path: Path, data: bytes) -> None:
     with path.open("ab") as file:
         file.write(data)
-
-
-def _compressed(path: Path, codec: Codec) -> Iterator[bytes]:
-    compressor = codec.new_member()
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_SIZE):
-            yield compressor.compress(block)
-    yield compressor.flush()
 
 
 def _progress(steps: Generator[Searched]) -> Generator[Progress]:

@@ -37,25 +37,14 @@ def searched(
         closing(Timeline(open_source(job, secrets, workers))) as timeline,
     ):
         check_against_source(job, timeline)
-        if (
-            matcher.patterns
-            and not job.mask
-            and not (needs_every_time and timeline.is_timed)
-            and not timeline.order_needs_times()
-        ):
+        needs_parsing = job.mask or (needs_every_time and timeline.is_timed)
+        if matcher.patterns and not (needs_parsing or timeline.order_needs_times()):
             timeline.skips_parsing, timeline.block_size = matcher.skips_parsing, _UNPARSED_BLOCK
         size = 0
         with closing(timeline.batches(keep_unreadable=True)) as batches:
             for batch in batches:
                 size += batch.disk_bytes
                 rows, failures = matcher.rows(batch)
-                failed = (
-                    report for report in batch.reports if isinstance(report, FileReport) and report.error
-                )
-                yield Searched(
-                    batch,
-                    rows,
-                    [*failures, *failed],
-                    min(size / (timeline.size or 1), 1),
-                    timeline.has_own_subjects,
-                )
+                failed = [one for one in batch.reports if isinstance(one, FileReport) and one.error]
+                share = min(size / (timeline.size or 1), 1)
+                yield Searched(batch, rows, [*failures, *failed], share, timeline.has_own_subjects)

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from replay_console.core.job.model import Job, OutputSpec
-
-FUNCTION = "function"  # the type of the Python API's callable, which no job file can name
+from replay_console.core.job.ports import FUNCTION
 
 
 def names_nats(job: Job) -> bool:

@@ -113,11 +113,10 @@ def _with_paths(job: Job, change: Callable[[str, bool], str]) -> Job:
 
     names = [name for name, option in options().items() if option.about.kind == "file"]
     outputs = [replace(spec, path=changed(spec.path)) for spec in job.ports.outputs]
+    paths = [changed(one, True) for one in job.paths]
     return replace(
         job,
-        path=changed(job.path, True)
-        if isinstance(job.path, str)
-        else [changed(one, True) for one in job.path],
+        path=paths[0] if isinstance(job.path, str) else paths,
         codec=f"protobuf:{changed(job.protobuf[0])}:{job.protobuf[1]}" if job.protobuf else job.codec,
         ports=Ports(outputs) if outputs else Job().ports,
         **{name: changed(getattr(job, name)) for name in names},

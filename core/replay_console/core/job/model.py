@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from replay_console.core.job.addax_settings import AddaxSettings
-from replay_console.core.job.option import About, Effect, Option
+from replay_console.core.job.option import About, Effect, Group, Option
 from replay_console.core.job.ports import OutputSpec as OutputSpec  # plug-ins import it from here
 from replay_console.core.job.ports import Ports
 from replay_console.core.job.secrets import split_login
@@ -302,8 +302,12 @@ def options() -> dict[str, Option]:
     return found
 
 
+def options_in(*groups: Group) -> list[str]:
+    return [name for name, option in options().items() if option.about.group in groups]
+
+
 def connection_defaults() -> dict[str, Any]:
-    return {name: option.default for name, option in options().items() if option.about.group == "connection"}
+    return {name: getattr(_BLANK, name) for name in options_in("connection")}
 
 
 def options_affecting(*effects: Effect) -> tuple[str, ...]:

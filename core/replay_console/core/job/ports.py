@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from replay_console.core.system.plugins import load_plugin, plugin_names
 
+FUNCTION = "function"  # the type of the Python API's callable, which no job file can name
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -17,6 +19,7 @@ class Traits:
     is_paced: bool = True  # False if nobody consumes it live, so that flat out is the default
     prints: bool = False  # it writes to standard output
     is_light: bool = False  # it does so little for each message that large batches delay no control
+    calls_function: bool = False  # it hands each message to the function that a program gave
 
 
 class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -38,7 +41,7 @@ class OutputSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     @property
     def traits(self) -> Traits:
         if self.type.lower() not in plugin_names("outputs"):
-            return Traits()
+            return Traits(calls_function=self.type == FUNCTION)
         return getattr(load_plugin("outputs", self.type), "traits", Traits())
 
     @property

@@ -14,7 +14,7 @@ import msgspec
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.errors import Forbidden, NoAnswer, NoResponders, Refused, Unavailable
 from replay_console.core.nats.handshake import Socket
-from replay_console.core.nats.protocol import Message, Messages, Parser, status_of
+from replay_console.core.nats.protocol import Messages, Parser, ServerMessage, status_of
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.subjects import check_pattern
 
@@ -44,7 +44,7 @@ class Connection(asyncio.Protocol):
         self._on_pong: deque[Callable[[], None]] = deque()
         self._waiters: set[asyncio.Future[None]] = set()
         self._inbox = ""
-        self._replies: dict[bytes, Message | None] = {}  # by reply subject; None until it has arrived
+        self._replies: dict[bytes, ServerMessage | None] = {}  # by reply subject; None until it has arrived
         self._requested: set[str] = set()
         self._forbidden: set[str] = set()
         self._silence = 0
@@ -90,7 +90,7 @@ class Connection(asyncio.Protocol):
     def new_inbox(self) -> str:
         return f"{self.settings.inbox_prefix}.{secrets.token_hex(8)}"
 
-    async def request(self, subject: str, payload: bytes, timeout: float) -> Message:
+    async def request(self, subject: str, payload: bytes, timeout: float) -> ServerMessage:
         """The first reply. Raises NoResponders, NoAnswer or Forbidden."""
         if not self._inbox:
             self._inbox = self.new_inbox()

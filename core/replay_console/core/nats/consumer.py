@@ -13,7 +13,7 @@ from msgspec import Struct
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.protocol import Messages, status_of
-from replay_console.core.nats.streams import StoredMessage, Stream, StreamApi
+from replay_console.core.nats.streams import StoredMessage, StreamApi, StreamInfo
 from replay_console.core.system.units import SECOND
 
 PAGE_SECONDS = 1  # how long the server keeps a request open while it has no messages
@@ -49,7 +49,7 @@ class StoredMessages(Struct):
 
 
 class PullConsumer:
-    def __init__(self, api: StreamApi, stream: Stream, created: dict[str, Any]) -> None:
+    def __init__(self, api: StreamApi, stream: StreamInfo, created: dict[str, Any]) -> None:
         self.is_lost = False  # make a new one
         self.pending: int = created["num_pending"]  # messages that it had left, when it last said
         self._api = api
@@ -64,7 +64,7 @@ class PullConsumer:
 
     @classmethod
     async def create(
-        cls, api: StreamApi, stream: Stream, first: int, subject: str, headers_only: bool
+        cls, api: StreamApi, stream: StreamInfo, first: int, subject: str, headers_only: bool
     ) -> Self:
         name, longest_life = stream.config.name, stream.config.consumer_limits.inactive_threshold
         config = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 
-class Message(NamedTuple):
+class ServerMessage(NamedTuple):
     subject: bytes
     reply: bytes
     headers: bytes
@@ -29,8 +29,8 @@ class Messages(Struct):
     def __len__(self) -> int:
         return len(self.payloads)
 
-    def __iter__(self) -> Iterator[Message]:
-        return map(Message, self.subjects, self.replies, self.headers, self.payloads)
+    def __iter__(self) -> Iterator[ServerMessage]:
+        return map(ServerMessage, self.subjects, self.replies, self.headers, self.payloads)
 
     def pick(self, rows: Sequence[int]) -> "Messages":
         return Messages(*([column[row] for row in rows] for column in structs.astuple(self)))

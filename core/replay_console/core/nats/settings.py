@@ -31,14 +31,13 @@ class ConnectionSettings(Struct, frozen=True, kw_only=True):
     tls_first: bool = False
     inbox_prefix: str = "_INBOX"
     jetstream_api: str = "$JS.API"
-    local: bool = False
     client_name: str = "replay-console"
 
     @classmethod
     def of(cls, job: Job, secrets: Secrets) -> ConnectionSettings:
         """Raises JobError."""
         if job.local:  # every credential in reach is meant for some other server
-            return cls(servers=_servers(job.server) if job.server else (), local=True)
+            return cls(servers=_servers(job.server) if job.server else ())
         return cls._combine(_from_options(job, secrets), job.context, "NATS_")
 
     @classmethod

@@ -10,7 +10,7 @@ from replay_console.core.cursor import NO_TIME
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.consumer import PAGE_SECONDS, PullConsumer, StoredMessages
 from replay_console.core.nats.errors import StreamReplaced
-from replay_console.core.nats.streams import Stream, StreamApi
+from replay_console.core.nats.streams import StreamApi, StreamInfo
 from replay_console.core.nats.subjects import any_of, intersections
 from replay_console.core.system.units import SECOND, counted
 
@@ -89,7 +89,7 @@ class StreamReader:
         """The latest item could not be used, so the next `read` begins with it again."""
         self._next = min(self._next, *stored.sequences[:1], stored.gap_at or self._next)
 
-    async def _inspect(self, api: StreamApi) -> Stream:
+    async def _inspect(self, api: StreamApi) -> StreamInfo:
         stream = await (api.require(self.name) if self._has_begun else api.open(self.name))
         if self._created is not None and stream.replaces(self._created):
             raise StreamReplaced(f"the stream {self.name} was deleted and created again")
@@ -98,7 +98,7 @@ class StreamReader:
             await self._begin(api, stream)
         return stream
 
-    async def _begin(self, api: StreamApi, stream: Stream) -> None:
+    async def _begin(self, api: StreamApi, stream: StreamInfo) -> None:
         state = stream.state
         if self.start != NO_TIME and not self._next:
             first = await api.sequence_at(stream, self.start)
@@ -111,7 +111,7 @@ class StreamReader:
         self._choose_filter(api, stream)
         self._has_begun = True
 
-    async def _new_consumer(self, api: StreamApi, stream: Stream) -> PullConsumer:
+    async def _new_consumer(self, api: StreamApi, stream: StreamInfo) -> PullConsumer:
         self._choose_filter(api, stream)
         consumer = await PullConsumer.create(api, stream, self._next, self._filter, self._headers_only)
         # Where sequences have holes anyway, only a count shows that messages were removed while we read.
@@ -120,7 +120,7 @@ class StreamReader:
             self._least_count = max(self._least_count, self._count + consumer.pending - beyond_the_end)
         return consumer
 
-    def _choose_filter(self, api: StreamApi, stream: Stream) -> None:
+    def _choose_filter(self, api: StreamApi, stream: StreamInfo) -> None:
         state, wanted = stream.state, self._subjects[0] if len(self._subjects) == 1 else ">"
         # Server 2.9 refuses a filter that is wider than the stream's subjects, and
         # delivers only 1,000 messages a second from a filter that starts amid the stream.
@@ -132,7 +132,7 @@ class StreamReader:
         elif self._unbroken_from is None:
             self._unbroken_from = state.last_seq + 1 if state.num_deleted else self._next
 
-    def _skip_removed(self, stream: Stream) -> StoredMessages:
+    def _skip_removed(self, stream: StreamInfo) -> StoredMessages:
         """Pass over what has left the front of the stream, which our consumer would do without a word."""
         stop = stream.state.first_seq if self._last is None else min(stream.state.first_seq, self._last + 1)
         removed = StoredMessages()
@@ -142,7 +142,7 @@ class StreamReader:
             removed.gap_at, self._next, self._least_count = stop - 1, stop, 0
         return removed
 
-    def _advance(self, stored: StoredMessages, stream: Stream) -> StoredMessages:
+    def _advance(self, stored: StoredMessages, stream: StreamInfo) -> StoredMessages:
         """Move our place past these messages, drop the unwanted ones, and note any that were skipped."""
         sequences = stored.sequences
         reached = max(sequences[-1] if sequences else 0, stream.state.last_seq if stored.is_latest else 0)

@@ -14,7 +14,7 @@ from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.client import Client
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoAnswer, NoResponders, Unavailable
-from replay_console.core.nats.protocol import Message
+from replay_console.core.nats.protocol import ServerMessage
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.system.loop_thread import run_on_thread
 from replay_console.core.system.units import SECOND
@@ -73,7 +73,7 @@ class Placement(Struct, frozen=True):
     name: str = ""  # of the cluster
 
 
-class Stream(Struct, frozen=True):
+class StreamInfo(Struct, frozen=True):
     config: StreamConfig
     state: StreamState
     created: str = ""
@@ -93,7 +93,7 @@ class Stream(Struct, frozen=True):
 
 
 class StoredMessage(NamedTuple):
-    message: Message
+    message: ServerMessage
     sequence: int
     time: int
 
@@ -122,20 +122,20 @@ class StreamApi:
             raise ApiError(f"{server}: {error['description']}", error.get("err_code", 0))
         return answer
 
-    async def find(self, name: str) -> Stream | None:
+    async def find(self, name: str) -> StreamInfo | None:
         try:
-            return msgspec.convert(await self.request(f"STREAM.INFO.{name}"), Stream)
+            return msgspec.convert(await self.request(f"STREAM.INFO.{name}"), StreamInfo)
         except ApiError as error:
             if error.code == _NOT_FOUND:
                 return None
             raise
 
-    async def require(self, name: str) -> Stream:
+    async def require(self, name: str) -> StreamInfo:
         if (stream := await self.find(name)) is None:  # a node that has just started may not know it yet
             raise Unavailable(f"stream {name} no longer exists")
         return stream
 
-    async def open(self, name: str) -> Stream:
+    async def open(self, name: str) -> StreamInfo:
         """For a stream that the user has named, and that must be there now."""
         if (stream := await self.find(name)) is None:
             raise DestinationError(
@@ -153,10 +153,10 @@ class StreamApi:
             return None
         found = answer["message"]
         headers, payload = b64decode(found.get("hdrs", "")), b64decode(found.get("data", ""))
-        message = Message(found["subject"].encode(), b"", headers, payload)
+        message = ServerMessage(found["subject"].encode(), b"", headers, payload)
         return StoredMessage(message, found["seq"], nanoseconds(found["time"]))
 
-    async def sequence_at(self, stream: Stream, time: int) -> int:
+    async def sequence_at(self, stream: StreamInfo, time: int) -> int:
         """The sequence before which every message was stored earlier than `time`, by bisection."""
         low, high = max(stream.state.first_seq, 1), stream.state.last_seq + 1
         while low < high:
@@ -193,7 +193,7 @@ def ask(settings: ConnectionSettings, question: Callable[[StreamApi], Awaitable[
 
 class ServerReport(Struct, frozen=True):
     version: str
-    streams: list[Stream] | None  # None if JetStream is off, or this user may not ask it
+    streams: list[StreamInfo] | None  # None if JetStream is off, or this user may not ask it
 
 
 async def describe_server(settings: ConnectionSettings) -> ServerReport:

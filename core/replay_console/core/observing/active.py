@@ -42,7 +42,7 @@ class ActiveObserver(Observer):
     ) -> None:
         """`outputs` are those that publish to NATS, and `earlier` is a checkpoint's. Raises JobError."""
         self._watches_audience = watches_audience
-        self._job, self._outputs, self._tell = job, outputs, tell
+        self._job, self._outputs = job, outputs
         self._earlier = earlier or Summary()
         self._background = Background(end_run)
         subjects = widest(subject for output in outputs for subject in output.context.subjects)

@@ -2,7 +2,7 @@
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
-from replay_console.core.job.model import Job
+from replay_console.core.job.model import Job, options
 from replay_console.core.nats.subjects import check_pattern
 from replay_console.core.observing.consumer_info import split_name
 from replay_console.core.observing.pairing import key_fields
@@ -22,12 +22,12 @@ def check_observing(job: Job) -> None:
         key_fields(job.key)
     for name in job.given(("capture_to", "key")):
         if not (job.capture or job.request):
-            raise JobError(f"--{name.replace('_', '-')} needs --capture or --request", name)
+            raise JobError(f"{options()[name].flag} needs --capture or --request", name)
     specs = output_specs(job)
     nats = [spec for spec in specs if spec.is_nats]
     for name in job.given(("wait_for", "capture", "request")):
         if not nats:
-            raise JobError(f"--{name.replace('_', '-')} needs an output to NATS; give --server", name)
+            raise JobError(f"{options()[name].flag} needs an output to NATS; give --server", name)
     if job.request and (len(nats) != 1 or nats[0].traits.acknowledges):
         raise JobError("--request needs exactly one output to NATS, and one without JetStream", "request")
     if not parse_duration(job.reply_timeout):

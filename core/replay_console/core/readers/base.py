@@ -52,6 +52,7 @@ class Reader(ABC):
     extensions: ClassVar[tuple[str, ...]] = ()
     timed: ClassVar[bool] = False  # its records bring their own times
     binary: ClassVar[bool] = False  # its stream is decompressed, but not decoded as text
+    whole_files: ClassVar[bool] = False  # each file is one record, so it cannot be read while it grows
     as_first_release = False  # count records as 0.1.0 did, to finish a file that it began
 
     def __init__(self, job: Job) -> None:

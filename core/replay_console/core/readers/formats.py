@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
-from replay_console.core.errors import ArchiveError
+from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Reader
 from replay_console.core.readers.dumps import head_to_recognise
@@ -37,8 +37,10 @@ _DESCRIPTIONS = {
 class Formats:
     """The readers of one job, each made when it is first needed."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, is_endless: bool = False) -> None:
+        """`is_endless` is the source's trait."""
         self._job = job
+        self._is_endless = is_endless
         self._readers: dict[str, Reader] = {}
 
     def reader(self, format: str, *, as_first_release: bool = False) -> Reader:
@@ -46,6 +48,9 @@ class Formats:
         if format not in self._readers:
             self._readers[format] = load_plugin("readers", format, "format")(self._job)
         reader = self._readers[format]
+        if self._is_endless and reader.whole_files:
+            cause = "since nothing says when a file is whole"
+            raise JobError(f"--format {format} cannot be followed, {cause}", "follow")
         if as_first_release:
             reader = copy(reader)
             reader.as_first_release = True

@@ -19,21 +19,18 @@ class Route:
         self._is_jetstream = spec.traits.acknowledges
         is_shaped = spec.where is not None or spec.map is not None
         self._rewrite = Rewrite(spec.where, spec.map, spec.name) if is_shaped else None
-        self._text = DEFAULT_SUBJECT if spec.subject is None else spec.subject
-        self._subject = SubjectTemplate(self._text, "subject" if spec.subject == job.subject else "ports")
+        self.subject = DEFAULT_SUBJECT if spec.subject is None else spec.subject
+        self._subject = SubjectTemplate(self.subject, "subject" if spec.subject == job.subject else "ports")
         self._own_subjects = OwnSubjects(job.remap, DEFAULT_SUBJECT)
         self._headers = [
             HeaderTemplate(text, "header" if text in job.header else "ports", jetstream=self._is_jetstream)
             for text in spec.header
         ]
         self._left_out = HeaderFilter([*job.drop_header, *(header.name for header in self._headers)])
-        texts = {self._text: "subject", spec.path or "": "out"} | dict.fromkeys(spec.header, "header")
+        texts = {self.subject: "subject", spec.path or "": "out"} | dict.fromkeys(spec.header, "header")
         # Each placeholder that may be a mistyped built-in one, with the option to blame.
         self.at_fields = {name: field for text, field in texts.items() for name in at_fields(text)}
         self.subjects = [self._subject.covering]
-
-    def describe_subject(self) -> str:
-        return self._text
 
     def destinations_of(self, patterns: list[str]) -> list[str]:
         """Patterns that cover where it sends records whose own subjects match `patterns`."""
@@ -50,17 +47,17 @@ class Route:
         batch = self.shape(batch)
         errors: dict[int, str] = {}
         subjects, headers = batch.subjects, batch.headers
-        if self._subject.covering != self._text:
+        if self._subject.covering != self.subject:
             subjects, errors = self._subject.render(batch)
         elif self._spec.subject is not None:
-            subjects = None if self._spec.is_nats else [self._text.encode()] * len(batch)
+            subjects = None if self._spec.is_nats else [self.subject.encode()] * len(batch)
         elif subjects is not None and self._spec.is_nats:
             subjects, errors = self._own_subjects.render(subjects)
         if headers is not None:
             headers = self._left_out.apply(headers)
             if self._spec.is_nats:
                 headers = without_effect(
-                    headers, subjects or repeat(self._text.encode()), every=self._is_jetstream
+                    headers, subjects or repeat(self.subject.encode()), every=self._is_jetstream
                 )
         for header in self._headers:
             lines, failed = header.render(batch)

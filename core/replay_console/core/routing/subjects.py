@@ -60,10 +60,7 @@ class OwnSubjects:
         name = subject.decode(errors="surrogateescape")
         renamed = (rule.apply(name) for rule in self._rules)
         if (target := next(filter(None, renamed), None if self._rules else name)) is None:
-            return (
-                b"",
-                f"no --remap rule matches {name[:100]!r}; a last rule '>=>' keeps such subjects",
-            )
+            return b"", f"no --remap rule matches {name[:100]!r}; a last rule '>=>' keeps such subjects"
         name = target
         fault = fault_of(name)
         if name.startswith(_SERVER_COMMANDS):

@@ -10,7 +10,7 @@ from replay_console.core.archive.encoding import not_utf8
 from replay_console.core.batch import Batch, Origin
 from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import Job, OutputSpec, options
+from replay_console.core.job.model import Job, OutputSpec, options_affecting, options_in
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.json.syntax import fault_in
 from replay_console.core.run.plan import Plan
@@ -105,18 +105,10 @@ class EditedMessage(ChosenRecords):
 
 def _for_one_send(job: Job) -> Job:
     """Flat out, one pass, with no faults and none of the files that a run keeps."""
-    blank = {
-        name: option.default
-        for name, option in options().items()
-        if name in _WHOLE_ARCHIVE
-        or option.about.group == "faults"
-        or (
-            option.about.group in ("pace", "check", "outcome")
-            and (option.about.effect == "sending" or option.about.is_written)
-            and name not in ("retime", "request", "reply_timeout")
-        )
-    }
-    return structs.replace(job, **blank | {"interval": "0", "dry_run": job.dry_run})
+    timing = {*options_in("pace")} & {*options_affecting("sending")}
+    cleared = {*_WHOLE_ARCHIVE, *timing, *options_in("faults", "check", "outcome")}
+    kept = {"retime", "request", "reply_timeout", "dry_run"}
+    return structs.replace(job.without(cleared - kept), interval="0")
 
 
 def _literal(text: str) -> str:

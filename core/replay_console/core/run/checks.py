@@ -6,12 +6,13 @@ from collections import Counter
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.files import well_typed
-from replay_console.core.job.model import Job, options
+from replay_console.core.job.model import Job, options, options_in
 from replay_console.core.pacing.choice import check_pace
 from replay_console.core.readers.formats import Formats
 from replay_console.core.routing.route import Route
 from replay_console.core.serializers.choice import serializer_for
 from replay_console.core.sources.batching.batcher import Batcher
+from replay_console.core.sources.choice import traits_of
 from replay_console.core.stages.pipeline import Pipeline
 from replay_console.core.system.plugins import plugin_names
 from replay_console.core.system.units import parse_duration, parse_size
@@ -28,14 +29,14 @@ def check(job: Job) -> Job:
     check_pace(job)
     Batcher(job)
     if job.format is not None:
-        Formats(job).reader(job.format.lower())
+        Formats(job, is_endless=traits_of(job).is_endless).reader(job.format.lower())
     Slice(job)
     Pipeline(job)
     for spec in output_specs(job):
         Route(spec, job)
     if job.junit == "-":
         raise JobError("--junit needs a file name", "junit")
-    if job.given(name for name, option in options().items() if option.about.group == "check"):
+    if job.given(options_in("check")):
         from replay_console.core.observing.options import check_observing
 
         check_observing(job)

@@ -1,7 +1,6 @@
 """A destination is one output with its route and its counts."""
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,10 +8,8 @@ from typing import Any
 from msgspec import structs
 
 from replay_console.core.batch import Batch
-from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.events import Note
-from replay_console.core.job.destinations import FUNCTION
 from replay_console.core.job.model import Job, OutputSpec
 from replay_console.core.nats.subjects import few, widest
 from replay_console.core.outcome import OutputCounts
@@ -89,16 +86,8 @@ def make_destinations(
         )
         output = _make_output(plan, spec, context)
         counts = saved.summary.outputs.get(spec.name) if saved and not plan.job.dry_run else None
-        destinations.append(
-            Destination(
-                number,
-                plan.pipeline,
-                route,
-                output,
-                structs.replace(counts or OutputCounts(), error=None),
-                context.saved,
-            )
-        )
+        counts = structs.replace(counts or OutputCounts(), error=None)
+        destinations.append(Destination(number, plan.pipeline, route, output, counts, context.saved))
     if plan.job.key is not None and plan.job.capture and not plan.timeline.traits.is_live:
         _check_key(plan, next(one.route for one in destinations if one.output.spec.is_nats))
     return destinations
@@ -106,7 +95,7 @@ def make_destinations(
 
 def _make_output(plan: Plan, spec: OutputSpec, context: OutputContext) -> Output:
     output: Output
-    if spec.type == FUNCTION and plan.function is not None:
+    if spec.traits.calls_function and plan.function is not None:
         from replay_console.core.outputs.function import FunctionOutput
 
         output = FunctionOutput(spec, context, plan.function)
@@ -128,7 +117,7 @@ def _check_key(plan: Plan, route: Route) -> None:
     from replay_console.core.observing.pairing import key_fields, keys_of
 
     field, has_messages = key_fields(plan.job.key or "")[0], False
-    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as records:
+    with plan.looking_ahead() as records:
         for batch in filter(None, map(route.prepare, filter(None, plan.pipeline.apply(records)))):
             if any(keys_of(field, batch.documents)):
                 return
@@ -144,7 +133,7 @@ def _check_remap(plan: Plan, route: Route) -> None:
     if (patterns := plan.timeline.source.subject_patterns()) is not None:
         has_match = bool(route.destinations_of(patterns))
     else:
-        with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+        with plan.looking_ahead() as batches:
             has_match = any(route.remaps(batch.subjects or ()) for batch in batches)
     if not (has_match or (plan.timeline.traits.is_endless and patterns is None)):
         raise JobError(f"no subject of the source matches --remap {plan.job.remap[0]}", "remap")
@@ -173,7 +162,7 @@ def _subjects(plan: Plan, spec: OutputSpec, route: Route) -> list[str]:
     if patterns is not None and (spec.create_stream or plan.timeline.traits.is_endless):
         return route.destinations_of(patterns)
     found: list[str] = []
-    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as batches:
+    with plan.looking_ahead() as batches:
         for batch in filter(None, batches):
             found = few({*found, *(one.decode() for one in set(route.prepare(batch).subjects or ()) if one)})
             if spec.create_stream is None:

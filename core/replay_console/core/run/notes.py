@@ -111,6 +111,6 @@ def _destination(destination: Destination, own_subjects: Sequence[str] | None) -
     if not destination.output.spec.is_nats:
         return destination.output.describe()
     if own_subjects is None or destination.output.spec.subject is not None:
-        return f"{destination.route.describe_subject()} on {destination.output.describe()}"
+        return f"{destination.route.subject} on {destination.output.describe()}"
     examples = f", such as {', '.join(own_subjects[:3])}," if own_subjects else ""
     return f"the records' own subjects{examples} on {destination.output.describe()}"

@@ -1,24 +1,21 @@
 """Tells a mistyped `{@name}` from a field such as `@timestamp` or an XML attribute, by looking at records."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from itertools import islice
 
 from replay_console.core.batch import Batch
 from replay_console.core.batch.fields import Field
-from replay_console.core.cursor import Cursor
 from replay_console.core.errors import JobError
 from replay_console.core.routing.template import BUILT_IN_NAMES
 from replay_console.core.run.plan import Plan
-from replay_console.core.system.workers import Workers
 
 _MOST_BATCHES = 32
 
 
 def first_messages(plan: Plan) -> Iterator[Batch]:
-    with closing(plan.timeline.unsorted(Cursor(), inline=True)) as records:
+    with plan.looking_ahead() as records:
         readable = (batch.readable() for batch in islice(records, _MOST_BATCHES))
-        yield from islice(plan.pipeline.apply(readable, Workers(1)), _MOST_BATCHES)
+        yield from islice(plan.pipeline.apply(readable), _MOST_BATCHES)
 
 
 def check_placeholders(plan: Plan, batches: Iterable[Batch]) -> None:

@@ -62,11 +62,8 @@ class Plan:
         self._check_against_files()
         self.mask = self.timeline.source.batcher.mask
         self._prepare_mask()
-        if (
-            self.pace.is_flat_out
-            and all(map(_is_light, self.specs))
-            and not (job.where or job.map or job.pause_when or job.mask)
-        ):
+        is_shaped = job.where or job.map or job.pause_when or job.mask
+        if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not is_shaped:
             self.timeline.block_size = _LARGE_BLOCK
 
     def batches(
@@ -82,6 +79,10 @@ class Plan:
                 partial(self._in_pass, cursor or Cursor()), takewhile(lambda _: not until(), records)
             )
             yield from self.pipeline.apply(numbered, self.workers)
+
+    def looking_ahead(self) -> closing[Generator[Batch]]:
+        """The records from the start, not yet sliced or shaped, for a check before the run."""
+        return closing(self.timeline.unsorted(Cursor(), inline=True))
 
     def next_pass(self, start: Cursor, end: Cursor) -> Cursor:
         """From the cursors at the start and the end of a pass."""
@@ -113,7 +114,7 @@ class Plan:
             return
         mask.use_drawn_key(os.urandom(16).hex())
         if mask.unseen and not self.timeline.traits.is_live:
-            with closing(self.timeline.unsorted(Cursor(), inline=True)) as batches:
+            with self.looking_ahead() as batches:
                 records = sum(map(len, takewhile(lambda _: mask.unseen, batches)))
             if mask.unseen and records:
                 raise mask.refusal()

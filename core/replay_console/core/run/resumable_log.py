@@ -38,10 +38,7 @@ class ResumableLog:
             self.kept = resumed
         elif not (job.overwrite or (replaces and crc_of(self._path, len(replaces)) == zlib.crc32(replaces))):
             content = "something else" if replaces else f"earlier {self._what}"
-            raise JobError(
-                f"{self._path} holds {content}; move it, or use --overwrite",
-                option,
-            )
+            raise JobError(f"{self._path} holds {content}; move it, or use --overwrite", option)
 
     def open(self) -> None:
         """What follows the checkpoint is cut off, because those records are about to be played again."""

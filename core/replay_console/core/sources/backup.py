@@ -19,7 +19,14 @@ from msgspec import Struct
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.local_server import LocalServer
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.streams import Stream, StreamApi, StreamConfig, StreamState, ask, is_stream_name
+from replay_console.core.nats.streams import (
+    StreamApi,
+    StreamConfig,
+    StreamInfo,
+    StreamState,
+    ask,
+    is_stream_name,
+)
 from replay_console.core.sources.backup_folders import backup_data
 from replay_console.core.sources.batching.batcher import Part
 from replay_console.core.sources.fingerprint import Fingerprint
@@ -34,7 +41,7 @@ _KEPT_SETTINGS = ("name", "compression", "allow_msg_ttl", "allow_msg_counter")
 
 
 class BackupSource(StreamSource):
-    def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
+    def _open(self) -> tuple[list[ConnectionSettings], list[StreamInfo]]:
         if self.job.follow:
             raise JobError("a backup does not grow, so it cannot be followed", "follow")
         self._folders = list(dict.fromkeys(folder for path in self.job.paths for folder in _backups_in(path)))
@@ -48,13 +55,12 @@ class BackupSource(StreamSource):
                 "mask",
             )
         names = [backup.config["name"] for backup in backups]
-        turns = [
-            names[:at].count(name) for at, name in enumerate(names)
-        ]  # one server cannot hold a name twice
+        # One server cannot hold a name twice.
+        turns = [names[:at].count(name) for at, name in enumerate(names)]
         with ExitStack() as starting:
             servers = (LocalServer(is_encrypted=is_masked) for _ in range(max(turns) + 1))
             urls = [starting.enter_context(server).url for server in servers]
-            settings = [ConnectionSettings(servers=(urls[turn],), local=True) for turn in turns]
+            settings = [ConnectionSettings(servers=(urls[turn],)) for turn in turns]
             streams = [ask(server, backup.restore) for server, backup in zip(settings, backups, strict=True)]
             self._servers = starting.pop_all()
         return settings, streams
@@ -104,7 +110,7 @@ class _Backup(NamedTuple):
     state: dict[str, Any]
     holds_messages: bool  # as since server 2.15, and not the server's own files
 
-    async def restore(self, api: StreamApi) -> Stream:
+    async def restore(self, api: StreamApi) -> StreamInfo:
         """Raises JobError."""
         folder, version = self.data.parent, api.connection.info["version"]
         if self.holds_messages and api.connection.version < (2, 15):

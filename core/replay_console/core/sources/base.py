@@ -20,7 +20,7 @@ from replay_console.core.system.workers import Workers
 NEVER = 2**80  # later than any time, and more than any count
 
 
-class Traits(Struct, frozen=True, kw_only=True):
+class SourceTraits(Struct, frozen=True, kw_only=True):
     """What the rest of the product may know about a source."""
 
     is_endless: bool = False  # it is read with `follow`, until the user stops it
@@ -29,7 +29,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     uses_job_connection: bool = False  # it reads from the job's own server, so it needs the job's secrets
     is_timed: bool = False  # its records are known to have times before any is read
     has_own_subjects: bool = False  # the same for subjects
-    skips_by_time: bool = False  # it leaves out the records outside `Reading.times` without reading them
+    skips_by_time: bool = False  # it leaves out the records outside `ReadOptions.times` without reading them
 
     @property
     def is_live(self) -> bool:
@@ -37,7 +37,7 @@ class Traits(Struct, frozen=True, kw_only=True):
         return self.is_endless or self.is_read_once
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """How a caller would like a part to be read. A source may ignore any of it."""
 
     block_size: int = BLOCK_SIZE
@@ -50,7 +50,7 @@ class Reading(NamedTuple):
     next_part: Part | None = None  # what will be read next, so that the source can prepare it
 
 
-PLAIN_READING = Reading()
+PLAIN_READING = ReadOptions()
 
 
 class Source(ABC):
@@ -67,7 +67,7 @@ class Source(ABC):
 
     @classmethod
     @abstractmethod
-    def traits_of(cls, job: Job) -> Traits:
+    def traits_of(cls, job: Job) -> SourceTraits:
         """Reads no record and connects nowhere, so the window may call it at any time."""
 
     @abstractmethod
@@ -75,18 +75,18 @@ class Source(ABC):
         """In playing order, with ids from 0. Only `resume_with` may change them."""
 
     @abstractmethod
-    def blocks(self, part: Part, position: Position, reading: Reading) -> Generator[Block]:
+    def blocks(self, part: Part, position: Position, reading: ReadOptions) -> Generator[Block]:
         """The records from `position.mark` on. Yield an empty block at least every 0.1 s while waiting.
 
         An ArchiveError fails the part, and the other parts still play. Any other error ends the run.
         """
 
-    def read(self, part: Part, position: Position, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def read(self, part: Part, position: Position, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         """The part's records from `position` on, then an empty batch with the part's report."""
         blocks = self.blocks(part, position, reading)
         return self.batcher.batches(part, position, blocks, is_sample=reading.is_sample)
 
-    def follow(self, cursor: Cursor, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def follow(self, cursor: Cursor, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         """For an endless source: the batches from `cursor` on, numbered by a `Numbering`.
 
         What it needs to recognise its parts again goes in `Cursor.followed`.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from importlib import import_module
 
 from replay_console.core.errors import JobError
-from replay_console.core.job.model import STREAM_PREFIX, Job
+from replay_console.core.job.model import STREAM_PREFIX, Job, options
 from replay_console.core.job.secrets import Secrets, without_query
 from replay_console.core.sources.backup_folders import holds_backups
-from replay_console.core.sources.base import Source, Traits
+from replay_console.core.sources.base import Source, SourceTraits
 from replay_console.core.system.workers import Workers
 
 _FILES = "files:FileSource"
@@ -28,11 +28,11 @@ def open_source(job: Job, secrets: Secrets | None = None, workers: Workers | Non
         raise JobError(f"{one} and {other} are different kinds of source; play them in separate jobs", "path")
     if not job.reads_streams:
         for name in job.given(("redrive", "source_server", "source_context")):
-            raise JobError(f"--{name.replace('_', '-')} needs stream:NAME as the path", name)
+            raise JobError(f"{options()[name].flag} needs stream:NAME as the path", name)
     return _source_class(job)(job, secrets or Secrets(), workers or Workers(1))
 
 
-def traits_of(job: Job) -> Traits:
+def traits_of(job: Job) -> SourceTraits:
     """The traits of the job's source, without opening it."""
     return _source_class(job).traits_of(job)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from replay_console.core.errors import DestinationError
 from replay_console.core.job.model import Job
 from replay_console.core.nats.settings import ConnectionSettings
-from replay_console.core.nats.streams import Stream, StreamApi, ask
+from replay_console.core.nats.streams import StreamApi, StreamInfo, ask
 from replay_console.core.nats.subjects import intersections
 
 
@@ -14,7 +14,7 @@ def feeds(
     job: Job,
     subjects: Sequence[str],
     destination: ConnectionSettings,
-    stream: Stream,
+    stream: StreamInfo,
     source: ConnectionSettings,
 ) -> bool:
     """Whether a message to one of `subjects` on `destination` comes back from `stream` on `source`."""
@@ -33,7 +33,7 @@ def feeds(
     return any(intersections(origin.config.subjects, subjects) for origin in origins)
 
 
-async def _with_origins(api: StreamApi, stream: Stream) -> list[Stream]:
+async def _with_origins(api: StreamApi, stream: StreamInfo) -> list[StreamInfo]:
     """The stream and all that it mirrors or sources; none if this account does not have that very stream."""
     there = await api.find(stream.config.name)
     found = [there] if there and there.created == stream.created else []

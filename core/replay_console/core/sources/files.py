@@ -17,7 +17,7 @@ from replay_console.core.errors import ArchiveError, JobError
 from replay_console.core.job.model import Job, options
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.readers.formats import Formats
-from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
+from replay_console.core.sources.base import PLAIN_READING, ReadOptions, Source, SourceTraits
 from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.sources.batching.file_blocks import read_blocks
 from replay_console.core.sources.file_fingerprints import FullComparison, fingerprint_of, samples_match
@@ -33,13 +33,13 @@ class FileSource(Source):
         super().__init__(job, secrets, workers)
         self._workers = workers
         self._stop_jumps: Callable[[], None] = lambda: None
-        self._formats = Formats(job)
+        self._formats = Formats(job, is_endless=self.traits.is_endless)
         self._awaits_checksums = not job.salvage
         self._checks = ChecksumChecks()
         self._comparison = FullComparison()
         if job.follow and any(map(is_url, job.paths)):
             raise JobError("a bucket or URL cannot be followed; play it without --follow", "follow")
-        self._use(find_files(job))
+        self._use(find_files(job, required=not self.traits.is_endless))  # its files may appear later
 
     def _use(self, files: list[ArchiveFile]) -> None:
         self._files = files
@@ -48,12 +48,12 @@ class FileSource(Source):
         ]
 
     @classmethod
-    def traits_of(cls, job: Job) -> Traits:
+    def traits_of(cls, job: Job) -> SourceTraits:
         format = (job.format or "").lower()
         has_pipe = any(map(names_a_pipe, job.paths))
         is_unseen = job.follow or has_pipe  # otherwise the first records tell whether they have times
         is_timed = is_unseen and format in plugin_names("readers") and load_plugin("readers", format).timed
-        return Traits(
+        return SourceTraits(
             is_endless=job.follow,
             is_read_once=has_pipe,
             uses_standard_input="-" in job.paths,
@@ -63,7 +63,7 @@ class FileSource(Source):
     def parts(self) -> Sequence[Part]:
         return self._parts
 
-    def blocks(self, part: Part, position: Position, reading: Reading) -> Generator[Block]:
+    def blocks(self, part: Part, position: Position, reading: ReadOptions) -> Generator[Block]:
         file = self._files[part.id]
         if reading.is_sample and file.is_pipe:
             return
@@ -75,7 +75,7 @@ class FileSource(Source):
         workers = self._workers if reading.uses_workers else Workers(1)
         yield from read_blocks(stream, part, position, self._formats, workers)
 
-    def read(self, part: Part, position: Position, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def read(self, part: Part, position: Position, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         needs_times = _option_needing_times(self.job) if self._files[part.id].is_pipe else None
         with closing(super().read(part, position, reading)) as batches:
             for batch in batches:
@@ -84,12 +84,12 @@ class FileSource(Source):
                     raise JobError(f"{flag} needs --timestamp or --timestamp-pattern", needs_times)
                 yield batch
 
-    def follow(self, cursor: Cursor, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def follow(self, cursor: Cursor, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         from replay_console.core.sources.follow.follower import follow
 
         return follow(self.job, cursor, self._workers, self._files, self.batcher)
 
-    def _open_checked(self, file: ArchiveFile, reading: Reading) -> Generator[Block, None, Stream]:
+    def _open_checked(self, file: ArchiveFile, reading: ReadOptions) -> Generator[Block, None, Stream]:
         """Waits until the file's checksums are checked, and starts checking the next file."""
         if file.is_pipe:
             checked = file._replace(open_raw=lambda: CheckedPipe(file.open_raw()))

@@ -6,10 +6,10 @@ from os.path import basename
 
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import JobError
-from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.base import ReadOptions, Source
 from replay_console.core.sources.batching.batcher import Part
 
-_SAMPLE = Reading(block_size=8 * 1024, is_sample=True, awaits_checksum=False)
+_SAMPLE = ReadOptions(block_size=8 * 1024, is_sample=True, awaits_checksum=False)
 _MOST_BLOCKS = 256  # how far a first record is looked for, where its time does not matter
 _MOST_RECORDS = 1000  # how far into a part its first stamp is looked for
 

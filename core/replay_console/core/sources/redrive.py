@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from replay_console.core.errors import ArchiveError
 from replay_console.core.nats.consumer import StoredMessages
 from replay_console.core.nats.errors import ApiError
-from replay_console.core.nats.protocol import Message
+from replay_console.core.nats.protocol import ServerMessage
 from replay_console.core.nats.stream_reader import LOOKUPS
 from replay_console.core.nats.streams import StoredMessage, StreamApi, is_stream_name
 from replay_console.core.nats.subjects import any_of
@@ -61,7 +61,7 @@ class Redrive:
                     found.add(row if isinstance(result, str) else row._replace(message=result))
         return found, errors
 
-    async def _find(self, api: StreamApi, row: StoredMessage) -> Message | str | None:
+    async def _find(self, api: StreamApi, row: StoredMessage) -> ServerMessage | str | None:
         """The message, or why it cannot be played, or None if there is nothing to play."""
         try:
             advisory = msgspec.json.decode(row.message.payload, type=_Advisory)

@@ -16,10 +16,10 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.stream_reader import StreamReader
-from replay_console.core.nats.streams import Stream, StreamApi, ask, check_stream_name
+from replay_console.core.nats.streams import StreamApi, StreamInfo, ask, check_stream_name
 from replay_console.core.nats.subjects import intersections
 from replay_console.core.readers.base import Records
-from replay_console.core.sources.base import PLAIN_READING, Reading, Source, Traits
+from replay_console.core.sources.base import PLAIN_READING, ReadOptions, Source, SourceTraits
 from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.feedback import feeds
@@ -50,21 +50,21 @@ class StreamSource(Source):
             subjects = ", ".join(subject for stream in self._streams for subject in stream.config.subjects)
             raise JobError(f"--only {job.only[0]} matches no subject of the stream: {subjects}", "only")
 
-    def _open(self) -> tuple[list[ConnectionSettings], list[Stream]]:
+    def _open(self) -> tuple[list[ConnectionSettings], list[StreamInfo]]:
         """Where each stream is, and what it holds now."""
         names = [path.removeprefix(STREAM_PREFIX) for path in dict.fromkeys(self.job.paths)]
         for name in names:
             check_stream_name(name, "path")
         settings = ConnectionSettings.of_source(self.job, self._secrets)
 
-        async def inspect(api: StreamApi) -> list[Stream]:
+        async def inspect(api: StreamApi) -> list[StreamInfo]:
             return [await api.open(name) for name in names]
 
         return [settings] * len(names), ask(settings, inspect)
 
     @classmethod
-    def traits_of(cls, job: Job) -> Traits:
-        return Traits(
+    def traits_of(cls, job: Job) -> SourceTraits:
+        return SourceTraits(
             is_endless=job.follow,
             is_timed=True,
             has_own_subjects=True,
@@ -76,13 +76,13 @@ class StreamSource(Source):
         names = (STREAM_PREFIX + stream.config.name for stream in self._streams)
         return [Part(at, name, name, self._streams[at].state.bytes) for at, name in enumerate(names)]
 
-    def blocks(self, part: Part, position: Position, reading: Reading) -> Generator[Block]:
+    def blocks(self, part: Part, position: Position, reading: ReadOptions) -> Generator[Block]:
         return self._blocks(part, position, reading, self._ends[part.id], self._streams[part.id].created)
 
-    def read(self, part: Part, position: Position, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def read(self, part: Part, position: Position, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         return _with_sequences(super().read(part, position, reading))
 
-    def follow(self, cursor: Cursor, reading: Reading = PLAIN_READING) -> Generator[Batch]:
+    def follow(self, cursor: Cursor, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         """`Cursor.followed` is the stream's creation time."""
         part, created = self.parts()[0], cursor.followed or self._streams[0].created
         numbering = Numbering(replace(cursor, followed=created))
@@ -129,7 +129,7 @@ class StreamSource(Source):
         return any(feeds(self.job, subjects, destination, *source) for source in sources)
 
     def _blocks(
-        self, part: Part, position: Position, reading: Reading, last: int | None, created: str
+        self, part: Part, position: Position, reading: ReadOptions, last: int | None, created: str
     ) -> Generator[Block]:
         job, stream, first = self.job, self._streams[part.id], position.mark.offset
         reader = StreamReader(

@@ -111,9 +111,8 @@ class Index(Struct):
             file = self.files[file_id]
             position = file.points[passed - 1].position if passed else Position(time=file.start)
             number += position.record
-            if (
-                passed < len(file.points) or file.failed
-            ):  # a damaged file is read again, so that it is reported
+            # A damaged file is read again, so that it is reported.
+            if passed < len(file.points) or file.failed:
                 positions[file_id] = position
         return Cursor(number=number, opened=len(points_passed), positions=positions)
 

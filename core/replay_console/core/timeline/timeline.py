@@ -14,7 +14,7 @@ from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
 from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Cursor, Position
-from replay_console.core.sources.base import Reading, Source
+from replay_console.core.sources.base import ReadOptions, Source
 from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.first_records import FirstRecords
@@ -36,7 +36,7 @@ class Timeline:
         self.job = source.job
         self.traits = source.traits
         self.block_size = BLOCK_SIZE
-        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see Reading
+        self.skips_parsing: Callable[[UnparsedLines], bool] | None = None  # see ReadOptions
         self._sorted: Sorted | None = None
         self._index: Index | None = None
         try:
@@ -77,9 +77,9 @@ class Timeline:
         )
         return next(filter(None, changes), None)
 
-    def _reading(self, block_size: int = BLOCK_SIZE, uses_workers: bool = True, **more: Any) -> Reading:
+    def _reading(self, block_size: int = BLOCK_SIZE, uses_workers: bool = True, **more: Any) -> ReadOptions:
         times = (self.slice.start, self.slice.end)
-        return Reading(block_size, uses_workers, times, skips_parsing=self.skips_parsing, **more)
+        return ReadOptions(block_size, uses_workers, times, skips_parsing=self.skips_parsing, **more)
 
     def batches(
         self, cursor: Cursor | None = None, target: Target | None = None, *, keep_unreadable: bool = False
@@ -182,7 +182,7 @@ class Timeline:
         index = self.cached_index()
         return Cursor() if index is None else index.cursor_before_time(time)
 
-    def _each_part(self, reading: Reading) -> Iterator[Generator[Batch]]:
+    def _each_part(self, reading: ReadOptions) -> Iterator[Generator[Batch]]:
         for part in self.parts:
             yield self.source.read(part, Position(time=self._starts[part.id]), reading)
 
@@ -218,7 +218,7 @@ class Timeline:
             block_size = min(
                 BLOCK_SIZE, max(_SMALLEST_BLOCK, _MERGE_BYTES // sharing, self.size // MOST_POINTS)
             )
-            yield self.source.read(part, Position(time=self._starts[part.id]), Reading(block_size))
+            yield self.source.read(part, Position(time=self._starts[part.id]), ReadOptions(block_size))
 
     def _usable_index(self, target: Target | None) -> Index | None:
         # The index numbers records from the start of the archive, and these count from that of the slice.

@@ -12,7 +12,7 @@ from replay_console.gui.model.connection_check import ConnectionCheck
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import Label, button
+from replay_console.gui.widgets.basic import Label, Remark, button
 
 
 class DestinationSection(Section):
@@ -26,7 +26,7 @@ class DestinationSection(Section):
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._list_connections)
         saved.setMenu(self.menu)
-        self.test_result = Label(look="small", wrap=True)
+        self.test_result = Remark()
         self.ports = Label(look="small", wrap=True)
         self.add(self.test_result)
         self.add(self.ports)
@@ -37,7 +37,6 @@ class DestinationSection(Section):
     def _show_test_result(self) -> None:
         text, tone = self._test.result
         self.test_result.show_text(wording.in_form_terms(text), tone)
-        self.test_result.setVisible(bool(self.test_result.text()))
 
     def _show_ports(self) -> None:
         job, problem = self._draft.job, self._draft.problem

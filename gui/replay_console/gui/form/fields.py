@@ -11,7 +11,15 @@ from replay_console.gui.model import wording
 from replay_console.gui.model.draft import Draft, parse, spell
 from replay_console.gui.processes.queries import HINTED
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import CheckBox, Label, button, column, icon, row, set_tone
+from replay_console.gui.widgets.basic import (
+    CheckBox,
+    Label,
+    Remark,
+    column,
+    icon_button,
+    row,
+    set_tone,
+)
 from replay_console.gui.widgets.editors import Editor, Line, Lines, LineWithList, Typed
 
 LABEL_LETTERS = 13
@@ -26,8 +34,7 @@ class FormField(QWidget):
         self.editor = editor
         editor.setAccessibleName(title)
         editor.setAccessibleDescription(help)
-        self.error = Label(look="small", wrap=True)
-        self.error.hide()
+        self.error = Remark()
         label = Label("" if isinstance(editor, QCheckBox) else title, "muted")
         label.setFixedSize(self.fontMetrics().averageCharWidth() * LABEL_LETTERS + 14, 27)
         label.setToolTip(help)
@@ -48,7 +55,6 @@ class FormField(QWidget):
         if (text := wording.in_form_terms(text)) == self.error.text():
             return
         self.error.show_text(text, "bad")
-        self.error.setVisible(bool(text))
         set_tone(self.editor, "bad" if text else "")
         if text:
             self.show()
@@ -62,8 +68,7 @@ class OptionField(FormField):
         title = wording.title(option)
         editor: QCheckBox | Editor
         if option.type is bool:
-            editor = CheckBox(title)
-            editor.clicked.connect(lambda checked: draft.set(**{option.name: checked}))
+            editor = CheckBox(title, lambda checked: draft.set(**{option.name: checked}))
         else:
             editor = _text_editor(option, lambda text: draft.type_in(option, text))
         beside = [self._browse_button(title)] if option.about.kind == "file" else []
@@ -96,8 +101,7 @@ class OptionField(FormField):
             name = self.option.name
             dialogs.choose_file(self, title, lambda path: self._draft.set(**{name: str(path)}), exists=False)
 
-        browse = button("", choose, "link", name=f"Choose: {title}")
-        browse.setIcon(icon("folder"))
+        browse = icon_button("folder", choose, f"Choose: {title}")
         browse.setIconSize(QSize(16, 16))
         return browse
 

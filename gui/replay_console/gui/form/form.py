@@ -12,7 +12,7 @@ from replay_console.gui.form.section import Section
 from replay_console.gui.form.source import SourceSection
 from replay_console.gui.model.models import Models
 from replay_console.gui.processes.queries import HINTED
-from replay_console.gui.widgets.basic import STRETCH, Label, column, frame
+from replay_console.gui.widgets.basic import STRETCH, Remark, column, frame
 from replay_console.gui.widgets.editors import LineWithList
 from replay_console.gui.widgets.theme import Theme
 
@@ -53,13 +53,12 @@ class Form(QFrame):
         self.scroll_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroll_area.setWidget(frame(column(*self.sections.values(), STRETCH, gap=0), "sidebar"))
-        self.help = Label(look="small", wrap=True)
+        self.help = Remark()
         self.help.setContentsMargins(14, 6, 14, 8)
         self.setLayout(column(self.scroll_area, self.help, gap=0))
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 42)
 
         self._suggest("context", context_names())
-        self.help.hide()
         self._update_fields()
         draft.loaded.connect(self._update_fields)
         draft.changed.watch(self._follow_draft)
@@ -74,8 +73,6 @@ class Form(QFrame):
 
     def _add(self, group: Group, name: str, field: FormField) -> None:
         self.fields[name] = field
-        if group not in self.sections:
-            self.sections[group] = Section(group.capitalize())
         self.sections[group].add_field(name, field)
 
     def _update_fields(self) -> None:
@@ -145,8 +142,7 @@ class Form(QFrame):
         if left is self.fields["server"].editor:
             self._models.draft.take_login_from_url()
         self._models.draft.address_typed.set()
-        self.help.setText(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
-        self.help.setVisible(bool(self.help.text()))
+        self.help.show_text(entered.accessibleDescription() if entered and self.isAncestorOf(entered) else "")
 
 
 def _example_subject(pattern: str) -> str:

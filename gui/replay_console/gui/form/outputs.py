@@ -45,8 +45,7 @@ class OutputsDialog(QDialog):
         self.type = Choice()
         self.type.addItems(plugin_names("outputs"))
         self.type.textActivated.connect(self._choose_type)
-        self.required = CheckBox("Required: losing it ends the run")
-        self.required.clicked.connect(lambda checked: self._change(required=checked))
+        self.required = CheckBox("Required: losing it ends the run", lambda on: self._change(required=on))
         self.editors: dict[str, Line | Lines] = {}
         self._fields: dict[str, FormField] = {}
         for name, (placeholder, _) in _TEXTS.items():
@@ -63,8 +62,7 @@ class OutputsDialog(QDialog):
             STRETCH,
         )
         listing = column(self.names, row(self.add, self.remove))
-        footer = row(self.error, button("Done", self.accept, "primary"))
-        footer.setStretch(0, 1)
+        footer = row(self.error, button("Done", self.accept, "primary"), stretch=self.error)
         self.setLayout(column(row(listing, details, gap=18), footer, gap=14, margins=(18, 18, 18, 18)))
         self.resize(660, 420)
         self._list(0)
@@ -106,21 +104,21 @@ class OutputsDialog(QDialog):
         current = self.names.currentRow()
         self._outputs[current] = replace(self._outputs[current], **values)
         self.names.item(current).setText(self._outputs[current].name)
-        self._publish()
+        self._apply_to_job()
 
     def _add(self) -> None:
         taken = {output.name for output in self._outputs}
         name = next(name for number in count(2) if (name := f"output{number}") not in taken)
         self._outputs.append(OutputSpec(name=name))
         self._list(len(self._outputs) - 1)
-        self._publish()
+        self._apply_to_job()
 
     def _remove(self) -> None:
         del self._outputs[self.names.currentRow()]
         self._list(0)
-        self._publish()
+        self._apply_to_job()
 
-    def _publish(self) -> None:
+    def _apply_to_job(self) -> None:
         self._draft.set_outputs(list(self._outputs))
         problem = self._draft.problem
         self.error.show_text(str(problem) if problem and problem.field != "path" else "", "bad")

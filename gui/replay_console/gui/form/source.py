@@ -1,6 +1,6 @@
 """The form's first section: the paths, and how many files they match."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from replay_console.core import units
 from replay_console.gui.form.section import Section
@@ -14,11 +14,11 @@ from replay_console.gui.widgets.theme import Theme
 
 
 def add_files(parent: QWidget, draft: Draft) -> None:
-    dialogs.choose_files(parent, "Add files", draft.add_paths)
+    dialogs.choose_paths(parent, "Add files", QFileDialog.FileMode.ExistingFiles, draft.add_paths)
 
 
 def add_folder(parent: QWidget, draft: Draft) -> None:
-    dialogs.choose_folder(parent, "Add a folder", draft.add_paths)
+    dialogs.choose_paths(parent, "Add a folder", QFileDialog.FileMode.Directory, draft.add_paths)
 
 
 class SourceSection(Section):

@@ -12,7 +12,7 @@ from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
     TextColumn("Stream", lambda stream: stream.config.name, 18),
-    TextColumn("Subjects", lambda stream: ", ".join(stream.config.subjects), color=lambda _: "accent"),
+    TextColumn("Subjects", lambda stream: ", ".join(stream.config.subjects), color="accent"),
     TextColumn("Messages", lambda stream: f"{stream.state.messages:,}", 12, is_number=True),
     TextColumn("Size", lambda stream: units.format_size(stream.state.bytes), 8, is_number=True),
     TextColumn(

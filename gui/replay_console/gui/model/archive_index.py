@@ -5,7 +5,6 @@ from itertools import accumulate
 from replay_console.core import Job, Overview, ReplayError, overview, traits_of
 from replay_console.gui.model.archive_queries import ArchiveQueries, source_of
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.scale import Scale
 from replay_console.gui.model.signal import Signal
@@ -18,7 +17,7 @@ class ArchiveIndex:
 
     def __init__(self, draft: Draft, player: Player, queries: ArchiveQueries) -> None:
         self._draft, self._player, self._queries = draft, player, queries
-        self._indexing = LatestTask()
+        self._indexing = queries.new_task()
         self._has_failed = False
         self._seen: tuple[Job, bool] | None = None
         self.source = Job(path=[])
@@ -61,9 +60,6 @@ class ArchiveIndex:
         self._start_over()
         self._seen = None
         self._follow_job()
-
-    async def close(self) -> None:
-        await self._queries.close(self._indexing)
 
     def _start_over(self) -> None:
         self._indexing.cancel()

@@ -17,7 +17,6 @@ from replay_console.core import (
 )
 from replay_console.gui.model.archive_queries import ArchiveQueries, source_of
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import queries
 
@@ -25,7 +24,7 @@ from replay_console.gui.processes import queries
 class ArchiveInfo:
     def __init__(self, draft: Draft, queries: ArchiveQueries) -> None:
         self._draft, self._queries = draft, queries
-        self._looking = LatestTask()
+        self._looking = queries.new_task()
         # The part of the job that each answer is for.
         self._looked_at: Job | None = None
         self._listed: Job | None = None
@@ -74,9 +73,6 @@ class ArchiveInfo:
         """Look again, for files that changed on disk."""
         self._looked_at = self._listed = self._inspected = None
         self._follow_draft()
-
-    async def close(self) -> None:
-        await self._queries.close(self._looking)
 
     def _follow_draft(self) -> None:
         job = self._draft.job

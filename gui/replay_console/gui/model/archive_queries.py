@@ -6,7 +6,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from replay_console.core import Job, Secrets, connection_defaults, options, options_affecting, traits_of
+from replay_console.core import (
+    Job,
+    Secrets,
+    connection_defaults,
+    options,
+    options_affecting,
+    options_in,
+    traits_of,
+)
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.model.latest_task import LatestTask
@@ -19,6 +27,12 @@ class ArchiveQueries:
     def __init__(self, draft: Draft, connections: Connections, *, is_urgent: bool = False) -> None:
         self._draft, self._connections = draft, connections
         self.process = QueryProcess(is_urgent=is_urgent)
+        self._tasks: list[LatestTask] = []
+
+    def new_task(self) -> LatestTask:
+        """For work that uses the process, so that `close` can cancel it."""
+        self._tasks.append(task := LatestTask())
+        return task
 
     async def ask(self, function: Callable[..., Answer], job: Job, *arguments: Any) -> Answer:
         return await self.process.ask(await self._call(function, job, arguments))
@@ -32,9 +46,8 @@ class ArchiveQueries:
     ) -> None:
         await self.process.follow(await self._call(function, job, arguments), on_answer)
 
-    async def close(self, *tasks: LatestTask) -> None:
-        """Cancel the tasks that use the process, and end it."""
-        for task in tasks:
+    async def close(self) -> None:
+        for task in self._tasks:
             task.cancel()
             await task.ended()
         await self.process.finish()
@@ -54,11 +67,7 @@ class ArchiveQueries:
 def source_of(job: Job) -> Job:
     """The part of a job that decides its records and their numbers."""
     names = {"sort", "follow", *options_affecting("records", "times")}
-    names |= {
-        name
-        for name, option in options().items()
-        if option.about.group == "source" and option.about.effect == "sending"
-    }
+    names |= {*options_in("source")} & {*options_affecting("sending")}
     names |= connection_defaults().keys() if traits_of(job).uses_job_connection else set()
     return Job(path=job.paths, **job.given(names - {"checkpoint"}))
 

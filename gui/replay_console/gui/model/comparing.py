@@ -8,12 +8,10 @@ from msgspec.structs import replace
 
 from replay_console.core import Comparison, Job, ReplayError, Secrets, connection_defaults, diff, traits_of
 from replay_console.gui.model import wording
-from replay_console.gui.model.archive_queries import messages_of
+from replay_console.gui.model.archive_queries import ArchiveQueries, messages_of
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.signal import Signal
-from replay_console.gui.processes.query_process import QueryProcess
 
 LISTED = 200  # differences of each kind
 
@@ -29,9 +27,9 @@ class Choices(Struct, frozen=True):
 
 
 class Comparing:
-    def __init__(self, draft: Draft, connections: Connections) -> None:
+    def __init__(self, draft: Draft, connections: Connections, queries: ArchiveQueries) -> None:
         self._draft, self._connections = draft, connections
-        self._process, self._task = QueryProcess(), LatestTask()
+        self._process, self._task = queries.process, queries.new_task()
         self.choices = Choices()
         self.result: Comparison | None = None
         self.error = ""
@@ -55,11 +53,6 @@ class Comparing:
         self._task.cancel()
         self._show()
 
-    async def close(self) -> None:
-        self._task.cancel()
-        await self._task.ended()
-        await self._process.finish()
-
     async def _compare(self, choices: Choices, job: Job) -> None:
         try:
             sides = [_side(choices.expected, job), _side(choices.actual or job.capture_to or "", job)]
@@ -71,8 +64,7 @@ class Comparing:
                     sides[at], secrets = await self._connections.login_for(side)
             call = partial(
                 diff,
-                sides[0],
-                sides[1],
+                *sides,
                 key=choices.key.strip() or None,
                 ignore=choices.ignore,
                 unordered=choices.unordered,

@@ -3,7 +3,6 @@
 from replay_console.core import Series, sample_field
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.signal import Signal
 
@@ -13,7 +12,7 @@ POINTS = 8000  # several for each pixel, so that zooming in shows more
 class FieldPlot:
     def __init__(self, index: ArchiveIndex, notices: Notices, queries: ArchiveQueries) -> None:
         self._index, self._notices, self._queries = index, notices, queries
-        self._sampling = LatestTask()
+        self._sampling = queries.new_task()
         self.field: str | None = None
         self.series: Series | None = None
         self.changed = Signal()
@@ -25,9 +24,6 @@ class FieldPlot:
         if field:
             self._sampling.start(self._sample(field))
         self.changed.emit()
-
-    async def close(self) -> None:
-        await self._queries.close(self._sampling)
 
     async def _sample(self, field: str) -> None:
         with self._notices.on_failure(f"Cannot plot {field}"):

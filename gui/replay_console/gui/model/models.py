@@ -1,7 +1,5 @@
 """The models of one window."""
 
-from functools import partial
-
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_info import ArchiveInfo
 from replay_console.gui.model.archive_queries import ArchiveQueries
@@ -37,7 +35,12 @@ class Models:
         self.connections = Connections(self.draft, self.server, self.settings, self.notices)
         self.job_files = JobFiles(self.draft, self.connections, self.settings, self.notices)
         self.player = Player(self.server, self.notices)
-        new_queries = partial(ArchiveQueries, self.draft, self.connections)
+        self._queries: list[ArchiveQueries] = []
+
+        def new_queries(*, is_urgent: bool = False) -> ArchiveQueries:
+            self._queries.append(made := ArchiveQueries(self.draft, self.connections, is_urgent=is_urgent))
+            return made
+
         self.archive = ArchiveInfo(self.draft, new_queries())
         self.index = ArchiveIndex(self.draft, self.player, new_queries())
         self.connection_check = ConnectionCheck(self.draft, self.connections, self.archive)
@@ -54,7 +57,7 @@ class Models:
         self.draft.loaded.connect(lambda: self.browser.pages.set_fields([]))
         self.plot = FieldPlot(self.index, self.notices, new_queries())
         self.sending = Sending(self.index, self.archive, self.connections, self.notices)
-        self.comparing = Comparing(self.draft, self.connections)
+        self.comparing = Comparing(self.draft, self.connections, new_queries())
         self._refreshing = LatestTask()
 
     def refresh(self) -> None:
@@ -81,7 +84,8 @@ class Models:
         self.connection_check.close()
         await self.recording.finish()
         self._refreshing.cancel()
-        for model in (self.sending, self.search, self.browser, self.plot, self.archive, self.index):
-            await model.close()
-        await self.comparing.close()
+        await self.sending.close()
+        for queries in reversed(self._queries):
+            await queries.close()
+        self.search.close()
         await self.server.stop()

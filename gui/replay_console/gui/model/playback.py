@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from replay_console.core import Job, JobError, Pace, exactly, is_sending, pace_of, state_allows
+from replay_console.core import JobError, Pace, exactly, is_sending, pace_of, state_allows
 from replay_console.gui.model import paces
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.draft import PACES, Draft
@@ -10,7 +10,7 @@ from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices, Offers
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.runs import Runs
-from replay_console.gui.model.scale import WHOLE, Position
+from replay_console.gui.model.scale import WHOLE, RecordOrTime
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes.engine import Command
 
@@ -24,16 +24,11 @@ class PlaybackControls:
         self._known = draft.job
         self._changing_pace = LatestTask()
         self._played: tuple[int | None, int] = (None, 0)
-        self.sought: Position | None = None  # where playing will go on from, until it has
+        self.sought: RecordOrTime | None = None  # where playing will go on from, until it has
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
         index.source_changed.connect(self._forget_positions)
         player.changed.connect(self._follow_run)
-
-    @property
-    def job(self) -> Job:
-        """The job that is playing, else the one in the form."""
-        return self._index.job
 
     @property
     def pace(self) -> Pace:
@@ -47,14 +42,16 @@ class PlaybackControls:
         return Pace(speed=exactly(1)) if self._draft.pace_choice == "speed" else Pace()
 
     @property
-    def playhead(self) -> Position | None:
+    def playhead(self) -> RecordOrTime | None:
         """The next record, at the time that the run has reached."""
         now = self._player.snapshot
         if self.sought or not (now.record or now.paused_before):
             return self.sought
         if now.paused_before:
-            return self._player.breakpoints.get(now.paused_before) or Position(now.paused_before, now.time)
-        return Position(now.record + 1, now.time)
+            return self._player.breakpoints.get(now.paused_before) or RecordOrTime(
+                now.paused_before, now.time
+            )
+        return RecordOrTime(now.record + 1, now.time)
 
     def start(self, then: Command | None = None) -> None:
         """Start where the user has chosen. With `then`, the run is paused but for that command."""
@@ -73,15 +70,15 @@ class PlaybackControls:
         elif self._draft.job.paths:
             self.start(Command("step"))
 
-    def seek(self, position: Position) -> None:
+    def seek(self, position: RecordOrTime) -> None:
         """Move the run or, before one, choose its start. It stays inside the job's range."""
         if (scale := self._index.scale) and (value := scale.value_of(position)) is not None:
-            low, high = scale.range_of(self.job)
+            low, high = scale.range_of(self._index.job)
             position = position if low <= value < high else scale.position_at(min(max(value, low), high - 1))
         self._player.send(_seek_command(position))
         self._set_sought(position)
 
-    def play_from(self, position: Position) -> None:
+    def play_from(self, position: RecordOrTime) -> None:
         if self._is_in_range(position):
             self.seek(position)
             if self._player.is_active:
@@ -89,14 +86,12 @@ class PlaybackControls:
             else:
                 self.start()
 
-    def play_to(self, position: Position) -> None:
+    def play_to(self, position: RecordOrTime) -> None:
         """Play up to a record, and pause before it."""
         if not self._is_in_range(position):
             return
-        command, ahead = (
-            Command("play_to", position.record),
-            self.playhead if self._player.is_active else self.sought,
-        )
+        command = Command("play_to", position.record)
+        ahead = self.playhead if self._player.is_active else self.sought
         if ahead and _is_after(ahead, position):
             offers: Offers = {"Play again from the start": lambda: self._runs.start([command])}
             self._notices.tell(f"The playhead is already past record {position.record:,}.", offers=offers)
@@ -105,7 +100,7 @@ class PlaybackControls:
         else:
             self.start(command)
 
-    def toggle_breakpoint(self, position: Position) -> None:
+    def toggle_breakpoint(self, position: RecordOrTime) -> None:
         assert position.record
         breakpoints = dict(self._player.breakpoints)
         if not breakpoints.pop(position.record, None):
@@ -138,10 +133,10 @@ class PlaybackControls:
             self._draft.set(**paces.as_options(pace))
             self._player.change_pace(pace)
 
-    def _is_in_range(self, position: Position) -> bool:
+    def _is_in_range(self, position: RecordOrTime) -> bool:
         """Tells the user if it is not."""
         if (scale := self._index.scale) and (value := scale.value_of(position)) is not None:
-            low, high = scale.range_of(self.job)
+            low, high = scale.range_of(self._index.job)
             if not low <= value < high:
                 text = f"Record {position.record:,} is outside the range that the job plays."
                 self._notices.tell(text, "warning", {"Clear the range": self.clear_range})
@@ -156,7 +151,7 @@ class PlaybackControls:
         self._draft.set(loop=loop)
         self._runs.start()
 
-    def _set_sought(self, position: Position | None) -> None:
+    def _set_sought(self, position: RecordOrTime | None) -> None:
         self.sought = position
         self.changed.emit()
 
@@ -175,7 +170,11 @@ class PlaybackControls:
         self._known = new
         if old.given(WHOLE) != new.given(WHOLE) and not self._player.is_active:
             self._set_sought(None)  # the latest choice of a start is the one that counts
-        if old.given(PACES) != new.given(PACES) and self._player.is_active and new.paths == self.job.paths:
+        if (
+            old.given(PACES) != new.given(PACES)
+            and self._player.is_active
+            and new.paths == self._index.job.paths
+        ):
             self._changing_pace.start(self._take_pace_from_form())
 
     async def _take_pace_from_form(self) -> None:
@@ -186,9 +185,9 @@ class PlaybackControls:
                 self._player.change_pace(self._pace_in_form())
 
 
-def _seek_command(position: Position) -> Command:
+def _seek_command(position: RecordOrTime) -> Command:
     return Command("seek", record=position.record) if position.record else Command("seek", time=position.time)
 
 
-def _is_after(one: Position, other: Position) -> bool:
+def _is_after(one: RecordOrTime, other: RecordOrTime) -> bool:
     return one.record > (other.record or 0) if one.record else (one.time or 0) > (other.time or 0)

@@ -30,7 +30,7 @@ from replay_console.gui.model.history import ChartHistory, Point
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.private_server import PrivateServer
-from replay_console.gui.model.scale import Position
+from replay_console.gui.model.scale import RecordOrTime
 from replay_console.gui.model.signal import Signal
 from replay_console.gui.processes import engine
 from replay_console.gui.processes.child_process import ChildProcess, ProcessDied
@@ -66,7 +66,7 @@ class Player:
     def __init__(self, server: PrivateServer, notices: Notices) -> None:
         self._server, self._notices = server, notices
         self._running, self._stopping = LatestTask(), LatestTask()
-        self.breakpoints: dict[int, Position] = {}  # by record number; they last from run to run
+        self.breakpoints: dict[int, RecordOrTime] = {}  # by record number; they last from run to run
         self.engine: ChildProcess | None = None
         self.changed = Signal()
         self.began = Signal()
@@ -125,7 +125,7 @@ class Player:
         if self.engine:
             self.engine.send(command)
 
-    def set_breakpoints(self, breakpoints: dict[int, Position]) -> None:
+    def set_breakpoints(self, breakpoints: dict[int, RecordOrTime]) -> None:
         self.breakpoints = breakpoints
         self.command("set_breakpoints", list(breakpoints))
 

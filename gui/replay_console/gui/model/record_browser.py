@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from replay_console.core import Detail, JobError, ReplayError, Slice, close_archive, detail, number_at, rows
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
 from replay_console.gui.model.record_pages import RecordPages
-from replay_console.gui.model.scale import WHOLE, Position
+from replay_console.gui.model.scale import WHOLE, RecordOrTime
 from replay_console.gui.model.search import Search
 
 MOST_SELECTED = 10_000
@@ -26,7 +25,7 @@ class RecordBrowser:
     ) -> None:
         self._index, self._search, self._player = index, search, player
         self._notices, self._queries = notices, queries
-        self._reading, self._going, self._following = LatestTask(), LatestTask(), LatestTask()
+        self._reading, self._going, self._following = (queries.new_task() for _ in range(3))
         self._anchor = 1  # where a selection of several began
         self._wanted_step: int | None = None  # to a match that the search has not reached yet
         self._has_stepped = self._only_matches = False
@@ -48,10 +47,10 @@ class RecordBrowser:
         player.changed.connect(self._follow_run)
 
     @property
-    def position(self) -> Position | None:
+    def position(self) -> RecordOrTime | None:
         """That of the current record, once it has been read."""
         row = self.pages.row(self.current or 0) or (self.detail.row if self.detail else None)
-        return Position(row.n, row.time) if row and row.n == self.current else None
+        return RecordOrTime(row.n, row.time) if row and row.n == self.current else None
 
     def select(self, number: int, *, extend: bool = False, toggle: bool = False) -> None:
         """`extend` selects all from the last record that was chosen, and `toggle` adds or removes one."""
@@ -100,7 +99,7 @@ class RecordBrowser:
             self._has_stepped = True
             self.select(number)
 
-    def show(self, position: Position, *, then_follow: bool = False) -> None:
+    def show(self, position: RecordOrTime, *, then_follow: bool = False) -> None:
         """Select the record with that number, or the first at or after that time."""
         self._going.start(self._go_to(position, then_follow))
 
@@ -118,21 +117,18 @@ class RecordBrowser:
         with suppress(ReplayError):
             await self._queries.process.ask(close_archive)
 
-    async def close(self) -> None:
-        await self._queries.close(self._reading, self._going, self._following, self.pages.loading)
-
-    def _read_position(self, text: str) -> Position:
+    def _read_position(self, text: str) -> RecordOrTime:
         digits, scale = text.removeprefix("#").replace(",", ""), self._index.scale
         row = self.pages.rows[0] if self.pages.rows else None
         is_timed = bool(row and row.time is not None)
         if re.fullmatch(r"[0-9]{1,18}", digits) and (len(digits) < 10 or not is_timed):  # more is epoch time
-            return Position(record=max(int(digits), 1))
+            return RecordOrTime(record=max(int(digits), 1))
         if not (row and is_timed):
             raise JobError(f"{text!r} is not a record's number, and these records have no times")
         job = replace(self.pages.job, **WHOLE | {"from_": text})
-        return Position(time=Slice(job, scale.start if scale and scale.is_timed else row.time).start)
+        return RecordOrTime(time=Slice(job, scale.start if scale and scale.is_timed else row.time).start)
 
-    async def _go_to(self, position: Position, then_follow: bool) -> None:
+    async def _go_to(self, position: RecordOrTime, then_follow: bool) -> None:
         with self._notices.on_failure("Cannot go there"):
             number = position.record or await self._queries.ask(number_at, self._index.source, position.time)
             if not number or not await self._queries.ask(rows, self._index.source, [number]):

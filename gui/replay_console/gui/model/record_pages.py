@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from replay_console.core import Job, JobError, ReplayError, Row, options, rows
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries, messages_of
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.search import Search
 from replay_console.gui.model.signal import Signal
 
@@ -20,7 +19,7 @@ class RecordPages:
 
     def __init__(self, index: ArchiveIndex, search: Search, queries: ArchiveQueries) -> None:
         self._index, self._search, self._queries = index, search, queries
-        self.loading = LatestTask()
+        self._loading = queries.new_task()
         self._asked_at = 0.0
         self._cache: dict[int, Row] = {}
         self._last_seen = 0  # the highest record number that is known to exist
@@ -43,16 +42,14 @@ class RecordPages:
         """Until the archive is indexed, one more than have been seen."""
         if (matches := self._search.shown_matches) is not None:
             return len(matches)
+        if not self.job.paths:
+            return 0
         known = (self._index.records, self._last_possible, self._last_seen + 1)
-        return (
-            min(next(count for count in known if count is not None), self._last_possible or 2**62)
-            if self.job.paths
-            else 0
-        )
+        return min(next(count for count in known if count is not None), self._last_possible or 2**62)
 
     @property
     def is_loading(self) -> bool:
-        return self.loading.is_busy
+        return self._loading.is_busy
 
     def numbers(self, start: int, stop: int) -> Sequence[int]:
         """Those of the records at these places."""
@@ -73,7 +70,7 @@ class RecordPages:
     def scroll_to(self, top: int) -> None:
         self.top = max(min(top, self.count - self.height), 0)
         if time.monotonic() - self._asked_at > SLOW_SECONDS:
-            self.loading.cancel()  # the rows that it is still reading are no longer wanted
+            self._loading.cancel()  # the rows that it is still reading are no longer wanted
         self.update()
 
     def reveal(self, number: int) -> None:
@@ -102,9 +99,9 @@ class RecordPages:
 
     def update(self) -> None:
         self.top = max(min(self.top, self.count - self.height), 0)
-        if not self._show_cached(self.top) and not self.loading.is_busy and not self.problem:
+        if not self._show_cached(self.top) and not self._loading.is_busy and not self.problem:
             self._asked_at = time.monotonic()
-            self.loading.start(self._load())
+            self._loading.start(self._load())
         self.changed.emit()
 
     def _start_over(self) -> None:
@@ -120,18 +117,15 @@ class RecordPages:
             self.update()
 
     def _read_again(self) -> None:
-        self.loading.cancel()
+        self._loading.cancel()
         self._cache, self.problem = {}, ""
         self.update()
         self.job_changed.emit()
 
     def _show_cached(self, top: int) -> bool:
         # One more than fit, since the last is partly in view.
-        found = (
-            [self._cache.get(number) for number in self.numbers(top, top + self.height + 1)]
-            if self.job.paths
-            else []
-        )
+        numbers = self.numbers(top, top + self.height + 1) if self.job.paths else ()
+        found = list(map(self._cache.get, numbers))
         if all(found):
             self.rows = list(filter(None, found))
         return all(found)
@@ -144,28 +138,20 @@ class RecordPages:
                 spare = READ_AHEAD if self._search.shown_matches is None else 0
                 if len(self._cache) > MOST_CACHED:
                     self._cache.clear()
-                wanted = [
-                    n
-                    for n in self.numbers(top - spare, top + self.height + 1 + spare)
-                    if n not in self._cache
-                ]
+                near = self.numbers(top - spare, top + self.height + 1 + spare)
+                wanted = [number for number in near if number not in self._cache]
                 self._take(wanted, await self._queries.ask(rows, self.job, wanted, self.fields))
                 self.read_seconds = time.monotonic() - self._asked_at
                 self._show_cached(top)
                 self.changed.emit()
         except ReplayError as error:
             wrong = error.field if isinstance(error, JobError) else None
-            if (
-                wrong
-                and wrong in options()
-                and self.job.is_given(wrong)
-                and not self._index.source.is_given(wrong)
-            ):
+            if wrong and wrong in self.job.given(options()) and not self._index.source.is_given(wrong):
                 self.job = self.job.without([wrong])
-                self.loading.forget()
+                self._loading.forget()
                 return self._read_again()
             self.problem = str(error)
-        self.loading.forget()
+        self._loading.forget()
         self.changed.emit()
 
     def _take(self, wanted: list[int], found: list[Row]) -> None:

@@ -10,7 +10,7 @@ from replay_console.core import Failure, Job, JobError, Row, faults_of
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import messages_of
 from replay_console.gui.model.player import Player
-from replay_console.gui.model.scale import Position
+from replay_console.gui.model.scale import RecordOrTime
 
 RowMark = Literal["", "sent", "failed", "left out"]
 
@@ -21,19 +21,19 @@ class RowMarks:
         self._range: tuple[int, int] | None = None
         self._is_same_job = False
         self._problems_read = 0
-        self._failed: dict[int, Position] = {}
+        self._failed: dict[int, RecordOrTime] = {}
         for signal in (index.changed, player.opened):
             signal.connect(self._start_over)
 
     @property
-    def failed(self) -> dict[int, Position]:
+    def failed(self) -> dict[int, RecordOrTime]:
         """By record number. Empty if the job has changed since the run."""
         listed = self._player.problems.listed if self._is_same_job else []
         if len(listed) < self._problems_read:
             self._start_over()
         for problem in listed[self._problems_read :]:
             if isinstance(problem, Failure):
-                self._failed[problem.number + 1] = Position(problem.number + 1, problem.time)
+                self._failed[problem.number + 1] = RecordOrTime(problem.number + 1, problem.time)
         self._problems_read = len(listed)
         return self._failed
 
@@ -55,12 +55,9 @@ class RowMarks:
 
     def of(self, row: Row, faults: Sequence[str] = ()) -> RowMark:
         scale, job, failed = self._index.scale, self._player.problems.job, self.failed
-        value = scale.value_of(Position(row.n, row.time)) if scale else None
-        if (
-            not row.kept
-            or "drop" in faults
-            or (self._range and value is not None and not self._range[0] <= value < self._range[1])
-        ):
+        value = scale.value_of(RecordOrTime(row.n, row.time)) if scale else None
+        is_outside = self._range and value is not None and not self._range[0] <= value < self._range[1]
+        if not row.kept or "drop" in faults or is_outside:
             return "left out"
         if row.error or row.n in failed:
             return "failed"
@@ -74,7 +71,6 @@ class RowMarks:
     def _start_over(self) -> None:
         job, scale = self._index.job, self._index.scale
         self._range = scale.range_of(job) if scale else None
-        self._is_same_job = not self._index.is_live and messages_of(self._player.problems.job) == messages_of(
-            job
-        )
+        played = self._player.problems.job
+        self._is_same_job = not self._index.is_live and messages_of(played) == messages_of(job)
         self._failed, self._problems_read = {}, 0

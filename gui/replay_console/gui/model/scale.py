@@ -12,7 +12,7 @@ from replay_console.gui.model import wording
 WHOLE: dict[str, Any] = {"from_": None, "to": None, "skip": 0, "limit": None}
 
 
-class Position(NamedTuple):
+class RecordOrTime(NamedTuple):
     """A record's number from 1, a time, or both."""
 
     record: int | None = None
@@ -55,11 +55,13 @@ class Scale:
             value - value % next((grain for grain in grains if self.span > 500 * grain), 1), self.start
         )
 
-    def value_of(self, position: Position) -> int | None:
+    def value_of(self, position: RecordOrTime | None) -> int | None:
+        if position is None:
+            return None
         return position.time if self.is_timed else position.record and position.record - 1
 
-    def position_at(self, value: int) -> Position:
-        return Position(time=value) if self.is_timed else Position(record=min(value + 1, self.end))
+    def position_at(self, value: int) -> RecordOrTime:
+        return RecordOrTime(time=value) if self.is_timed else RecordOrTime(record=min(value + 1, self.end))
 
     def label(self, value: int) -> str:
         return self._spell(value) if self.is_timed else f"record {min(value + 1, self.end):,}"

@@ -22,7 +22,6 @@ from replay_console.core import (
 from replay_console.gui.model.archive_index import ArchiveIndex
 from replay_console.gui.model.archive_queries import ArchiveQueries
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.signal import Signal
 
@@ -36,7 +35,7 @@ class Search:
     ) -> None:
         self._draft, self._index, self._notices = draft, index, notices
         self._searcher, self._exporter = new_queries(), new_queries()
-        self._searching, self._exporting = LatestTask(), LatestTask()
+        self._searching, self._exporting = self._searcher.new_task(), self._exporter.new_task()
         self._folder: TemporaryDirectory[str] | None = None
         self._where: str | None = None  # the job's, as last seen
         self.mode: Mode = "text"
@@ -109,9 +108,7 @@ class Search:
     def export(self, path: Path) -> None:
         self._exporting.start(self._export(self.query, path))
 
-    async def close(self) -> None:
-        await self._searcher.close(self._searching)
-        await self._exporter.close(self._exporting)
+    def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
 

@@ -43,10 +43,6 @@ def in_form_terms(text: str) -> str:
     return re.sub(r"(?<!\S)--[a-z-]+", in_quotes, text)
 
 
-def figure(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
-
-
 def compact(number: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if number >= size:

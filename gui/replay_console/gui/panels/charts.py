@@ -107,10 +107,8 @@ class Chart:
             self.plot.getAxis(side).setTextPen(colors.muted)
 
     def draw(self, points: list[Point], planned: list[float | None]) -> None:
-        seconds, values = (
-            [point.seconds for point in points],
-            [getattr(point, self.series.field) or 0 for point in points],
-        )
+        seconds = [point.seconds for point in points]
+        values = [getattr(point, self.series.field) or 0 for point in points]
         self._curve.setData(seconds, values)
         self._curve.setVisible(any(values))
         self._plan.setData(seconds[: len(planned)], [math.nan if one is None else one for one in planned])

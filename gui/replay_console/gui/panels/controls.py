@@ -53,24 +53,14 @@ class Controls(QFrame):
         self.faults = Label(look="pill")
         self.faults.show_text("Faults on", "bad")
         self.timeline = TimelineBar(models, theme)
-        self.position, self.progress = ElidedLabel(look="strong"), ElidedLabel(look="small")
-        for label in (self.position, self.progress):
-            label.align_right()
+        self.position = ElidedLabel("strong", at_right=True)
+        self.progress = ElidedLabel("small", at_right=True)
 
         destination = column(self.subject, self.server, gap=0, margins=(8, 0, 0, 0))
         position = column(self.position, self.progress, gap=0, margins=(0, 0, 6, 0))
-        buttons = frame(
-            row(
-                self.play,
-                self.step,
-                self.stop,
-                self.pace,
-                column(STRETCH, self.faults, STRETCH, gap=0),
-                STRETCH,
-                gap=6,
-            )
-        )
-        state = row(destination, position, column(STRETCH, self.status, STRETCH, gap=0), gap=6)
+        faults, status = (column(STRETCH, pill, STRETCH, gap=0) for pill in (self.faults, self.status))
+        buttons = frame(row(self.play, self.step, self.stop, self.pace, faults, STRETCH, gap=6))
+        state = row(destination, position, status, gap=6)
         state.setStretch(0, 4)
         state.setStretch(1, 3)
         heading = SideBySide(buttons, frame(state), least_letters=100)
@@ -116,15 +106,14 @@ class Controls(QFrame):
             control.setIconSize(QSize(15, 15))
 
     def _show_job(self) -> None:
-        job = self._models.playback.job
+        job = self._models.index.job
         self.subject.setText(
             "→  " + ", ".join(self._models.archive.destination(job, output) for output in output_specs(job))
         )
         traits = [output.traits for output in output_specs(job)]
         facts = [self._models.connections.describe(job)] if any(one.is_nats for one in traits) else []
-        facts += ["JetStream"] * any(one.is_nats and one.acknowledges for one in traits) + [
-            "dry run"
-        ] * job.dry_run
+        facts += ["JetStream"] * any(one.is_nats and one.acknowledges for one in traits)
+        facts += ["dry run"] * job.dry_run
         self.server.setText("  ·  ".join(facts))
         self.faults.setVisible(bool(job.fault))
         self._timeline_row.setVisible(bool(job.paths))
@@ -134,7 +123,7 @@ class Controls(QFrame):
 
     def _show_pace(self) -> None:
         pace = self._models.playback.pace
-        is_timed = pace.speed is not None or self._models.playback.job.has_timestamp
+        is_timed = pace.speed is not None or self._models.index.job.has_timestamp
         self.pace.suggest(paces.SPEEDS * is_timed + paces.RATES)
         problem = None if self._models.player.is_active else self._models.draft.problem
         text = "" if problem and problem.field in PACES else paces.spell(pace)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from replay_console.gui.model.notices import Notices
-from replay_console.gui.widgets.basic import Label, button, icon, row, set_tone
+from replay_console.gui.widgets.basic import Label, button, icon_button, row, set_tone
 
 MOST_LETTERS = 500  # the log has the whole
 
@@ -21,11 +21,8 @@ class NoticeBar(QFrame):
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.offers: dict[str, QPushButton] = {}
         self._buttons = row(gap=6)
-        dismiss = button("", notices.dismiss, "link", name="Dismiss (Esc)")
-        dismiss.setIcon(icon("close"))
-        layout = row(self.text, self._buttons, dismiss, margins=(12, 5, 6, 5))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        dismiss = icon_button("close", notices.dismiss, "Dismiss (Esc)")
+        self.setLayout(row(self.text, self._buttons, dismiss, margins=(12, 5, 6, 5), stretch=self.text))
         notices.changed.watch(self._show)
 
     def focus_offer(self) -> None:

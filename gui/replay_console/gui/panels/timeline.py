@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Position, Scale
+from replay_console.gui.model.scale import RecordOrTime, Scale
 from replay_console.gui.panels.timeline_painter import LABELS_HEIGHT, PLOT_HEIGHT, TimelinePainter
 from replay_console.gui.widgets.basic import STRETCH, button, column, row
 from replay_console.gui.widgets.theme import Theme
@@ -34,13 +34,13 @@ class TimelineBar(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setMouseTracking(True)
         self.view: Scale | None = None  # the part of the archive that is shown
-        self.match_marks: list[Position] = []
+        self.match_marks: list[RecordOrTime] = []
         self._whole: Scale | None = None
         self._pressed: float | None = None  # places, from 0 to 1
         self._pointer: float | None = None
         self._is_panning = False
         self._painted: object = None
-        self._current: Position | None = None
+        self._current: RecordOrTime | None = None
         self._matches_seen = 0
         self._marking = LatestTask()
         self._marks_timer = Throttle(self, 200, self._mark_matches)
@@ -77,7 +77,7 @@ class TimelineBar(QWidget):
         """The value at `place` stays where it is. By default that is the current record, or the middle."""
         if view := self.view:
             if place is None:
-                value = view.value_of(self._current) if self._current else None
+                value = view.value_of(self._current)
                 place = view.place(value) if value is not None and 0 <= view.place(value) <= 1 else 0.5
             self._show(view.start + round(place * view.span * (1 - factor)), view.span * factor)
 
@@ -125,7 +125,7 @@ class TimelineBar(QWidget):
         if not (view and whole):
             event.ignore()
             return
-        here = (view.value_of(playback.playhead) if playback.playhead else None) or view.start
+        here = view.value_of(playback.playhead) or view.start
         low, high = whole.range_of(self._models.draft.job)
         if key in KEY_STEPS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.pan(KEY_STEPS[key] * 5)
@@ -167,14 +167,10 @@ class TimelineBar(QWidget):
         for control in (self.zoom_out, self.fit):
             control.setEnabled(view != self._whole)
 
-    def _keep_in_view(self, position: Position | None) -> None:
+    def _keep_in_view(self, position: RecordOrTime | None) -> None:
         view = self.view
-        if (
-            view
-            and position
-            and (value := view.value_of(position)) is not None
-            and not view.start <= value <= view.end
-        ):
+        value = view.value_of(position) if view else None
+        if view and value is not None and not view.start <= value <= view.end:
             self._show(value - view.span // 3, view.span)
 
     def _follow_index(self) -> None:
@@ -198,7 +194,7 @@ class TimelineBar(QWidget):
         playhead = models.playback.playhead
         if models.browser.is_following and models.player.state == "playing" and self._pointer is None:
             self._keep_in_view(playhead)
-        value = view.value_of(playhead) if view and playhead else None
+        value = view.value_of(playhead) if view else None
         pixel = round(view.place(value) * self.width()) if view and value is not None else None
         if (painted := (pixel, current, len(models.player.problems.listed))) != self._painted:
             self._painted = painted
@@ -223,7 +219,7 @@ class TimelineBar(QWidget):
             marks = await asyncio.to_thread(
                 matches.marks, first, last, last - first + 1 if are_few else MOST_MARKS
             )
-            self.match_marks = [Position(*mark) for mark in marks]
+            self.match_marks = [RecordOrTime(*mark) for mark in marks]
             self.update()
 
         if self._marking.is_busy:

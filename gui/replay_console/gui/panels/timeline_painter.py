@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from replay_console.core import Series
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Position, Scale
+from replay_console.gui.model.scale import RecordOrTime, Scale
 from replay_console.gui.widgets.theme import Colors
 
 # In pixels.
@@ -40,7 +40,7 @@ class TimelinePainter(QPainter):
         self._write(0.5, self._models.index.why_no_scale, self._colors.faint)
 
     def paint(
-        self, view: Scale, matches: list[Position], dragged: tuple[int, int] | None, pointer: float | None
+        self, view: Scale, matches: list[RecordOrTime], dragged: tuple[int, int] | None, pointer: float | None
     ) -> None:
         models, colors, whole = self._models, self._colors, self._models.index.scale
         assert whole
@@ -48,7 +48,7 @@ class TimelinePainter(QPainter):
         if low > whole.start or high < whole.end:
             self._paint_range(view.place(low), view.place(high))
         playhead = models.playback.playhead
-        played = view.value_of(playhead) if playhead else None
+        played = view.value_of(playhead)
         played_place = view.place(played) if played is not None and models.player.has_played else 0
         self._paint_bars(self._density(view, whole), played_place, view.place(low), view.place(high))
         for x in self._columns(view, matches):
@@ -57,20 +57,17 @@ class TimelinePainter(QPainter):
             self.fillRect(x - 1, 0, 2, MARKS_HEIGHT - 1, QColor(colors.bad))
         if models.plot.field:
             self._paint_plot(view, models.plot.field, models.plot.series, pointer)
-        for x in self._columns(view, filter(None, [models.browser.position])):
+        for x in self._columns(view, [models.browser.position]):
             self.fillRect(x, MARKS_HEIGHT, 1, int(self._area.height()), QColor(colors.accent))
         if view != whole:
             left, right = (self._x(whole.place(value)) for value in (view.start, view.end))
-            self.fillRect(
-                QRectF(self._area.left(), self._area.bottom() + 1, self._area.width(), 2), QColor(colors.line)
-            )
-            self.fillRect(
-                QRectF(left, self._area.bottom() + 1, max(right - left, 4), 2), QColor(colors.muted)
-            )
+            top = self._area.bottom() + 1
+            self.fillRect(QRectF(self._area.left(), top, self._area.width(), 2), QColor(colors.line))
+            self.fillRect(QRectF(left, top, max(right - left, 4), 2), QColor(colors.muted))
         self._paint_labels(view, dragged or (() if pointer is None else (view.value_at(pointer),)))
         for x in self._columns(view, models.player.breakpoints.values()):
             self._paint_pin(x, colors.bad, 1)
-        for x in self._columns(view, filter(None, [playhead])):
+        for x in self._columns(view, [playhead]):
             self._paint_pin(x, colors.text, 2)
         if self._widget.hasFocus():
             self.setPen(QPen(QColor(colors.accent), 1))
@@ -137,11 +134,8 @@ class TimelinePainter(QPainter):
             if pointer is not None:
                 nearest = np.abs(places - pointer).argmin()
                 low, high = lows[nearest], highs[nearest]
-            text = (
-                f"{field}  {low:,.10g}"
-                + f" to {high:,.10g}" * bool(high > low)
-                + f"  ({series.share:.0%} read)" * (not series.done)
-            )
+            text = f"{field}  {low:,.10g}" + f" to {high:,.10g}" * bool(high > low)
+            text += "" if series.done else f"  ({series.share:.0%} read)"
         self.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         label = QRectF(self._plot.topLeft(), self.fontMetrics().size(0, text).toSizeF()).adjusted(0, 0, 6, 0)
         background = QColor(self._colors.panel)
@@ -151,15 +145,10 @@ class TimelinePainter(QPainter):
         self.drawText(label, Qt.AlignmentFlag.AlignCenter, text)
 
     def _paint_labels(self, view: Scale, pointed: tuple[int, ...]) -> None:
-        taken = (
-            self._write(
-                view.place(sum(pointed) // len(pointed)),
-                " – ".join(map(view.label, pointed)),
-                self._colors.text,
-            )
-            if pointed
-            else None
-        )
+        taken = None
+        if pointed:
+            middle = view.place(sum(pointed) // len(pointed))
+            taken = self._write(middle, " – ".join(map(view.label, pointed)), self._colors.text)
         room = self.fontMetrics().horizontalAdvance(view.label(view.end)) * 2
         for value, text in view.ticks(max(self._widget.width() // room, 1)).items():
             self._write(view.place(value), text, self._colors.muted, taken)
@@ -182,7 +171,7 @@ class TimelinePainter(QPainter):
             self.drawText(QPointF(left, self._widget.height() - 2), text)
         return room
 
-    def _columns(self, view: Scale, positions: Iterable[Position]) -> set[int]:
+    def _columns(self, view: Scale, positions: Iterable[RecordOrTime | None]) -> set[int]:
         """The pixel columns of those that are in view."""
         values = (value for value in map(view.value_of, positions) if value is not None)
         left, pixels = self._area.left(), self._area.width() / view.span

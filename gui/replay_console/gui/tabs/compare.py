@@ -54,12 +54,11 @@ class CompareTab(Tab):
         self.lines = {name: self._line(name) for name in ("expected", "actual", "key", "ignore")}
         self.lines["key"].setPlaceholderText("pair by order")
         self.lines["ignore"].setPlaceholderText("event_id, items.*.at")
-        self.unordered = CheckBox("Any order")
-        self.unordered.setProperty("look", "compact")
-        self.unordered.clicked.connect(lambda is_on: self._comparing.choose(unordered=is_on))
+        self.unordered = CheckBox(
+            "Any order", lambda is_on: self._comparing.choose(unordered=is_on), "compact"
+        )
         self.run = button("Compare", self._start_or_cancel, "small", name="Compare, or cancel (Enter)")
-        self.outcome = ElidedLabel(look="small")
-        self.outcome.align_right()
+        self.outcome = ElidedLabel("small", at_right=True)
         self.table = TextTable("Differences", _COLUMNS, theme)
         self.expected, self.actual = Inspector(theme), Inspector(theme)
         for inspector in (self.expected, self.actual):
@@ -86,11 +85,8 @@ class CompareTab(Tab):
             self.run,
             gap=6,
         )
-        content = frame(
-            column(
-                column(sides, rules, gap=4, margins=(10, 6, 10, 6)), differences, gap=0, stretch=differences
-            )
-        )
+        choices = column(sides, rules, gap=4, margins=(10, 6, 10, 6))
+        content = frame(column(choices, differences, gap=0, stretch=differences))
         super().__init__(content, [self.outcome], self._comparing.changed, models.draft.changed)
 
     @property

@@ -12,13 +12,13 @@ from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import (
     CheckBox,
     ElidedLabel,
-    Label,
+    Remark,
     Segments,
     SideBySide,
     button,
     column,
     frame,
-    icon,
+    icon_button,
     keeps_key,
     row,
     set_tone,
@@ -65,26 +65,19 @@ class FindBar(QFrame):
             name="Match upper and lower case",
         )
         self.case.setCheckable(True)
-        self.count = ElidedLabel(look="small")
-        self.count.align_right()
+        self.count = ElidedLabel("small", at_right=True)
         self.count.setMinimumWidth(self.fontMetrics().horizontalAdvance("10,000 of 100,000"))
         self.cancel = button("Cancel", self._search.cancel, "link", name="Cancel the search (Esc)")
-        self.previous = button(
-            "", lambda: models.browser.step_to_match(-1), "link", name="Previous match (Shift+F3)"
-        )
-        self.next = button("", lambda: models.browser.step_to_match(1), "link", name="Next match (F3)")
-        self.previous.setIcon(icon("up"))
-        self.next.setIcon(icon("down"))
-        self.only = CheckBox("Only matches")
-        self.only.setProperty("look", "compact")
-        self.only.setAccessibleName("Only matches")
+        step = models.browser.step_to_match
+        self.previous = icon_button("up", lambda: step(-1), "Previous match (Shift+F3)")
+        self.next = icon_button("down", lambda: step(1), "Next match (F3)")
+        self.only = CheckBox("Only matches", self._search.show_only_matches, "compact")
         self.only.setToolTip("Hide the other records. The job stays as it is.")
-        self.only.clicked.connect(self._search.show_only_matches)
         self.use = button(
             "Use as filter", self._search.use_as_filter, "link", name="Make the job send only the matches"
         )
         self.export = button("Export…", self.ask_to_export, "link", name="Write the matches to a file")
-        self.error = Label(look="small", wrap=True)
+        self.error = Remark()
 
         query = frame(row(self.mode, self.line, self.case, gap=5, stretch=self.line))
         results = row(
@@ -125,7 +118,6 @@ class FindBar(QFrame):
             control.setEnabled(search.matches is not None)
         progress = search.progress
         self.error.show_text(search.error[:300], "bad")
-        self.error.setVisible(bool(self.error.text()))
         self.count.show_text(self._count(), "warning" if progress.done and not progress.matches else "")
         self.update()
 

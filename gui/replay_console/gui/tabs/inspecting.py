@@ -37,10 +37,8 @@ def versions_of(detail: Detail, error: str = "") -> dict[str, Shown]:
         return {"": replace(before, subject=messages[0].subject, headers=messages[0].headers)}
     if not messages:
         return {"": replace(before, place=place + "\nThe job leaves it out." * (not error))}
-    versions, outputs = (
-        {"In the archive": before},
-        list(dict.fromkeys(message.output for message in messages)),
-    )
+    versions = {"In the archive": before}
+    outputs = list(dict.fromkeys(message.output for message in messages))
     for output in outputs:
         first, *more = (message for message in messages if message.output == output)
         versions[f"To {output}" if len(outputs) > 1 else "As sent"] = Shown(

@@ -9,7 +9,7 @@ from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
 
 _COLUMNS = (
-    TextColumn("Time", lambda line: wording.clock(line.time), 12, color=lambda _: "muted"),
+    TextColumn("Time", lambda line: wording.clock(line.time), 12, color="muted"),
     TextColumn("Message", lambda line: line.text, color=lambda line: line.tone or "text"),
 )
 

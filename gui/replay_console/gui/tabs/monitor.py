@@ -27,7 +27,7 @@ def _text(row: Arrival | Gap) -> str:
 
 
 _COLUMNS = (
-    TextColumn("Arrived", lambda row: wording.clock(row.time), 12, color=lambda _: "muted"),
+    TextColumn("Arrived", lambda row: wording.clock(row.time), 12, color="muted"),
     TextColumn("Subject", _subject, 16, color=lambda row: "warning" if isinstance(row, Gap) else "accent"),
     TextColumn(
         "Message", _text, is_code=True, color=lambda row: "warning" if isinstance(row, Gap) else "text"
@@ -50,10 +50,7 @@ class MonitorTab(Tab):
         self.subject.setAccessibleName("Subject to monitor")
         self.subject.setFixedWidth(self.subject.fontMetrics().averageCharWidth() * 18)
         self.subject.editingFinished.connect(self._choose_subject)
-        self.listen = CheckBox("Listen")
-        self.listen.setProperty("look", "compact")
-        self.listen.setAccessibleName("Listen")
-        self.listen.clicked.connect(self._switch)
+        self.listen = CheckBox("Listen", self._switch, "compact")
         self.clear = button("Clear", self._clear, "link")
         self.record = button("Record…", self._record, "link", name="Record every message to a file")
         tools = [STRETCH, self.state, self.subject, self.listen, self.clear, self.record]
@@ -90,25 +87,25 @@ class MonitorTab(Tab):
             return wording.sentence(self._monitor.error)
         if self._monitor.is_on:
             return f"Nothing has arrived on {', '.join(self._monitor.subjects)} yet."
-        job = self._models.playback.job
+        job = self._models.index.job
         return f"Tick Listen to see what arrives at {self._models.connections.describe(job)}."
 
     def _follow_form(self) -> None:
         """A new server is never tried unasked: it may be half typed, and would get the form's password."""
-        if self._monitor.is_on and not self._monitor.listens_to_server_of(self._models.playback.job):
+        if self._monitor.is_on and not self._monitor.listens_to_server_of(self._models.index.job):
             self._monitor.stop()
         self._refresh_soon()
 
     def _listen_if_seen(self) -> None:
         """Nothing subscribes to a server before the user asks to see it."""
-        job = self._models.playback.job
+        job = self._models.index.job
         if self.isVisible() and (job.paths or connection_of(job)):
             self._switch(not self._is_switched_off)
 
     def _switch(self, is_on: bool) -> None:
         self._is_switched_off = not is_on
         if is_on:
-            self._monitor.listen(self._models.playback.job)
+            self._monitor.listen(self._models.index.job)
         else:
             self._monitor.stop()
 
@@ -127,7 +124,7 @@ class MonitorTab(Tab):
         if self._recording.count is not None:
             self._recording.stop()
             return
-        job = self._models.playback.job
+        job = self._models.index.job
         subjects = self._monitor.subjects_for(job)
         dialogs.choose_new_file(
             self, "Record to a file", "capture.jsonl", lambda path: self._recording.start(job, subjects, path)

@@ -9,7 +9,7 @@ from replay_console.core import Detail, Failure, FileReport, ReplayError
 from replay_console.gui.model import wording
 from replay_console.gui.model.latest_task import LatestTask
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Position
+from replay_console.gui.model.scale import RecordOrTime
 from replay_console.gui.processes.engine import SHOWN_BYTES
 from replay_console.gui.tabs.inspecting import versions_of
 from replay_console.gui.tabs.send_dialog import SendDialog
@@ -28,7 +28,7 @@ def _text(problem: Failure | FileReport) -> bytes:
 _COLUMNS = (
     TextColumn("File", lambda problem: Path(problem.file).name, 15),
     TextColumn("Line", lambda problem: f"{problem.line:,}" if problem.line else "", 7, is_number=True),
-    TextColumn("Cause", lambda problem: problem.error, color=lambda _: "bad"),
+    TextColumn("Cause", lambda problem: problem.error, color="bad"),
     TextColumn("Text", lambda problem: wording.readable(_text(problem)), is_code=True),
 )
 
@@ -86,7 +86,7 @@ class ProblemsTab(Tab):
             self.edit.setEnabled(True)
 
     def _show_record(self) -> None:
-        self._models.browser.show(Position(self.table.chosen.number + 1))
+        self._models.browser.show(RecordOrTime(self.table.chosen.number + 1))
 
     def refresh(self) -> None:
         problems = self._player.problems

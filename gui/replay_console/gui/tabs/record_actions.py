@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from replay_console.core import units
 from replay_console.gui.model import wording
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Position
+from replay_console.gui.model.scale import RecordOrTime
 from replay_console.gui.processes.engine import Command
 from replay_console.gui.tabs.send_dialog import SendDialog
 from replay_console.gui.widgets import dialogs
@@ -40,10 +40,10 @@ class RecordActions:
         if self._browser.detail:
             QGuiApplication.clipboard().setText(wording.readable(self._browser.detail.payload))
 
-    def _at_position(self, title: str, keys: str, act: Callable[[Position], object]) -> QAction:
+    def _at_position(self, title: str, keys: str, act: Callable[[RecordOrTime], object]) -> QAction:
         return action(self._tab, title, keys, lambda: self._browser.position and act(self._browser.position))
 
-    def _play_from(self, position: Position) -> None:
+    def _play_from(self, position: RecordOrTime) -> None:
         self._models.playback.play_from(position)
         self._browser.is_following = True
 

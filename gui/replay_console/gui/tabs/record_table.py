@@ -1,11 +1,10 @@
 """The table of records. Qt knows only the rows in view, since its tables need memory for every row."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
-from PySide6.QtCore import QAbstractTableModel, QPointF, QRect, QSignalBlocker, Qt
+from PySide6.QtCore import QPointF, QRect, QSignalBlocker, Qt
 from PySide6.QtGui import (
     QColor,
     QFontMetrics,
@@ -22,58 +21,23 @@ from PySide6.QtWidgets import QScrollBar, QTableView
 from replay_console.core import Row, units
 from replay_console.gui.model import wording
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.scale import Position
+from replay_console.gui.model.scale import RecordOrTime
 from replay_console.gui.widgets.basic import fixed_font, icon
-from replay_console.gui.widgets.table import ROOT, Index, View, one_line
+from replay_console.gui.widgets.table import TableModel, TextColumn, View, one_line
 from replay_console.gui.widgets.theme import Theme
 
 GUTTER = 32  # pixels, for a breakpoint or the playhead, and a mark
 PADDING = 11
 MOST_LETTERS = 24  # of a column's first width
 _FIRST_MEMBER = re.compile(r'\{ ?"([^"]+)": ?(?:"[^"]*"|[\d.]+), ?')
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
-
-class RecordColumn(NamedTuple):
-    title: str
-    text: Callable[[Row], str]
-    color: str = "text"
-    field: str | None = None  # for a column that the user added
-
-
-class _RowsInView(QAbstractTableModel):
-    """For the header and for screen readers. The table paints the rows itself, which is much quicker."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.columns: list[RecordColumn] = []
-        self.rows: list[Row] = []
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return len(self.rows)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self.columns)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole:
-            return one_line(self.columns[index.column()].text(self.rows[index.row()]))
-        return None
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return self.columns[section].title
-        return (_LEFT if section else _RIGHT) if role == Qt.ItemDataRole.TextAlignmentRole else None
 
 
 class RecordTable(View):
     def __init__(self, models: Models, theme: Theme) -> None:
         super().__init__("Records", theme)
         self._models, self._browser, self._pages = models, models.browser, models.browser.pages
-        self._shown = _RowsInView()
+        # The model serves the header and screen readers. Painting the rows here is much quicker.
+        self._shown = TableModel([], theme)
         self._widths: dict[str, int] = {}  # by title; they only grow, unless the user drags them
         self._dragged_titles: set[str] = set()
         self._faults: dict[int, list[str]] = {}
@@ -93,20 +57,16 @@ class RecordTable(View):
         models.index.source_changed.connect(self._widths.clear)
 
     @property
-    def columns(self) -> list[RecordColumn]:
+    def columns(self) -> Sequence[TextColumn]:
         return self._shown.columns
 
     def refresh(self) -> None:
         pages, shown = self._pages, self._shown
         self._faults = self._models.marks.faults(pages.rows)
         columns = self._columns_for(pages.rows)
-        if pages.rows != shown.rows or [column.title for column in columns] != [
-            column.title for column in shown.columns
-        ]:
+        if pages.rows != shown.rows or _titles(columns) != _titles(shown.columns):
             self._is_sizing = True
-            shown.beginResetModel()
-            shown.rows, shown.columns = pages.rows, columns
-            shown.endResetModel()
+            shown.reset(pages.rows, columns)
             self._fit_columns()
             self._is_sizing = False
         for place, row in enumerate(shown.rows):
@@ -121,9 +81,7 @@ class RecordTable(View):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if (
-            height := self.viewport().height() // self.verticalHeader().defaultSectionSize()
-        ) != self._pages.height:
+        if (height := self.viewport().height() // self.row_height) != self._pages.height:
             self._browser.resize(height)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -144,7 +102,7 @@ class RecordTable(View):
             and event.position().x() - self.columnViewportPosition(0) < GUTTER
             and not self._models.index.is_live
         ):
-            self._models.playback.toggle_breakpoint(Position(row.n, row.time))
+            self._models.playback.toggle_breakpoint(RecordOrTime(row.n, row.time))
         elif is_left or row.n not in self._browser.selected:
             extend = bool(modifiers & Qt.KeyboardModifier.ShiftModifier)
             self._browser.select(
@@ -171,11 +129,7 @@ class RecordTable(View):
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        rows, height, matches = (
-            self._shown.rows,
-            self.verticalHeader().defaultSectionSize(),
-            self._models.search.matches,
-        )
+        rows, height, matches = self._shown.rows, self.row_height, self._models.search.matches
         if not rows:
             super().paintEvent(event)
             return
@@ -208,30 +162,24 @@ class RecordTable(View):
             painter.fillRect(0, 1, 3, whole.height() - 2, QColor(colors.match))
         self._paint_gutter(painter, cells[0], row.n in self._models.player.breakpoints, is_next, mark)
         for place, (column, cell) in enumerate(zip(self.columns, cells, strict=True)):
-            is_record, room = (
-                place == len(cells) - 1,
-                cell.adjusted(PADDING if place else GUTTER, 0, -4 if place else -PADDING, 0),
-            )
+            is_record = place == len(cells) - 1
+            room = cell.adjusted(PADDING if place else GUTTER, 0, -4 if place else -PADDING, 0)
             painter.setFont(self._code_font if is_record else self.font())
             metrics = painter.fontMetrics()
             text = one_line(column.text(row))
             if is_record:
-                text = self._telling_part(text, is_match, room.width() // metrics.horizontalAdvance("0"))
+                text = self._part_to_show(text, is_match, room.width() // metrics.horizontalAdvance("0"))
             # No letter is narrower than 3 pixels, so measuring more would be wasted.
             text = metrics.elidedText(text[: room.width() // 3], Qt.TextElideMode.ElideRight, room.width())
-            if is_match and (is_record or column.field):
+            if is_match and (is_record or column.title.startswith(".")):
                 self._paint_found_text(painter, metrics, room, text)
-            color = (
-                "faint"
-                if mark == "left out" and column.color != "warning"
-                else "bad"
-                if mark == "failed" and is_record
-                else column.color
-            )
+            color = "bad" if mark == "failed" and is_record else column.color_of(row)
+            if mark == "left out" and color != "warning":
+                color = "faint"
             painter.setPen(QColor(getattr(colors, color)))
-            painter.drawText(room, _LEFT if place else _RIGHT, text)
+            painter.drawText(room, column.alignment, text)
 
-    def _telling_part(self, text: str, is_match: bool, letters: int) -> str:
+    def _part_to_show(self, text: str, is_match: bool, letters: int) -> str:
         """Of a record's text: from just before what was found, or else without a stamp that has a column."""
         start = self._found_at(text) if is_match else -1
         if start >= 0:
@@ -271,54 +219,43 @@ class RecordTable(View):
 
     def _paint_found_text(self, painter: QPainter, metrics: QFontMetrics, room: QRect, text: str) -> None:
         if (start := self._found_at(text)) >= 0:
-            left, width = (
-                metrics.horizontalAdvance(text[:start]),
-                metrics.horizontalAdvance(text[start : start + len(self._models.search.text)]),
-            )
+            left = metrics.horizontalAdvance(text[:start])
+            width = metrics.horizontalAdvance(text[start : start + len(self._models.search.text)])
             painter.fillRect(
                 room.left() + left, 3, width, room.height() - 6, QColor(self._theme.colors.match_wash)
             )
 
-    def _columns_for(self, rows: list[Row]) -> list[RecordColumn]:
+    def _columns_for(self, rows: list[Row]) -> list[TextColumn]:
         scale, titles = self._models.index.scale, self._widths.keys()
         with_date = bool(scale and scale.is_timed and scale.span > 24 * 3600 * units.SECOND)
 
         def time(row: Row) -> str:
-            return (
-                ""
-                if row.time is None
-                else wording.moment(row.time, with_date=with_date, with_milliseconds=True)
-            )
+            if row.time is None:
+                return ""
+            return wording.moment(row.time, with_date=with_date, with_milliseconds=True)
 
-        columns = [RecordColumn("#", lambda row: f"{row.n:,}", "muted")]
+        columns = [TextColumn("#", lambda row: f"{row.n:,}", is_number=True, color="muted")]
         if "Time (UTC)" in titles or any(row.time is not None for row in rows):
-            columns.append(RecordColumn("Time (UTC)", time, "muted"))
+            columns.append(TextColumn("Time (UTC)", time, color="muted"))
         if job := self._models.marks.seeded_job:
             title = "Fault in pass 1" if job.given(("loop", "repeat", "ramp")) else "Fault"
-            columns.append(RecordColumn(title, lambda row: ", ".join(self._faults.get(row.n, ())), "warning"))
+            columns.append(TextColumn(title, self._faults_of, color="warning"))
         if "Subject" in titles or any(row.subject for row in rows):
-            columns.append(RecordColumn("Subject", lambda row: row.subject or "", "accent"))
-        columns += [
-            RecordColumn(f".{field}", partial(_cell, place), field=field)
-            for place, field in enumerate(self._pages.fields)
-        ]
-        return [*columns, RecordColumn("Record", lambda row: row.text or row.error or "")]
+            columns.append(TextColumn("Subject", lambda row: row.subject or "", color="accent"))
+        columns += (TextColumn(f".{name}", partial(_cell, at)) for at, name in enumerate(self._pages.fields))
+        return [*columns, TextColumn("Record", lambda row: row.text or row.error or "")]
+
+    def _faults_of(self, row: Row) -> str:
+        return ", ".join(self._faults.get(row.n, ()))
 
     def _fit_columns(self) -> None:
         metrics = self.fontMetrics()
         for place, column in enumerate(self.columns[:-1]):
             if column.title not in self._dragged_titles:
-                texts = [
-                    column.title,
-                    "duplicate" * (column.color == "warning"),
-                    *(column.text(row)[:MOST_LETTERS] for row in self._shown.rows),
-                ]
-                width = (
-                    max(map(metrics.horizontalAdvance, set(texts)))
-                    + PADDING
-                    + (PADDING if place else GUTTER)
-                    + 2
-                )
+                texts = {column.text(row)[:MOST_LETTERS] for row in self._shown.rows}
+                texts |= {column.title, "duplicate" * (column.color == "warning")}
+                margins = PADDING + (PADDING if place else GUTTER) + 2
+                width = max(map(metrics.horizontalAdvance, texts)) + margins
                 self._widths[column.title] = max(width, self._widths.get(column.title, 0))
             self.setColumnWidth(place, self._widths.get(column.title, 80))
         self.setColumnWidth(len(self.columns) - 1, self.width_for(12))
@@ -329,8 +266,12 @@ class RecordTable(View):
             self._widths[self.columns[place].title] = width
 
     def _row_at(self, event: QMouseEvent) -> Row | None:
-        place = int(event.position().y()) // self.verticalHeader().defaultSectionSize()
+        place = int(event.position().y()) // self.row_height
         return self._shown.rows[place] if 0 <= place < len(self._shown.rows) else None
+
+
+def _titles(columns: Sequence[TextColumn]) -> list[str]:
+    return [column.title for column in columns]
 
 
 def _cell(place: int, row: Row) -> str:

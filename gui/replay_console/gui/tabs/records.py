@@ -49,12 +49,8 @@ class RecordsTab(Tab):
         self.find_bar = FindBar(models, theme, self.table.setFocus)
         self.commands = commands = RecordActions(self.table, models)
         self.inspector = Inspector(theme, button_for(commands.edit))
-        self.work = ElidedLabel(look="small")
-        self.work.align_right()
-        self.follow = CheckBox("Follow")
-        self.follow.setProperty("look", "compact")
-        self.follow.setAccessibleName("Follow the playhead")
-        self.follow.clicked.connect(self._browser.follow)
+        self.work = ElidedLabel("small", at_right=True)
+        self.follow = CheckBox("Follow", self._browser.follow, "compact", name="Follow the playhead")
         self.go_to = button("Go to…", self.ask_where_to_go, "link", name="Go to a time or a record (Ctrl+G)")
         self.columns = button("Columns", None, "link", name="Choose fields to show as columns")
         self.columns.setMenu(menu := QMenu(self.columns))
@@ -120,13 +116,8 @@ class RecordsTab(Tab):
         self.follow.setVisible(self._models.player.is_active and not self._models.index.is_live)
         if browser.detail is not self._inspected:
             self._inspected = detail = browser.detail
-            self.inspector.show_record(
-                *(
-                    (f"Record {detail.row.n:,}", versions_of(detail, self._failure_of(detail)))
-                    if detail
-                    else ("", {})
-                )
-            )
+            versions = versions_of(detail, self._failure_of(detail)) if detail else {}
+            self.inspector.show_record(f"Record {detail.row.n:,}" if detail else "", versions)
         if self._pages.is_loading:
             self._slow_timer.request()
         else:

@@ -54,16 +54,27 @@ class Label(QLabel):
         set_tone(self, tone)
 
 
+class Remark(Label):
+    """Small text that takes no room while it is empty."""
+
+    def __init__(self) -> None:
+        super().__init__(look="small", wrap=True)
+        self.hide()
+
+    def show_text(self, text: str, tone: str = "") -> None:
+        super().show_text(text, tone)
+        self.setVisible(bool(text))
+
+
 class ElidedLabel(Label):
     """Takes the width that it is given, so a change of text moves nothing else."""
 
-    def __init__(self, text: str = "", look: str = "") -> None:
-        super().__init__(text, look)
+    def __init__(self, look: str, *, at_right: bool = False) -> None:
+        super().__init__(look=look)
+        if at_right:
+            self.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.short_text = ""  # if set, it is shown where the text does not fit
-
-    def align_right(self) -> None:
-        self.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         fits = self.fontMetrics().horizontalAdvance(self.text()) <= self.width()
@@ -79,6 +90,14 @@ class Button(QPushButton):
 
 
 class CheckBox(QCheckBox):
+    def __init__(
+        self, text: str, on_click: Callable[[bool], object], look: str = "", *, name: str = ""
+    ) -> None:
+        super().__init__(text)
+        self.setProperty("look", look)
+        self.setAccessibleName(name or text)
+        self.clicked.connect(on_click)
+
     def event(self, event: QEvent) -> bool:
         return keeps_key(event, Qt.Key.Key_Space) or super().event(event)
 
@@ -215,6 +234,12 @@ def button(text: str, act: Callable[[], object] | None, look: str = "", *, name:
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if act:
         made.clicked.connect(lambda: act())
+    return made
+
+
+def icon_button(picture: str, act: Callable[[], object], name: str) -> QPushButton:
+    made = button("", act, "link", name=name)
+    made.setIcon(icon(picture))
     return made
 
 

@@ -7,17 +7,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 
-def choose_files(parent: QWidget, title: str, then: Callable[[list[str]], object]) -> None:
-    _choose(parent, title, QFileDialog.FileMode.ExistingFiles, then)
-
-
-def choose_folder(parent: QWidget, title: str, then: Callable[[list[str]], object]) -> None:
-    _choose(parent, title, QFileDialog.FileMode.Directory, then)
+def choose_paths(
+    parent: QWidget, title: str, mode: QFileDialog.FileMode, then: Callable[[list[str]], object]
+) -> None:
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setFileMode(mode)
+    dialog.filesSelected.connect(then)
+    show(dialog)
 
 
 def choose_file(parent: QWidget, title: str, then: Callable[[Path], object], *, exists: bool = True) -> None:
     mode = QFileDialog.FileMode.ExistingFile if exists else QFileDialog.FileMode.AnyFile
-    _choose(parent, title, mode, lambda names: then(Path(names[0])))
+    choose_paths(parent, title, mode, lambda names: then(Path(names[0])))
 
 
 def choose_new_file(parent: QWidget, title: str, name: str, then: Callable[[Path], object]) -> None:
@@ -54,10 +55,3 @@ def ask(parent: QWidget, question: str, detail: str, answers: dict[str, Callable
 def show(dialog: QDialog) -> None:
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
-
-
-def _choose(parent: QWidget, title: str, mode: QFileDialog.FileMode, then: Callable[..., object]) -> None:
-    dialog = QFileDialog(parent.window(), title)
-    dialog.setFileMode(mode)
-    dialog.filesSelected.connect(then)
-    show(dialog)

@@ -13,6 +13,7 @@ from replay_console.gui.widgets.basic import (
     STRETCH,
     ElidedLabel,
     Label,
+    Remark,
     Segments,
     button,
     column,
@@ -58,7 +59,7 @@ class Inspector(QFrame):
         self.facts.setReadOnly(True)
         self.facts.setProperty("look", "facts")
         self.facts.setAccessibleName("Subject, headers and place")
-        self.error = Label(look="small", wrap=True)
+        self.error = Remark()
         self.tree = FieldTree(theme)
         self.text = QPlainTextEdit()
         self.text.setReadOnly(True)
@@ -114,7 +115,6 @@ class Inspector(QFrame):
         self.facts.show_text("\n".join(filter(None, facts))[:MOST_FACT_LETTERS])
         self.facts.setVisible(any(facts))
         self.error.show_text(shown.error[:400], "bad")
-        self.error.setVisible(bool(shown.error))
         self._page, self._root = 0, root_of(shown.fields or shown.payload)
         self.tree.show_fields(self._root, root_of(shown.compared_with), shown.marked)
         self.view.set_titles(VIEWS if self._root else VIEWS[1:])
@@ -131,20 +131,12 @@ class Inspector(QFrame):
         pages = 1 if view == "Tree" else -(-len(payload) // PAGE_BYTES)
         self._pages.setCurrentWidget(self.tree if view == "Tree" else self.text)
         if view == "Text":
-            self.text.setPlainText(
-                wording.readable(
-                    payload[_whole_letter(payload, start) : _whole_letter(payload, start + PAGE_BYTES)]
-                )
-            )
+            first, stop = (_whole_letter(payload, at) for at in (start, start + PAGE_BYTES))
+            self.text.setPlainText(wording.readable(payload[first:stop]))
         elif view == "Hex":
             letters = (self.width() - 40) // self.text.fontMetrics().horizontalAdvance("0")
-            self.text.setPlainText(
-                _hex_lines(
-                    payload[start : start + PAGE_BYTES],
-                    start,
-                    16 if letters >= 72 else 8 if letters >= 40 else 4,
-                )
-            )
+            per_line = 16 if letters >= 72 else 8 if letters >= 40 else 4
+            self.text.setPlainText(_hex_lines(payload[start : start + PAGE_BYTES], start, per_line))
         size = units.format_size(len(payload))
         if shown.size is not None and shown.size > len(payload):
             size = f"the first {size} of {units.format_size(shown.size)}"

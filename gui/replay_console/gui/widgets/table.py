@@ -26,22 +26,33 @@ class TextColumn:
     is_number: bool = False
     is_code: bool = False
     keeps_end: bool = False  # as for a path, whose end says the most
-    color: Callable[[Any], str] = lambda _: "text"  # a name from the theme
+    color: str | Callable[[Any], str] = "text"  # a name from the theme
+
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        side = Qt.AlignmentFlag.AlignRight if self.is_number else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
+    def color_of(self, row: Any) -> str:
+        return self.color if isinstance(self.color, str) else self.color(row)
 
 
 class TableModel(QAbstractTableModel):
     def __init__(self, columns: Sequence[TextColumn], theme: Theme) -> None:
         super().__init__()
-        self._columns, self._theme, self._font = columns, theme, fixed_font()
+        self.columns, self._theme, self._font = columns, theme, fixed_font()
         self.rows: Sequence[Any] = ()
         self._count = 0
+
+    def reset(self, rows: Sequence[Any], columns: Sequence[TextColumn]) -> None:
+        self.beginResetModel()
+        self.rows, self._count, self.columns = rows, len(rows), columns
+        self.endResetModel()
 
     def show(self, rows: Sequence[Any]) -> None:
         """The same sequence again, changed or grown, keeps the selection."""
         if rows is not self.rows or len(rows) < self._count:
-            self.beginResetModel()
-            self.rows, self._count = rows, len(rows)
-            self.endResetModel()
+            self.reset(rows, self.columns)
         elif len(rows) > self._count:
             self.beginInsertRows(ROOT, self._count, len(rows) - 1)
             self._count = len(rows)
@@ -51,21 +62,23 @@ class TableModel(QAbstractTableModel):
         return self._count
 
     def columnCount(self, parent: Index = ROOT) -> int:
-        return len(self._columns)
+        return len(self.columns)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        column = self._columns[index.column()]
+        column = self.columns[index.column()]
         if role == _DISPLAY:
             return one_line(column.text(self.rows[index.row()]))
         if role == _COLOR:
-            return QColor(getattr(self._theme.colors, column.color(self.rows[index.row()])))
+            return QColor(getattr(self._theme.colors, column.color_of(self.rows[index.row()])))
         if role == _FONT and column.is_code:
             return self._font
-        return _aligned(column) if role == _ALIGNMENT else None
+        return column.alignment if role == _ALIGNMENT else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        column = self._columns[section % len(self._columns)]
-        return column.title if role == _DISPLAY else _aligned(column) if role == _ALIGNMENT else None
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        column = self.columns[section]
+        return column.title if role == _DISPLAY else column.alignment if role == _ALIGNMENT else None
 
 
 class View(QTableView):
@@ -81,7 +94,8 @@ class View(QTableView):
         self.setWordWrap(False)
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.row_height = self.fontMetrics().height() + 7
+        self.verticalHeader().setDefaultSectionSize(self.row_height)
         self.horizontalHeader().setHighlightSections(False)
 
     def width_for(self, letters: int) -> int:
@@ -164,8 +178,3 @@ class TextTable(View):
 
 def one_line(text: str) -> str:
     return text[:_CELL_LETTERS].replace("\r", "").replace("\n", " ↵ ").replace("\t", "  ")
-
-
-def _aligned(column: TextColumn) -> Qt.AlignmentFlag:
-    side = Qt.AlignmentFlag.AlignRight if column.is_number else Qt.AlignmentFlag.AlignLeft
-    return side | Qt.AlignmentFlag.AlignVCenter

@@ -33,7 +33,8 @@ class Player:
         self._start()
 
     def _start(self):
-        self.batches = follower.follow(self.job, self.cursor, Workers(1), find_files(self.job))
+        at_start = find_files(self.job, required=False)
+        self.batches = follower.follow(self.job, self.cursor, Workers(1), at_start)
 
     def resume(self):
         self.batches.close()

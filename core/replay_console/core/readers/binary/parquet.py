@@ -9,7 +9,7 @@ from replay_console.core.cursor import Mark
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TEXT_OPTIONS, Records, SeekingReader
 from replay_console.core.readers.binary.parquet_checksums import check_pages
-from replay_console.core.readers.binary.parquet_footer import Footer, rows_in
+from replay_console.core.readers.binary.parquet_footer import FileMetadata, rows_in
 from replay_console.core.readers.binary.parquet_values import BAD_TIME, with_values_spelled
 from replay_console.core.readers.binary.rows import damage_reported, numbered_rows
 from replay_console.core.system.extras import require_extra
@@ -37,7 +37,7 @@ class ParquetReader(SeekingReader):
 
         done, step = start.offset, 16
         with damage_reported("Parquet"):
-            footer = Footer(file)
+            footer = FileMetadata(file)
             total = sum(map(rows_in, footer.row_groups)) or 1
             for batch in _batches(file, footer, done):
                 if batch is None:
@@ -60,7 +60,7 @@ class ParquetReader(SeekingReader):
         return records
 
 
-def _batches(file: IO[bytes], footer: Footer, first: int) -> Iterator[Any]:
+def _batches(file: IO[bytes], footer: FileMetadata, first: int) -> Iterator[Any]:
     """Arrow's batches from the row `first` on, and None while it works. Each row group is checked first."""
     from arro3.io import read_parquet
 

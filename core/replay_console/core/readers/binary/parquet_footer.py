@@ -27,7 +27,7 @@ _UTF8, _MAP, _MAP_KEY_VALUE, _LIST, _JSON, _INTERVAL = 0, 1, 2, 3, 19, 21  # con
 _LOGICAL_STRING, _LOGICAL_MAP, _LOGICAL_UUID = 1, 2, 14
 
 
-class Footer:
+class FileMetadata:
     """Raises ValueError or KeyError for a damaged file."""
 
     def __init__(self, file: IO[bytes]) -> None:

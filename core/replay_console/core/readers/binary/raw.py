@@ -5,21 +5,17 @@ from collections.abc import Iterator
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.raw_json import is_not_json
 from replay_console.core.cursor import Mark
-from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.base import TEXT_OPTIONS, Reader, Records, too_long
 
 
 class RawReader(Reader):
     binary = True
+    whole_files = True
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.refuse("select", *TEXT_OPTIONS, reading="whole files")
-        if job.follow:
-            raise JobError(
-                "--format raw cannot be followed, since nothing says when a file is whole", "follow"
-            )
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         if start.state is not None:

@@ -77,10 +77,8 @@ class ElementCutter:
 
     def _cut(self) -> Iterator[Elements]:
         outer, path = self._outer, self._path
-        starts, simple_record = (
-            re.compile(_TAG_OR_SECTION % path.names),
-            re.compile(_SIMPLE_RECORD % path.names),
-        )
+        starts = re.compile(_TAG_OR_SECTION % path.names)
+        simple_record = re.compile(_SIMPLE_RECORD % path.names)
         while tag := (yield from self._next_tag(starts, outer.feed)):
             if not path.selects([*outer.names(self._line), tag[1].decode(errors="replace")]):
                 self._advance(tag.end(), outer.feed)

@@ -50,7 +50,7 @@ def is_of_interest(job: Job, path: str) -> bool:
 
 
 def list_entries(job: Job, folders: Iterable[str], known_paths: Iterable[str]) -> list[Entry]:
-    """Each file once, in playing order. SavedLog paths are listed whether or not they match."""
+    """Each file once, in playing order. The known paths are listed whether or not they match."""
     entries = [entry_at(name, key) for name, key in matching_names(job)]
     matched = {entry.path for entry in entries if entry}
     others = (path for folder in folders for path in paths_in(folder) if path not in matched)

@@ -89,7 +89,7 @@ class LogReader:
 
     def __init__(self, job: Job, workers: Workers, batcher: Batcher) -> None:
         self.job = job
-        self.formats = Formats(job)
+        self.formats = Formats(job, is_endless=True)
         self._batcher = batcher
         self._workers = workers
 

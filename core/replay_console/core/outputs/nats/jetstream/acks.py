@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from replay_console.core.nats.protocol import Message, status_of
+from replay_console.core.nats.protocol import ServerMessage, status_of
 
 _STORE_FAILED, _SEALED, _ID_IN_PROCESS, _QUEUE_FULL = 10077, 10109, 10158, 10167
 _WRONG_LAST = (10070, 10071, 10164)  # id, sequence, and sequence again
@@ -58,7 +58,7 @@ class _Answer(Struct):
 _decode = msgspec.json.Decoder(_Answer).decode
 
 
-def read_ack(message: Message, sent: bytes | None) -> Ack | None:
+def read_ack(message: ServerMessage, sent: bytes | None) -> Ack | None:
     """None if no stream gave this answer. `sent` is the payload that it answers, which an echo repeats."""
     if not message.payload and status_of(message.headers).startswith(b"503"):
         return Ack(AckKind.NO_RESPONDER, reason="no stream answers on the subject")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from replay_console.core.nats.streams import Stream
+from replay_console.core.nats.streams import StreamInfo
 
 _AFTER_ID = b"Nats-Expected-Last-Msg-Id: %b\r\n%b"
 _AFTER_SEQUENCE = b"Nats-Expected-Last-Sequence: %d\r\n%b"
@@ -64,7 +64,7 @@ class LastSequenceHeader(OrderHeader):
         return self._rejections > _FAILOVER_REJECTIONS
 
 
-def order_header_for(stream: Stream, server_version: tuple[int, int]) -> OrderHeader:
+def order_header_for(stream: StreamInfo, server_version: tuple[int, int]) -> OrderHeader:
     """Never chain by id on a replicated stream past 2.9.
 
     Its leader keeps the id of each rejected message, and 2.15 takes the whole stream offline at the first.

@@ -15,7 +15,7 @@ from msgspec import Struct
 from replay_console.core.errors import DestinationError, JobError
 from replay_console.core.nats.client import Client
 from replay_console.core.nats.errors import Unavailable
-from replay_console.core.nats.streams import Stream, nanoseconds
+from replay_console.core.nats.streams import StreamInfo, nanoseconds
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored, StoredIds, search
 from replay_console.core.system.units import SECOND, format_duration
 
@@ -93,7 +93,7 @@ class History:
             _Saved(self.mark, self.highest | self._floor, self._floor_time, self._created)
         )
 
-    def check(self, stream: Stream, *, may_hold_ours: bool = False) -> None:
+    def check(self, stream: StreamInfo, *, may_hold_ours: bool = False) -> None:
         """Take note of a stream as it is now. Raises DestinationError if it has lost our messages."""
         name, last = stream.config.name, stream.state.last_seq
         if self._created.get(name) and stream.replaces(self._created[name]):
@@ -133,7 +133,7 @@ class History:
         self._doubtful_since = self._floor_time if sent_at is None or not self.is_settled else sent_at
         self._found, self._misses = StoredIds(), 0
 
-    async def search(self, client: Client, streams: Collection[Stream], *, has_hidden: bool) -> None:
+    async def search(self, client: Client, streams: Collection[StreamInfo], *, has_hidden: bool) -> None:
         """Find which unconfirmed messages are stored. Raises DestinationError if going on is not safe."""
         for stream in streams:
             await search(client, stream, self._floor[stream.config.name], self.mark, self._found)

@@ -7,7 +7,7 @@ Atomic batches are not used: their headers are stored, and make any stream downs
 from enum import Enum, auto
 
 from replay_console.core.events import Note
-from replay_console.core.nats.streams import Stream
+from replay_console.core.nats.streams import StreamInfo
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.outputs.nats.jetstream.chain import OrderHeader, order_header_for
 from replay_console.core.outputs.nats.jetstream.chunk import Chunk
@@ -46,7 +46,7 @@ class Ordering:
         if self.chain is not None and (stream := self._targets.sole):
             self._start_chain(stream)
 
-    def _start_chain(self, stream: Stream) -> None:
+    def _start_chain(self, stream: StreamInfo) -> None:
         self.chain = self.chain or order_header_for(stream, self._server_version)
         self.chain.restart(
             self._history.highest[stream.config.name] if self._may_repeat else stream.state.last_seq

@@ -9,7 +9,7 @@ from itertools import count
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
-from replay_console.core.nats.protocol import Message, Messages
+from replay_console.core.nats.protocol import Messages, ServerMessage
 from replay_console.core.outputs.nats.jetstream.acks import Ack, AckKind, read_ack
 from replay_console.core.outputs.nats.jetstream.chunk import CHUNK_SIZE, Chunk, picked
 from replay_console.core.outputs.nats.jetstream.fast_ingest import FastBatch
@@ -137,7 +137,7 @@ class Publisher:
                 ):
                     self._answer_batch(self._batch, ack)
 
-    def _take_answer(self, message: Message, chunk: Chunk | None, index: int) -> None:
+    def _take_answer(self, message: ServerMessage, chunk: Chunk | None, index: int) -> None:
         if chunk is None or index >= chunk.written or not chunk.is_open(index):
             return
         subject, ack = chunk.subjects[index], read_ack(message, chunk.batch.payloads[index])

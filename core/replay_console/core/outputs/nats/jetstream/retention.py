@@ -6,13 +6,13 @@ from contextlib import suppress
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
 from replay_console.core.nats.errors import ApiError, Forbidden
-from replay_console.core.nats.streams import Stream, StreamApi
+from replay_console.core.nats.streams import StreamApi, StreamInfo
 from replay_console.core.nats.subjects import any_of
 from replay_console.core.outputs.nats.jetstream.history import History
 from replay_console.core.system.units import SECOND, counted
 
 
-async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
+async def wanted_subjects(api: StreamApi, stream: StreamInfo) -> re.Pattern[bytes]:
     """Fully matches the subjects that an interest stream has a consumer for, as far as we can tell."""
     if not stream.state.consumer_count:
         return any_of([])
@@ -27,7 +27,7 @@ async def wanted_subjects(api: StreamApi, stream: Stream) -> re.Pattern[bytes]:
     return any_of([subject for subjects in filters for subject in subjects])
 
 
-async def find_removed(api: StreamApi, stream: Stream, history: History) -> tuple[int, Note | None]:
+async def find_removed(api: StreamApi, stream: StreamInfo, history: History) -> tuple[int, Note | None]:
     """How many at least of this run's messages the stream's limits have removed, and a warning."""
     name, config, state = stream.config.name, stream.config, stream.state
     if config.retention == "interest" and not state.consumer_count:
@@ -47,7 +47,7 @@ async def find_removed(api: StreamApi, stream: Stream, history: History) -> tupl
     )
 
 
-async def _most_kept(api: StreamApi, stream: Stream, first: int, last: int) -> int:
+async def _most_kept(api: StreamApi, stream: StreamInfo, first: int, last: int) -> int:
     """How many messages at most it holds from sequence `first` to `last`."""
     name, state = stream.config.name, stream.state
     kept = min(state.messages, max(last + 1 - max(state.first_seq, first), 0))

@@ -9,7 +9,7 @@ from replay_console.core.errors import DestinationError
 from replay_console.core.nats.client import Client
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.stream_reader import StreamReader
-from replay_console.core.nats.streams import Stream
+from replay_console.core.nats.streams import StreamInfo
 
 _ATTEMPTS = 3  # a cluster may put the consumer on a node that has just died
 
@@ -26,7 +26,7 @@ class StoredIds:
     reason: str = ""  # why not
 
 
-async def search(client: Client, stream: Stream, after: int, mark: str, found: StoredIds) -> None:
+async def search(client: Client, stream: StreamInfo, after: int, mark: str, found: StoredIds) -> None:
     """Add to `found` the messages past sequence `after` whose ids begin with `mark`."""
     name, unread = stream.config.name, stream.state.last_seq - after
     reader = StreamReader(name, first=after + 1, last=stream.state.last_seq, headers_only=True)

@@ -13,7 +13,7 @@ import msgspec
 from replay_console.core.errors import DestinationError
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoResponders, Unavailable
-from replay_console.core.nats.streams import Stream, StreamApi
+from replay_console.core.nats.streams import StreamApi, StreamInfo
 from replay_console.core.nats.subjects import any_of, few
 from replay_console.core.outputs.nats.jetstream.retention import wanted_subjects
 
@@ -23,7 +23,7 @@ _MOST_TRIES = 100  # unlisted subjects that reach no stream, before the rest are
 
 class Targets:
     def __init__(self, create: str | None) -> None:
-        self.streams: dict[str, Stream] = {}
+        self.streams: dict[str, StreamInfo] = {}
         self.unlisted: dict[bytes, bool] = {}  # whether a stream has answered for each
         self.reaches_hidden_stream = False
         self.is_mapped = False  # another stream answered than the one that lists the subject
@@ -36,7 +36,7 @@ class Targets:
         self._tries_left = _MOST_TRIES
 
     @property
-    def sole(self) -> Stream | None:
+    def sole(self) -> StreamInfo | None:
         return next(iter(self.streams.values())) if len(self.streams) == 1 else None
 
     # Asking the server.
@@ -106,7 +106,7 @@ class Targets:
         if len(unwanted) == len(subjects):
             raise DestinationError(min(unwanted.values()))
 
-    async def _add(self, api: StreamApi, stream: Stream) -> None:
+    async def _add(self, api: StreamApi, stream: StreamInfo) -> None:
         name = stream.config.name
         if stream.config.no_ack:
             raise DestinationError(f"stream {name} is set to no_ack, so it can confirm nothing")
