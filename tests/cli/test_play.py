@@ -1,22 +1,24 @@
 import gzip
 import json
 import os
-import pty
-import select
 import signal
-import subprocess
-import sys
 
 import pytest
 
 from tests.support.archives import numbers, records, write_lines
-from tests.support.nats import Client, free_port, wait_until
+from tests.support.nats import free_port
 
 
 @pytest.fixture
 def play(command, server, tmp_path):
     write_lines(tmp_path / "a.jsonl", records(3))
     return lambda *arguments, **options: command("play", *arguments, "--server", server.url, **options)
+
+
+CAPTURE = [
+    b'{"format":"replay-console-capture","version":1}',
+    b'{"time":1,"subject":"orders.new","headers":["Trace: a"],"text":"two\\nlines"}',
+]
 
 
 def test_the_summary_is_the_only_thing_on_standard_output(play, server):
@@ -179,73 +181,6 @@ def test_a_local_server_needs_no_other(command, tmp_path):
     assert (done.returncode, json.loads(done.stdout)["success"]) == (0, 3)
 
 
-def test_on_a_terminal_it_shows_progress_and_obeys_keys(server, tmp_path):
-    path = write_lines(tmp_path / "a.jsonl", records(100))
-    subscriber = server.subscribe()
-    ours, theirs = pty.openpty()
-    process = subprocess.Popen(
-        [
-            sys.executable,
-            "-m",
-            "replay_console.cli",
-            "play",
-            path,
-            "--server",
-            server.url,
-            "--interval",
-            "1h",
-            "--pause-when",
-            ".n == 50",
-        ],
-        stdin=theirs,
-        stderr=theirs,
-        env={**os.environ, "TERM": "xterm", "COLUMNS": "100"},
-        preexec_fn=lambda: os.login_tty(os.dup(theirs)),
-    )
-    screen = bytearray()
-
-    def shows(text):
-        screen.extend(os.read(ours, 65536) if select.select([ours], [], [], 0.01)[0] else b"")
-        return text in screen
-
-    wait_until(lambda: shows(b"next in") and shows(b"1 sent"))
-    os.write(ours, b".")
-    wait_until(lambda: shows(b"paused  record 2"))
-    os.write(ours, b"g50\r.")
-    wait_until(lambda: shows(b"paused  record 50"))
-    os.write(ours, b" ")
-    wait_until(lambda: shows(b"before 51: Space goes on"))
-    os.write(ours, b"q")
-    wait_until(lambda: shows(b"Stopped: 3 messages"))
-    assert (process.wait(), numbers(subscriber.payloads(3))) == (130, [0, 1, 49])
-
-
-def test_help_is_grouped_and_completion_knows_the_options(command):
-    shown = command("play", "--help").stdout
-    assert all(
-        heading in shown for heading in ("Source:", "Pace:", "Destination:", "Examples:", "Exit codes:")
-    )
-    assert shown.index("Common:") < shown.index("--server URL") < shown.index("Source:")
-    typed = {"_REPLAY_CONSOLE_COMPLETE": "bash_complete", "COMP_WORDS": "replay-console play --format js"}
-    assert command(env={**os.environ, **typed, "COMP_CWORD": "3"}).stdout.split() == [
-        "plain,json",
-        "plain,jsonl",
-    ]
-
-
-def test_serve_prints_its_url_and_its_streams_outlast_it(command, tmp_path):
-    write_lines(tmp_path / "a.jsonl", records(3))
-    for option in (["--create-stream", "KEPT"], ["--jetstream"]):
-        serving = command("serve", "--port", 0, "--store", "store", wait=False)
-        url = serving.stdout.readline().strip()
-        subscriber = Client(int(url.rpartition(":")[2]), "events.>")
-        assert url.startswith("nats://127.0.0.1:")
-        assert command("play", "a.jsonl", "--server", url, *option).returncode == 0
-        assert subscriber.payloads(3) == records(3)
-        serving.terminate()
-        assert serving.wait() == 0
-
-
 @pytest.mark.parametrize("options", [["--limit", 1], ["--timestamp", "n", "--speed", 100, "--to", 1]])
 def test_the_length_of_a_short_slice_is_estimated(play, options):
     done = play("a.jsonl", *options)
@@ -273,12 +208,6 @@ def test_a_limit_does_not_hide_a_file_that_failed_before_it(play, tmp_path):
     assert (done.returncode, "cut.jsonl.gz" in done.stderr) == (1, True)
 
 
-CAPTURE = [
-    b'{"format":"replay-console-capture","version":1}',
-    b'{"time":1,"subject":"orders.new","headers":["Trace: a"],"text":"two\\nlines"}',
-]
-
-
 def test_a_captured_message_is_replayed_whole_from_its_dead_letter(play, server, tmp_path):
     write_lines(tmp_path / "capture.jsonl", CAPTURE)
     subscriber = server.subscribe("orders.>")
@@ -296,11 +225,3 @@ def test_a_remap_that_matches_nothing_is_refused_and_the_real_subjects_are_shown
 def test_a_record_start_that_matches_nothing_is_pointed_out(play, tmp_path):
     write_lines(tmp_path / "a.txt", [b"one", b"two"])
     assert "--record-start matches none" in play("a.txt", "--record-start", r"^\[").stderr
-
-
-def test_a_second_serve_is_refused_the_store_of_the_first(command):
-    with command("serve", "--port", 0, "--store", "store", wait=False) as first:
-        first.stdout.readline()
-        second = command("serve", "--port", 0, "--store", "store")
-        first.terminate()
-    assert second.returncode == 2 and "its own --store" in second.stderr

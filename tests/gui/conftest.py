@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import json
 
 import keyring
@@ -11,6 +12,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QInputDialog, QLineEdit, QMessageBox
 
 from replay_console.gui.app import open_window
+from tests.support.window import FIRST_FAILED_PAYMENT, NIGHT
 
 
 class Operator:
@@ -227,3 +229,34 @@ def archive(tmp_path):
         return tmp_path / name, lines
 
     return write
+
+
+@pytest.fixture
+def secured(start_server):
+    return start_server("authorization { user: ops, password: s3cret }")
+
+
+@pytest.fixture
+def night(tmp_path):
+    """Two hosts' logs, a request a second. Some fail on /cart, and later some on /pay. Returns the lines."""
+    lines = []
+    for n in range(1, 6001):
+        path = ("/pay", "/cart", "/")[n % 3 - 1]
+        fails = (path == "/cart" and n % 500 == 2) or (
+            path == "/pay" and n >= FIRST_FAILED_PAYMENT and n % 30 == 1
+        )
+        record = {"time": NIGHT + n, "path": path, "status": 500 if fails else 200, "ms": n % 700}
+        lines.append(json.dumps(record).encode())
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.jsonl").write_bytes(b"\n".join(lines[::2]) + b"\n")
+    (tmp_path / "logs/b.jsonl.gz").write_bytes(gzip.compress(b"\n".join(lines[1::2]) + b"\n"))
+    return lines
+
+
+@pytest.fixture
+def browsing(operator, night, server, tmp_path):
+    operator.fill(tmp_path / "logs", server=server.url, interval="0", timestamp="time")
+    operator.wait(lambda: operator.models.index.records and operator.models.archive.preview)
+    operator.inspects(1)
+    operator.key("Ctrl+1")
+    return operator

@@ -3,6 +3,7 @@
 import asyncio
 
 from replay_console.core.pacing.clock import Clock
+from replay_console.core.system.units import SECOND
 
 START = 1_000_000_000_000
 
@@ -43,3 +44,15 @@ class StillClock(Clock):
         self._wake = lambda: loop.call_soon_threadsafe(wake.set)
         if deadline is None or deadline > self.time:
             await wake.wait()
+
+
+class RecordingClock(JumpingClock):
+    """Notes the seconds at which the engine woke to send."""
+
+    def __init__(self):
+        super().__init__()
+        self.woke = []
+
+    async def wait(self, deadline, wake):
+        await super().wait(deadline, wake)
+        self.woke += [] if deadline is None else [(deadline - START) / SECOND]

@@ -3,12 +3,12 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay_console.core.nats.protocol import Message, Parser
+from replay_console.core.nats.protocol import Parser, ServerMessage
 
 MESSAGES = st.tuples(
     st.sampled_from([b"1", b"2.0", b"2.1", b"12"]),
     st.builds(
-        Message,
+        ServerMessage,
         st.sampled_from([b"a", b"a.b", b"MSG", b"12", "é".encode()]),
         st.sampled_from([b"", b"_INBOX.1", b"7"]),
         st.sampled_from([b"", b"NATS/1.0\r\nA: 1\r\n\r\n", b"NATS/1.0 503\r\n\r\n"]),

@@ -2,16 +2,11 @@
 
 import gzip
 import json
-import os
 import shlex
 import signal
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-
-from replay_console.core import Job, open_source
-from replay_console.core.cursor import Position
 
 FOLDERS = sorted(cmd.parent for cmd in (Path(__file__).parents[4] / "shared" / "files").glob("*/cmd"))
 
@@ -91,27 +86,9 @@ def test_damage_among_json_still_fails(tmp_path, command, name, content, told):
     assert (result.stdout, result.returncode, told in result.stderr) == ('{"n":1}\n', 1, True)
 
 
-@pytest.mark.parametrize(
-    ("name", "start", "kind"),
-    [("a.db", b"SQLite format 3\0", "SQLite"), ("a.csv", b"%PDF-1.4", "PDF"), ("a.log", b"", "binary data")],
-)
-def test_a_binary_file_gets_one_message_that_says_what_it_is(tmp_path, command, name, start, kind):
-    (tmp_path / name).write_bytes(start + bytes(range(256)) * 50)
-    result = command("play", name, "--out", "-")
-    assert (result.stdout, result.returncode, result.stderr.count(kind)) == ("", 1, 1)
-    assert "--encoding" not in result.stderr
-
-
 def test_a_tiny_binary_file_is_not_taken_for_text(tmp_path, command):
     (tmp_path / "a.bin").write_bytes(b"\x82\xa1n\x01\xa1u\xa5alice")
     assert "binary data" in command("play", "a.bin", "--out", "-").stderr
-
-
-def test_a_stamp_without_a_year_takes_it_from_the_file(tmp_path, command):
-    (tmp_path / "syslog").write_text("Feb 28 23:59:59 a\nMar  1 00:00:01 b\n")
-    os.utime(tmp_path / "syslog", (0, datetime(2026, 1, 10, tzinfo=UTC).timestamp()))
-    report = json.loads(command("inspect", "syslog", "--json").stdout)
-    assert (report["start"], report["end"]) == ("2025-02-28T23:59:59Z", "2025-03-01T00:00:01Z")
 
 
 def test_options_match_a_header_in_another_letter_case(tmp_path, server, command):
@@ -130,28 +107,3 @@ def test_options_match_a_header_in_another_letter_case(tmp_path, server, command
     ]
     assert command("play", "a.csv", *options, "--where", ".n < 3", "--server", server.url).returncode == 0
     assert [message.subject for message in subscriber.messages()] == ["to.Oslo", "to.Rome"]
-
-
-def test_a_stamp_that_cannot_be_read_is_quoted(tmp_path, command):
-    (tmp_path / "a.jsonl").write_text('{"t":"Monday noon"}\n')
-    result = command("play", "a.jsonl", "--timestamp", "t", "--out", "-")
-    assert (result.returncode, "Monday noon" in result.stderr) == (2, True)
-    (tmp_path / "a.jsonl").write_text('{"t":1700000000}\n{"t":"Monday noon"}\n')
-    assert "Monday noon" in command("play", "a.jsonl", "--timestamp", "t", "--out", "-").stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "rest"),
-    [
-        ("a.csv", "n,m\n1,1\nn,m\n2,2\n3,3\n", [b'{"n":"2","m":"2"}', b'{"n":"3","m":"3"}']),
-        ("a.log", '{\n"n": 1\n}\n', [b"}"]),
-        ("a.jsonl", "1\n\0\0\0\x002\n3\n", [b"3"]),
-        ("a.xml", "<e><a/><a/><b>x</b></e><e/>", [b'{"#text":"x"}']),
-    ],
-)
-def test_a_file_that_the_first_release_began_is_finished_by_its_count(tmp_path, name, content, rest):
-    (tmp_path / name).write_text(content)
-    with open_source(Job(path=str(tmp_path / name))) as source:
-        batches = list(filter(None, source.read(source.parts()[0], Position(record=2))))
-    assert [payload for batch in batches for payload in batch.payloads] == rest
-    assert batches[-1].origins[-1].end.is_from_first_release

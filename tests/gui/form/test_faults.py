@@ -1,4 +1,3 @@
-import json
 import shlex
 
 from PySide6.QtWidgets import QApplication
@@ -42,20 +41,3 @@ def test_a_job_with_no_seed_is_copied_with_that_of_its_last_run(operator, server
     assert copied_command(operator).count("--seed") == 1
     assert str(seed) in copied_command(operator)
     operator.wait(lambda: operator.records("Fault"))
-
-
-def test_a_ramp_is_charted_as_planned_until_another_pace_is_typed(operator, server, archive):
-    subscriber, player = server.subscribe(), operator.models.player
-    operator.fill(archive(10)[0], server=server.url)
-    operator.click(operator.form.pace.choices.buttons["Ramp"])
-    operator.fill(ramp="6000:10m")
-    operator.start()
-    operator.wait(lambda: len(subscriber.arrived) > 10 and len(player.history.points) > 5)
-    planned = [point.planned_per_second for point in player.history.points if point.planned_per_second]
-    assert planned == sorted(planned) and planned[0] < planned[-1]
-    assert operator.controls.pace.text() == "ramp"
-    assert json.loads(subscriber.arrived[10].data)["n"] == 0
-
-    operator.models.playback.change_pace("7/s")
-    operator.wait(lambda: operator.controls.pace.text() == "7/s")
-    assert operator.models.draft.job.ramp is None

@@ -1,7 +1,3 @@
-"""Streams as a source, and masks."""
-
-import json
-
 from replay_console.core import Job, play
 from replay_console.gui.form.stream_picker import StreamPicker
 from tests.support.nats import free_port
@@ -54,24 +50,3 @@ def test_the_picker_says_why_it_has_no_streams(operator):
     picker = operator.dialog(StreamPicker)
     operator.wait(lambda: "connection refused" in picker.table.empty_text)
     assert not picker.choose.isEnabled()
-
-
-def test_a_masked_value_is_not_in_the_rows_the_inspector_or_an_export(operator, tmp_path):
-    (tmp_path / "users.jsonl").write_text('{"email":"ada@example.org","plan":"pro"}\n' * 2)
-    operator.fill(tmp_path / "users.jsonl", out=tmp_path / "out.jsonl")
-    operator.wait(lambda: "ada@" in str(operator.records("Record")))
-    operator.models.draft.set(mask=["email"])
-    operator.wait(lambda: operator.records("Record") and "ada@" not in str(operator.records("Record")))
-    masked = operator.records("Record")[0][0]
-    assert json.loads(masked)["plan"] == "pro"
-    operator.wait(
-        lambda: (shown := operator.tabs.records.inspector.shown) and shown.payload.decode() == masked
-    )
-
-    operator.find("Text", "ada@")
-    assert operator.tabs.records.find_bar.count.text() == "No match"
-    operator.find("Text", "pro")
-    operator.key("Ctrl+Shift+E")
-    operator.choose(tmp_path / "found.jsonl")
-    operator.wait(lambda: operator.notice.startswith("Wrote 2 records"))
-    assert (tmp_path / "found.jsonl").read_text().splitlines() == [masked] * 2

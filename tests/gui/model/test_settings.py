@@ -4,9 +4,11 @@ import hashlib
 import json
 
 import pytest
+from platformdirs import user_config_path
 from PySide6.QtWidgets import QApplication
 
 from tests.support.released import restore
+from tests.support.window import save_connection
 
 
 @pytest.fixture
@@ -45,3 +47,22 @@ def test_the_interrupted_run_resumes(stored, new_operator, server, opens_the_job
     operator.accept("Resume")
     operator.wait(lambda: operator.notice.startswith("Finished"))
     assert subscriber.payloads() == (stored / "a.jsonl").read_bytes().splitlines()[4:]
+
+
+def test_two_windows_keep_each_other_s_connections(new_operator):
+    first, second, idle = new_operator(), new_operator(), new_operator()
+    for operator, name in ((first, "staging"), (second, "test")):
+        operator.fill(server=f"nats://127.0.0.1:{len(name)}")
+        save_connection(operator, name)
+    for operator in (first, second, idle):
+        operator.leave()
+    assert new_operator().models.connections.names == ["staging", "test"]
+
+
+def test_damaged_settings_are_named_and_never_overwritten(new_operator):
+    folder = user_config_path("replay-console", ensure_exists=True)
+    (folder / "window.json").write_text(typo := '{"connections": {"staging": {"server": "a"},}}')
+    operator = new_operator()
+    assert "trailing comma" in operator.notice and "window.damaged.json" in operator.notice
+    operator.leave()
+    assert (folder / "window.damaged.json").read_text() == typo
