@@ -29,7 +29,7 @@ class Rules:
         """Row by row. Bytes are tried first, since decoding is far slower."""
         if self._has_envelopes and list(self._envelopes(one)) != list(self._envelopes(other)):
             return False
-        if buffers(one.payloads) == buffers(other.payloads) or list(one.payloads) == list(other.payloads):
+        if one.sizes == other.sizes and b"".join(buffers(one.payloads)) == b"".join(buffers(other.payloads)):
             return True
         return self.value_digests(one) == self.value_digests(other)
 
