@@ -11,6 +11,7 @@ from replay_console.core import Job, JobError, OutputSpec, Ports, Replay, play
 from replay_console.core.run.checkpoint import unfinished
 from tests.support.archives import records, timed, write_lines
 from tests.support.nats import wait_until
+from tests.support.streams import iterate_stream
 
 
 @pytest.fixture
@@ -255,3 +256,17 @@ def test_a_second_run_on_one_checkpoint_is_refused(job, subscriber, tmp_path):
         prepared_too_early.start()
     assert subscriber.payloads(5) == records(5)
     assert not list(tmp_path.glob(".*"))
+
+
+def test_a_follow_that_was_killed_loses_no_record_that_joins_a_window_on_resuming(job, server):
+    job = replace(job, follow=True, timestamp="t", window="10s", create_stream="S")
+    first = write_lines(Path(job.path, "a.jsonl"), timed(1))
+    write_lines(Path(job.path, "b.jsonl"), timed(3, 13))
+    stop_after(job, 0)
+    before_the_window = Path(job.checkpoint).read_bytes()
+    stop_after(job, 1)
+    Path(job.checkpoint).write_bytes(before_the_window)
+    with open(first, "ab") as file:
+        file.write(timed(2)[0] + b"\n")
+    stop_after(job, 1)
+    assert [len(json.loads(message.data)) for message in iterate_stream(server, "S")] == [2, 3]

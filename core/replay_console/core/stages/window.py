@@ -5,6 +5,7 @@ While one is open, no batch carries a cursor.
 """
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise, repeat
@@ -43,16 +44,18 @@ class Window(Stage):
     def __init__(self, job: Job) -> None:
         self._size = _window_size(job.window or 0)
         self._most_bytes = parse_size(job.max_record_size) - (Wrap(job).added_bytes if job.wrap else 0)
+        self._follows = job.follow
         self.needs_times = None if self._size.span is None else "window"
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
-        return _Windows(self._size, self._most_bytes).apply(batches)
+        return _Windows(self._size, self._most_bytes, self._follows).apply(batches)
 
 
 class _Windows:
     """The windows of one pass."""
 
-    def __init__(self, size: _Size, most_bytes: int) -> None:
+    def __init__(self, size: _Size, most_bytes: int, follows: bool) -> None:
+        self._follows = follows
         self._size = size
         self._most_bytes = most_bytes
         self._held: list[Batch] = []  # the rows of the open window
@@ -71,7 +74,11 @@ class _Windows:
                 yield batch
         if self._held:
             rows = Batch.join(self._held)
-            yield replace(_arrays(rows, [len(rows)]), cursor_after=cursor_after, reports=self._held_reports)
+            yield replace(
+                _arrays(rows, [len(rows)], self._follows),
+                cursor_after=cursor_after,
+                reports=self._held_reports,
+            )
 
     def _take(self, batch: Batch) -> Iterator[Batch]:
         stops = self._stops(batch)
@@ -81,7 +88,7 @@ class _Windows:
         if stops:
             rows = Batch.join(self._held)
             self._held = [rows[stops[-1] :]] if self._count else []
-            closed = batch.with_rows_of(_arrays(rows, stops))
+            closed = batch.with_rows_of(_arrays(rows, stops, self._follows))
             if not self._held:
                 yield from self._with_held_reports(closed)
                 return
@@ -128,7 +135,7 @@ class _Windows:
         return stops
 
 
-def _arrays(rows: Batch, stops: list[int]) -> Batch:
+def _arrays(rows: Batch, stops: list[int], follows: bool) -> Batch:
     """One message for each window, with the columns of its last row."""
     spans = list(pairwise([0, *stops]))
     parts = rows.parts or [b""] * len(rows)
@@ -136,12 +143,21 @@ def _arrays(rows: Batch, stops: list[int]) -> Batch:
     arrays.payloads = [b"[%b]" % b",".join(rows.payloads[start:stop]) for start, stop in spans]
     arrays.parts = [
         b"%bw%d.%d" % (parts[stop - 1], rows.origins[start].file, rows.ordinals[start])
+        + (_turns(rows, start, stop) if follows else b"")
         for start, stop in spans
     ]
     if rows.pauses is not None:
         arrays.pauses = [any(rows.pauses[start:stop]) for start, stop in spans]
     arrays.resumes = [_next_start(rows, stop) for stop in stops]
     return arrays
+
+
+def _turns(rows: Batch, start: int, stop: int) -> bytes:
+    """Followed files may take turns differently after a resume, so a window's ends do not identify it."""
+    files = [origin.file for origin in rows.origins[start:stop]]
+    if len(set(files)) == 1:
+        return b""
+    return b"t%x" % zlib.crc32(repr((files, list(rows.ordinals[start:stop]))).encode())
 
 
 def _next_start(rows: Batch, stop: int) -> int | None:
