@@ -132,6 +132,10 @@ class Batch:
         """Where to look for a record's fields: what --parse or --codec made of it, or else its payload."""
         return self.payloads if self.fields is None else self.fields
 
+    @property
+    def failed_files(self) -> list[FileReport]:
+        return [report for report in self.reports if isinstance(report, FileReport) and report.error]
+
     def is_json(self, index: int) -> bool:
         """Whether `documents[index]` is JSON."""
         return self.fields is not None or self.plain is None or not self.plain[index]

@@ -60,8 +60,7 @@ class Side:
         with closing(self._plan.batches()) as batches:
             for batch in batches:
                 notes = [report for report in batch.reports if isinstance(report, Note)]
-                failed_files = [one for one in batch.reports if not isinstance(one, Note) and one.error]
-                problems = [*batch.failures, *failed_files]
+                problems = [*batch.failures, *batch.failed_files]
                 self.unreadable += len(problems)
                 self.problems += map(str, problems[: _MOST_TOLD - len(self.problems)])
                 self.notes += map(str, notes[: _MOST_TOLD - len(self.notes)])

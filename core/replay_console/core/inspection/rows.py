@@ -71,9 +71,7 @@ def detail(job: Job, n: int, secrets: Secrets | None = None) -> Detail:
     record = _records(job, [n], secrets)
     if not record:
         raise JobError(f"the archive has no record {n:,}")
-    pipeline = Pipeline(
-        Job(**job.given(("mask", "where", "map", "window", "wrap", "retime", *STAMP_OPTIONS)))
-    )
+    pipeline = Pipeline(Job(**job.given((*options_in("shape"), "retime", *STAMP_OPTIONS))))
     shaped = pipeline.at_send(_shaped(pipeline, record).cut(0, _MOST_MESSAGES), time.time_ns())
     specs = output_specs(job)
     messages, failures = messages_of(shaped, specs, [Route(spec, job) for spec in specs], [0] * len(shaped))
@@ -142,7 +140,7 @@ def _shaped(pipeline: Pipeline, records: Batch) -> Batch:
 def _as_rows(job: Job, records: Batch, fields: Sequence[str]) -> list[Row]:
     if not records:
         return []
-    shaped = _shaped(Pipeline(Job(**job.given(("mask", "where", "map", "wrap")))), records)
+    shaped = _shaped(Pipeline(Job(**job.given({*options_in("shape")} - {"window"}))), records)
     errors, filtered = {failure.number: failure.error for failure in shaped.failures}, set(shaped.filtered)
     specs = [spec for spec in output_specs(job) if spec.is_nats][:1]
     messages, _ = messages_of(shaped, specs, [Route(spec, job) for spec in specs], range(len(shaped)))

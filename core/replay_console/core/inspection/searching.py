@@ -45,6 +45,7 @@ def searched(
             for batch in batches:
                 size += batch.disk_bytes
                 rows, failures = matcher.rows(batch)
-                failed = [one for one in batch.reports if isinstance(one, FileReport) and one.error]
                 share = min(size / (timeline.size or 1), 1)
-                yield Searched(batch, rows, [*failures, *failed], share, timeline.has_own_subjects)
+                yield Searched(
+                    batch, rows, [*failures, *batch.failed_files], share, timeline.has_own_subjects
+                )

@@ -86,8 +86,7 @@ class Confirmations:
         return sorted([failure.number for failure in piece.failures] + list(by_slot.values()))
 
     def add(self, piece: Batch, deliveries: Deliveries, id_prefix: str) -> None:
-        self.errors += len(self.failures_before_sending(piece, deliveries))
-        self.errors += sum(isinstance(report, FileReport) and bool(report.error) for report in piece.reports)
+        self.errors += len(self.failures_before_sending(piece, deliveries)) + len(piece.failed_files)
         self._pending.append((piece, deliveries, id_prefix))
 
     def count_answered(self) -> None:

@@ -13,7 +13,6 @@ from replay_console.core.batch import Batch
 from replay_console.core.cursor import NO_TIME, Cursor, Position
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS
 from replay_console.core.sources.base import Source
-from replay_console.core.sources.batching.batcher import fails_a_file
 from replay_console.core.system.storing import write_atomically
 
 _VERSION = 1
@@ -62,7 +61,7 @@ class Index(Struct):
             self.files.append(file := FileIndex(start))
             stretch = size
             for batch in batches:
-                file.failed |= fails_a_file(batch)
+                file.failed |= bool(batch.failed_files)
                 if batch:
                     self._sample(batch.times or (), seen)
                     seen += len(batch)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
 from replay_console.core.sources.base import NEVER
-from replay_console.core.sources.batching.batcher import fails_a_file
 
 _FILES_IN_A_BATCH = 200
 
@@ -35,7 +34,7 @@ def in_sequence(files: Iterable[tuple[bool, Generator[Batch]]]) -> Iterator[Batc
             for batch in batches:
                 held.append(batch)
                 size += batch.size if is_small else BLOCK_SIZE
-                if size >= BLOCK_SIZE or len(held) >= 2 * _FILES_IN_A_BATCH or fails_a_file(batch):
+                if size >= BLOCK_SIZE or len(held) >= 2 * _FILES_IN_A_BATCH or batch.failed_files:
                     yield _together(held)
                     held, size = [], 0
     if held:

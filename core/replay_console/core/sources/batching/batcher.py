@@ -44,10 +44,6 @@ class Block(NamedTuple):
     bytes_read: int = 0  # so far, of the part's size
 
 
-def fails_a_file(batch: Batch) -> bool:
-    return any(isinstance(report, FileReport) and report.error for report in batch.reports)
-
-
 class Batcher:
     """Serves all the parts of one job."""
 

@@ -15,7 +15,7 @@ from replay_console.core.cursor import Cursor, Position
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.sources.batching.batcher import Batcher, fails_a_file
+from replay_console.core.sources.batching.batcher import Batcher
 from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
@@ -190,7 +190,7 @@ class _Follower:
     def _ended(self, log: Log, batch: Batch) -> Batch:
         """Save where the log ended. If its file grows later, it goes on from there, unless it failed."""
         may_recover = log.known.inode is None or bool(log.tail and log.tail.file.content.damage)
-        is_final = fails_a_file(batch) and not may_recover
+        is_final = bool(batch.failed_files) and not may_recover
         log.known = replace(
             log.known,
             final=self._numbering.cursor.positions.get(log.id, log.known.final or Position()),
