@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import PyInstaller.__main__
+from icu_data import trim_icu_data
 from licenses import collect_licenses
 
 HERE = Path(__file__).resolve().parent
@@ -23,6 +24,8 @@ def main() -> None:
     app = DIST / "replay-console"
     shutil.copy(HERE.parent / "LICENSE", app)
     if sys.platform == "linux":
+        for library in app.glob("_internal/PySide6/Qt/lib/libicudata.so.*"):
+            trim_icu_data(library)
         _strip_symbols(app)
         shutil.copy(HERE / "replay-console.desktop", app)
         (app / "replay-console.svg").write_bytes(

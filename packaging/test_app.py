@@ -7,12 +7,14 @@ import lzma
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 from zipfile import ZipFile
 
 import fastavro
 import msgspec
+import nkeys
 import openpyxl
 import pyarrow
 import pyarrow.parquet
@@ -180,6 +182,37 @@ def test_a_service_is_waited_for_and_asked(app, server, tmp_path):
     assert app("play", "got.jsonl", "--out", "-").split() == ROWS
 
 
+def test_a_ramp_is_captured_and_timed(app, server):
+    serve(server, "in", lambda client, message: client.publish("out", message.data))
+    load = ["--ramp", "200:1s", "--map", ".n = $seq", "--subject", "in", "--server", server.url]
+    summary = json.loads(app("play", "a.jsonl", *load, "--capture", "out", "--key", "n", "--summary", "-"))
+    assert summary["success"] == summary["captured"] == summary["latency"]["count"] == 100
+
+
+def test_an_old_encoding_is_read_and_a_finished_job_is_not_repeated(app, tmp_path):
+    (tmp_path / "b.csv").write_text("n\n東京\n", encoding="shift_jis")
+    options = ["--encoding", "shift_jis", "--checkpoint", "place.json", "--out", "-"]
+    assert json.loads(app("play", "b.csv", *options)) == {"n": "東京"}
+    assert app("play", "b.csv", *options) == b""
+
+
+def test_tls_and_an_nkey_log_in(app, tmp_path):
+    key = nkeys.from_seed(nkeys.encode_seed(os.urandom(32), nkeys.PREFIX_BYTE_USER))
+    (tmp_path / "user.nk").write_bytes(key.seed)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    subprocess.run([*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+    server = Server(
+        tmp_path / "server",
+        f'tls {{ cert_file: "{tmp_path}/cert.pem", key_file: "{tmp_path}/key.pem" }}\n'
+        f"authorization {{ users: [{{nkey: {key.public_key.decode()}}}] }}",
+    )
+    try:
+        login = ["--server", server.url, "--tls-ca", "cert.pem", "--nkey", "user.nk"]
+        app("play", "a.jsonl", *login, "--expect", "2")
+    finally:
+        server.kill()
+
+
 def test_zstd_selectors_jq_and_workers_are_bundled(app):
     app("play", "a.jsonl", "--wrap", "row", "--out", "b.jsonl.zst")
     shaped = app(
@@ -229,6 +262,24 @@ def test_the_window_replays(app, server, tmp_path):
 def test_the_demo_plays_to_its_end_in_the_window_and_in_the_terminal(app):
     app("demo", "--quit")
     assert b"byte for byte" in app("demo", "--terminal")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does Qt bring its Unicode data")
+def test_the_trimmed_unicode_data_sorts_file_names_as_the_whole_does(program):
+    sort = """if True:
+        from PySide6.QtCore import QCollator, QLocale
+        for locale in QLocale.matchingLocales(QLocale.AnyLanguage, QLocale.AnyScript, QLocale.AnyCountry):
+            collator = QCollator(locale)
+            collator.setNumericMode(True)
+            print(sorted("z ä a B log10 log2 é ch h ı I 中 啊 я ß".split(), key=collator.sortKey))
+    """
+    [trimmed] = program.parent.glob("_internal/libicudata.so.*")
+    whole, ours = (
+        subprocess.check_output([sys.executable, "-c", sort], env=os.environ | more, stderr=subprocess.STDOUT)
+        for more in ({}, {"LD_PRELOAD": str(trimmed)})
+    )
+    assert ours == whole and len(set(whole.splitlines())) > 5
+    assert trimmed.stat().st_size < 5e6
 
 
 def test_the_sample_and_the_licences_come_along(app, program):
