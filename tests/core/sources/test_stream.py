@@ -307,6 +307,14 @@ def test_a_redrive_plays_what_consumers_gave_up_on_once_each(server):
     assert "message 3 is no longer in stream EVENTS" in " ".join(map(str, failures))
 
 
+def test_diff_gives_a_files_options_to_the_file_alone(server, command, tmp_path):
+    fill(server, 2)
+    (tmp_path / "expected").write_text('{"all": [{"n": 0}, {"n": 1}]}')
+    line = ["stream:EVENTS", "--server", server.url, "--format", "json", "--select", "$.all[*]"]
+    assert command("diff", "expected", *line).returncode == 0
+    assert command("diff", "stream:EVENTS", *line).returncode == 2
+
+
 def test_the_other_tools_read_a_stream(server, command, tmp_path):
     fill(server, 2000)
     job = job_for(server)

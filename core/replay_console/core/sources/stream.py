@@ -18,7 +18,7 @@ from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.stream_reader import StreamReader
 from replay_console.core.nats.streams import StreamApi, StreamInfo, ask, check_stream_name
 from replay_console.core.nats.subjects import intersections
-from replay_console.core.readers.base import Records
+from replay_console.core.readers.base import Records, UnfitOption
 from replay_console.core.sources.base import PLAIN_READING, ReadOptions, Source, SourceTraits
 from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.sources.batching.numbering import Numbering
@@ -39,7 +39,7 @@ class StreamSource(Source):
     def __init__(self, job: Job, secrets: Secrets, workers: Workers) -> None:
         super().__init__(job, secrets, workers)
         for name in job.given(_FOR_FILES):
-            raise JobError(f"{options()[name].flag} does not apply to a stream", name)
+            raise UnfitOption(f"{options()[name].flag} does not apply to a stream", name)
         if job.follow and len(job.paths) > 1:
             raise JobError("--follow takes one stream; start a job for each", "follow")
         self._secrets = secrets
