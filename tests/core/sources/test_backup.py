@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ import pytest
 from platformdirs import user_cache_path
 
 from replay_console.core import Job, JobError, Replay, diff, play
-from tests.support.nats import SERVER, wait_until
+from tests.support.nats import SERVER, Server, wait_until
 from tests.support.streams import api, create_stream, stream_info, stream_size
 
 pytestmark = pytest.mark.timeout(900)  # the first run may have to build natscli
@@ -88,6 +89,55 @@ def test_messages_that_have_since_passed_their_max_age_still_play(server, back_u
     held = json.loads(Path(backup, "backup.json").read_text())["state"]["messages"]
     wait_until(lambda: stream_size(server) == 0)
     assert len(played(backup)) == held
+
+
+def test_a_message_that_has_passed_its_own_ttl_is_reported_and_the_others_play(server, back_up, natscli):
+    def add():
+        line = [
+            natscli,
+            "--no-context",
+            "--server",
+            server.url,
+            "pub",
+            "-J",
+            "-H",
+            "Nats-TTL:5s",
+            "events.a",
+            "10",
+        ]
+        subprocess.run(line, check=True, capture_output=True)
+
+    if tuple(map(int, re.findall(r"Version: +(\d+)\.(\d+)", server.log.read_text())[0])) < (2, 15):
+        pytest.skip("it is about the backups of server 2.15")
+    backup, messages, events = back_up(add, allow_msg_ttl=True), [], []
+    wait_until(lambda: stream_size(server) == 10)
+    summary = play(Job(path=backup, interval="0"), output=messages.append, on_event=events.append)
+    assert ([int(message.data) for message in messages], summary.exit_code) == (list(range(10)), 1)
+    assert "1 message with an expired Nats-TTL" in " ".join(map(str, events))
+
+
+def test_a_message_over_a_servers_usual_limit_plays(natscli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(SERVER).parent}{os.pathsep}{os.environ['PATH']}")
+    server, payload, messages = Server(tmp_path, "max_payload: 8MB"), b"x" * 3_000_000, []
+    try:
+        create_stream(server)
+        server.subscribe("unused").publish("events.a", payload)
+        wait_until(lambda: stream_size(server) == 1)
+        line = [
+            natscli,
+            "--no-context",
+            "--server",
+            server.url,
+            "stream",
+            "backup",
+            "EVENTS",
+            tmp_path / "backup",
+        ]
+        subprocess.run(line, check=True, capture_output=True)
+    finally:
+        server.kill()
+    play(Job(path=str(tmp_path / "backup"), interval="0"), output=messages.append)
+    assert [message.data for message in messages] == [payload]
 
 
 def test_a_folder_of_backups_plays_them_all(server, back_up, tmp_path):

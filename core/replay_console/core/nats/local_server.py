@@ -49,10 +49,13 @@ def _install_command() -> str:
 class LocalServer:
     """Port 0 picks a free port. With no `store`, streams last until the server stops.
 
-    An encrypted store has a key that is in no file, so it cannot be opened again.
+    `config` is in the server's own syntax. An encrypted store's key is in no file, so it opens only once.
     """
 
-    def __init__(self, port: int = 0, store: Path | None = None, *, is_encrypted: bool = False) -> None:
+    def __init__(
+        self, port: int = 0, store: Path | None = None, *, config: str = "", is_encrypted: bool = False
+    ) -> None:
+        self._config = config
         self._is_encrypted = is_encrypted
         self._port = port
         self._store = store
@@ -66,11 +69,13 @@ class LocalServer:
         log = scratch / "server.log"
         command = [program, "--addr", "127.0.0.1", "--port", str(self._port or -1), "--jetstream"]
         command += ["--store_dir", str(self._store or scratch)]
-        environment = _environment()
+        config, environment = self._config, _environment()
         if self._is_encrypted:
-            (scratch / "server.conf").write_text("jetstream { key: $REPLAY_STORE_KEY }")
-            command += ["--config", str(scratch / "server.conf")]
+            config += "\njetstream { key: $REPLAY_STORE_KEY }"
             environment["REPLAY_STORE_KEY"] = f"key{os.urandom(32).hex()}"
+        if config:
+            (scratch / "server.conf").write_text(config)
+            command += ["--config", str(scratch / "server.conf")]
         process = _launch(command, environment, scratch, log)
         self._running = process, scratch
         try:

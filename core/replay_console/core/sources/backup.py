@@ -7,6 +7,7 @@ it, and it is then read as a stream.
 import glob
 import hashlib
 import os
+from collections.abc import Generator
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -16,7 +17,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from replay_console.core.errors import DestinationError, JobError
+from replay_console.core.cursor import Position
+from replay_console.core.errors import ArchiveError, DestinationError, JobError
 from replay_console.core.nats.local_server import LocalServer
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.streams import (
@@ -28,11 +30,13 @@ from replay_console.core.nats.streams import (
     is_stream_name,
 )
 from replay_console.core.sources.backup_folders import backup_data
-from replay_console.core.sources.batching.batcher import Part
+from replay_console.core.sources.base import ReadOptions
+from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.sources.fingerprint import Fingerprint
 from replay_console.core.sources.stream import StreamSource
 from replay_console.core.system.units import counted
 
+_ANY_SIZE = "max_payload: 64MB"  # the most that a server allows; it restores no larger message
 _CHUNK = 512 * 1024
 _TIMEOUT = 3600  # seconds; the server unpacks the whole backup before its last answer
 
@@ -58,12 +62,20 @@ class BackupSource(StreamSource):
         # One server cannot hold a name twice.
         turns = [names[:at].count(name) for at, name in enumerate(names)]
         with ExitStack() as starting:
-            servers = (LocalServer(is_encrypted=is_masked) for _ in range(max(turns) + 1))
+            servers = (LocalServer(config=_ANY_SIZE, is_encrypted=is_masked) for _ in range(max(turns) + 1))
             urls = [starting.enter_context(server).url for server in servers]
             settings = [ConnectionSettings(servers=(urls[turn],)) for turn in turns]
             streams = [ask(server, backup.restore) for server, backup in zip(settings, backups, strict=True)]
             self._servers = starting.pop_all()
+        self._expired = list(map(_Backup.missing_from, backups, streams))
         return settings, streams
+
+    def blocks(self, part: Part, position: Position, reading: ReadOptions) -> Generator[Block]:
+        yield from super().blocks(part, position, reading)
+        if count := self._expired[part.id]:
+            raise ArchiveError(
+                f"nats-server did not restore {counted(count, 'message')} with an expired Nats-TTL"
+            )
 
     def parts(self) -> list[Part]:
         return [part._replace(name=self._folders[part.id]) for part in super().parts()]
@@ -124,12 +136,17 @@ class _Backup(NamedTuple):
                 f"{self.data} is damaged, or too new for nats-server {version}: {error}", "path"
             ) from None
         stream, described = await api.open(self.config["name"]), msgspec.convert(self.state, StreamState)
-        held = stream.state.messages
-        late = stream.state.last_seq - described.last_seq  # these arrived while the backup was made
-        if late < 0 or held - late != described.messages:
-            count = counted(described.messages, "message")
+        missing = self.missing_from(stream)
+        has_expired = missing > 0 and self.holds_messages and self.config.get("allow_msg_ttl")
+        if stream.state.last_seq < described.last_seq or (missing and not has_expired):
+            count, held = counted(described.messages, "message"), stream.state.messages
             raise JobError(f"{folder} should hold {count}, but {held:,} could be restored", "path")
         return stream
+
+    def missing_from(self, stream: StreamInfo) -> int:
+        described = msgspec.convert(self.state, StreamState)
+        late = stream.state.last_seq - described.last_seq  # these arrived while the backup was made
+        return described.messages + late - stream.state.messages
 
     async def _send(self, api: StreamApi) -> None:
         config = {key: self.config[key] for key in _KEPT_SETTINGS if key in self.config} | {"storage": "file"}
