@@ -87,7 +87,7 @@ class Rig:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
+        if process.returncode not in (0, 1) or b"Traceback" in errors.read_bytes():  # a crash is 1 too
             kind = WrongJobError if process.returncode == 2 else RuntimeError
             raise kind(f"{line} exited with {process.returncode}: {errors.read_text()[-1000:]}")
         said = output.read_text() if output.stat().st_size < 10_000 else ""
