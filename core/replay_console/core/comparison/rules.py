@@ -1,5 +1,6 @@
 """What makes two messages equal, and in which fields two unequal ones differ."""
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
@@ -12,6 +13,7 @@ from replay_console.core.comparison.values import ABSENT, differences, remove, s
 
 SUBJECT = "@subject"
 HEADER = "@header."
+_SEPARATOR = os.urandom(16)  # between joined payloads; random, so that no payload holds it
 
 
 class Rules:
@@ -29,7 +31,7 @@ class Rules:
         """Row by row. Bytes are tried first, since decoding is far slower."""
         if self._has_envelopes and list(self._envelopes(one)) != list(self._envelopes(other)):
             return False
-        if one.sizes == other.sizes and b"".join(buffers(one.payloads)) == b"".join(buffers(other.payloads)):
+        if _SEPARATOR.join(buffers(one.payloads)) == _SEPARATOR.join(buffers(other.payloads)):
             return True
         return self.value_digests(one) == self.value_digests(other)
 
