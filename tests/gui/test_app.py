@@ -60,6 +60,26 @@ def test_the_engine_and_the_private_server_end_with_the_window(command, job_file
     assert "Traceback" not in window.communicate(timeout=30)[1]
 
 
+def test_the_replay_ends_when_qt_stops_the_loop_as_for_a_lost_display(job_file, tmp_path):
+    code = """if True:
+        import pathlib, signal, sys
+        from PySide6.QtCore import QCoreApplication
+        from replay_console.gui.app import run
+        signal.signal(signal.SIGUSR1, lambda *_: QCoreApplication.exit(1))
+        run(pathlib.Path(sys.argv[1]), start=True)
+    """
+    job = job_file(interval="1h", out="copy.out")
+    window = subprocess.Popen([sys.executable, "-c", code, job], cwd=tmp_path)
+    try:
+        wait_until(lambda: (tmp_path / "copy.out").exists())
+        family = descendants(window.pid, living())
+        window.send_signal(signal.SIGUSR1)
+        assert window.wait(30) == 1
+        wait_until(lambda: not family & living().keys())
+    finally:
+        window.kill()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_with_no_display_it_points_to_the_command(command):
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

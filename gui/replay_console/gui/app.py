@@ -2,6 +2,7 @@
 
 import asyncio
 import faulthandler
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -19,7 +20,15 @@ if TYPE_CHECKING:
 def run(job_file: Path | None, start: bool, *, sample: bool = False, quit_when_done: bool = False) -> int:
     """With `quit_when_done`, the window closes when the run ends, and the result is the run's exit code."""
     with event_loop() as loop:
-        return loop.run_until_complete(_show_until_closed(job_file, start, sample, quit_when_done))
+        showing = loop.create_task(_show_until_closed(job_file, start, sample, quit_when_done))
+        try:
+            return loop.run_until_complete(showing)
+        except RuntimeError:
+            if showing.done():
+                raise
+            # Qt stopped the loop, as it does when the display is lost. A normal exit would wait for our
+            # processes, while they play on until we are gone.
+            os._exit(1)
 
 
 @contextmanager
