@@ -41,6 +41,9 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
         "What separates a table's cells. Default: the one that fits.")] = None
     no_header: Annotated[bool, About("source", "",
         "The table has no header; rows are sent as arrays.")] = False
+    header_line: Annotated[Count, About("source", "N",
+        "The line that holds a table's header. Default: the one that fits.",
+        least=1, excludes=("no_header",))] = None
     null: Annotated[Text, About("source", "TEXT",
         "The cell text that stands for null.")] = None
     types: Annotated[Text, About("source", "COLUMN=TYPE,...",

@@ -14,7 +14,7 @@ from replay_console.core.job.model import Job, options
 from replay_console.core.system.units import format_size, parse_size
 
 BEGINNING = 1024  # bytes that are kept of a record too large to hold
-TABLE_OPTIONS = ("delimiter", "no_header", "null", "types", "escape", "no_quotes", "all_rows")
+TABLE_OPTIONS = ("delimiter", "no_header", "header_line", "null", "types", "escape", "no_quotes", "all_rows")
 TEXT_OPTIONS = ("encoding", "record_start", *TABLE_OPTIONS)
 NUL_RUN = bytes(4)  # a single NUL may be data
 LOST_DATA = "NUL bytes stand in place of data here, as a crash or a full disk leaves them"

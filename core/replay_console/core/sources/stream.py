@@ -18,7 +18,7 @@ from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.stream_reader import StreamReader
 from replay_console.core.nats.streams import StreamApi, StreamInfo, ask, check_stream_name
 from replay_console.core.nats.subjects import intersections
-from replay_console.core.readers.base import Records, UnfitOption
+from replay_console.core.readers.base import TEXT_OPTIONS, Records, UnfitOption
 from replay_console.core.sources.base import PLAIN_READING, ReadOptions, Source, SourceTraits
 from replay_console.core.sources.batching.batcher import Block, Part
 from replay_console.core.sources.batching.numbering import Numbering
@@ -30,7 +30,7 @@ from replay_console.core.system.loop_thread import Emit, produce_on_thread
 from replay_console.core.system.units import parse_size
 from replay_console.core.system.workers import Workers
 
-_FOR_FILES = ("format", "select", "encoding", "delimiter", "no_header", "null", "types", "record_start")
+_FOR_FILES = ("format", "select", *TEXT_OPTIONS)
 
 
 class StreamSource(Source):

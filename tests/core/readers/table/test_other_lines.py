@@ -124,10 +124,64 @@ def test_a_first_row_of_data_is_never_spent_as_the_header(text):
     assert (len(csv(text, no_header=True).values), len(csv(text, all_rows=True).values)) == (2, 1)
 
 
-@pytest.mark.parametrize("header", ["land,2019,2020", "0,1,2", "land,2026-01-15,2026-01-16"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "land,2019,2020",
+        "0,1,2",
+        "land,2026-01-15,2026-01-16",
+        "08:00,09:00,10:00",
+        "day,08:00,09:00,note",
+        "2019,2020,2021,note",
+    ],
+)
 def test_numbers_and_dates_may_name_columns(header):
     outcome = csv(f"{header}\n7,3000,3100\n")
     assert [list(row) for row in outcome.values] == [header.split(",")]
+
+
+LOGGED = '"TIME","RECORD","Batt"\n"TS","RN","Volts"\n"","","Smp"\n"2026-01-15 10:00:00",0,12.5\n'
+
+
+@pytest.mark.parametrize("metadata", ['"TOA5","Pier","CR1000","4711","CPU:a.CR1"\n', '"TOA5","Pier"\n'])
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_metadata_of_another_width_is_not_the_header(metadata, delimiter):
+    text = (metadata + LOGGED + '"2026-01-15 10:01:00",1,"NAN"\n').replace(",", delimiter)
+    first = {"TIME": "2026-01-15 10:00:00", "RECORD": "0", "Batt": "12.5"}
+    rows = [first, {"TIME": "2026-01-15 10:01:00", "RECORD": "1", "Batt": "NAN"}]
+    assert same_however_read(csv, text).values == rows
+    assert len(csv(text, all_rows=True).values) == 4
+    file = Growing(CsvReader)
+    assert [file.append(line.encode()) for line in text.splitlines(keepends=True)][-2:] == [rows[:1], rows]
+
+
+@pytest.mark.parametrize(
+    ("above", "line"), [("Report,by Ann,draft,final\n", 2), ("lat,lon,height,zone\n52.5,13.4,38,GMT\n\n", 4)]
+)
+def test_two_possible_headers_are_both_named(above, line):
+    outcome = csv(above + TABLE)
+    assert not outcome.values
+    assert "--header-line 1" in str(outcome.fault) and f"--header-line {line}" in str(outcome.fault)
+    assert same_however_read(csv, above + TABLE, header_line=line).values == CLEAN
+    assert list(csv(above + TABLE, header_line=1).values[0]) == above.split("\n")[0].split(",")
+    assert "--header-line" in str(csv(TABLE, header_line=9).fault)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "land,2019,2020,note\nPeru,1,2\nChad,3,4\n",
+        "land,2019,2020,note\nPeru,n/a,unknown\nChad,3,4\n",
+        "land,2019,2020,note\nPeru,secret,secret\nChad,3,4\n",
+        "land,2019,note\nPeru,secret\nChad,3\n",
+        "name,city,note\nAl,Oslo\nBo,Rome\nCy,Bern\n",
+        "name,n,\nAl,absent\nBo,2\nCy,3\n",
+        "name,n,note\nAl,absent\nBo,2,late\nCy,3\nDi,4\n",
+    ],
+)
+def test_a_header_above_short_rows_stays_the_header(text):
+    values = csv(text).values
+    assert next(iter(values[0])) == text.split(",")[0] and len(values) == text.count("\n") - 1
 
 
 def test_a_row_of_group_names_is_a_title():

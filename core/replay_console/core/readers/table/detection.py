@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
+from replay_console.core.readers.table.metadata import count_descriptions, lower_header, may_be_metadata
 from replay_console.core.readers.table.units import is_underline, is_units, may_be_units
 
 DELIMITERS = (",", ";", "\t", "|")
@@ -53,14 +54,28 @@ class _Layout(NamedTuple):
 
 
 class Detector:
-    def __init__(self, candidates: Sequence[Dialect], *, has_header: bool, skips_comments: bool) -> None:
+    def __init__(
+        self,
+        candidates: Sequence[Dialect],
+        *,
+        has_header: bool,
+        skips_comments: bool,
+        skips_metadata: bool = False,
+        header_line: int | None = None,
+    ) -> None:
         """There is a candidate for each possible delimiter, and the first has the format's own."""
         self._candidates = candidates
         self._has_header = has_header
         self._skips_comments = skips_comments
+        self._skips_metadata = skips_metadata and has_header and not header_line
+        self._header_line = header_line
 
     def dialect(self, lines: Sequence[str]) -> Dialect:
         """Raises ArchiveError where the user must choose."""
+        if self._header_line:
+            if 0 < len(lines) < self._header_line:
+                raise ArchiveError(f"--header-line is past the first {len(lines):,} lines, where it must be")
+            return self._from(lines[: self._header_line + _SAMPLE_LINES], self._header_line - 1)
         count = self._count_comments(lines)
         lines = lines[: count + _SAMPLE_LINES]
         if fields := next(filter(FIELDS_LINE.match, reversed(lines[:count])), None):
@@ -75,17 +90,21 @@ class Detector:
 
     def has_enough(self, lines: Sequence[str]) -> bool:
         """Whether a file that is still being written shows its dialect: a row, and not just a title."""
+        if self._header_line:
+            return len(lines) > self._header_line
         count = self._count_comments(lines)
         if any(map(FIELDS_LINE.match, lines[:count])):
             return count < len(lines)
         is_below_header = 0 < count < len(lines) and NUMBER_OR_DATE.match(lines[count])
         top = count - 1 if is_below_header else count
         lines = lines[: top + _SAMPLE_LINES]
-        layouts = [_layout(lines, candidate, top, self._has_header) for candidate in self._candidates]
+        layouts = [self._layout(lines, candidate, top) for candidate in self._candidates]
         started = [layout for layout in layouts if len(layout.rows) > self._has_header]
         only_rows = (layout.rows[1].cells for layout in started if len(layout.rows) == 2)
         if self._has_header and self._skips_comments and any(map(may_be_units, only_rows)):
             return False  # the next row tells
+        if self._skips_metadata and any(may_be_metadata([row.cells for row in one.rows]) for one in started):
+            return False
         if any(layout.is_consistent for layout in started):
             return True
         return bool(started) and all(len(layout.rows[-1].cells) <= layout.width for layout in started)
@@ -129,9 +148,35 @@ class Detector:
         if hint := _EXCEL_HINT.fullmatch("".join(lines[top : top + 1])):
             top += 1
             candidates = [replace(candidates[0], delimiter=hint[1])] if len(candidates) > 1 else candidates
-        layout = _best([_layout(lines, candidate, top, self._has_header) for candidate in candidates], lines)
+        layout = _best([self._layout(lines, candidate, top) for candidate in candidates], lines)
         ragged = any(1 < len(row.cells) < layout.width for row in layout.rows[:-1])
         return replace(layout.dialect, ragged=ragged)
+
+    def _layout(self, lines: Sequence[str], candidate: Dialect, top: int) -> _Layout:
+        rows, delimiter, has_header = _rows(lines, candidate, top), candidate.delimiter, self._has_header
+        if has_header and not self._header_line:
+            widest = list(accumulate((row.filled for row in rows), max))
+            wider = (at for at in range(1, len(rows) - 1) if widest[at] > widest[at - 1])
+            rows = rows[next((at for at in wider if _has_title(rows, at)), 0) :]
+        if self._skips_metadata and (lower := lower_header([row.cells for row in rows])) and lower.is_certain:
+            rows = rows[lower.row :]
+        if not rows:
+            return _Layout(replace(candidate, top=top), [])
+        top = rows[0].start if has_header else top
+        names = lines[top].rstrip().removesuffix(delimiter).split(delimiter)[1:]
+        padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
+        dialect = replace(candidate, padded=padded, top=top, width=len(rows[0].cells))
+        return _Layout(dialect, _rows(lines, dialect, top) if padded else rows)
+
+    def refuse_two_headers(self, dialect: Dialect, lines: Sequence[str]) -> None:
+        rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)
+        if self._skips_metadata and not dialect.fields and (lower := lower_header([r.cells for r in rows])):
+            upper, other = (
+                f"{lines[row.start].strip()[:40]!r} (--header-line {row.start + 1})"
+                for row in (rows[0], rows[lower.row])
+            )
+            cause = f"its header may be {upper}, or {other}, which fits the rows below; give one of the two"
+            raise ArchiveError(cause, dialect.top + 1)
 
 
 def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
@@ -150,6 +195,11 @@ def with_units(dialect: Dialect, lines: Sequence[str]) -> Dialect:
     rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[1:]
     if not rows or dialect.fields or rows[0].start != dialect.top + 1:
         return dialect
+    is_below_metadata = any(row.filled > 1 for row in _rows(lines[: dialect.top], dialect, 0)[-1:])
+    count = count_descriptions([row.cells for row in rows]) if is_below_metadata else 0
+    if count and not dialect.comments:
+        described = lines[rows[0].start : rows[count].start]
+        return replace(dialect, units="\n".join(line.strip() for line in described))
     below = rows[1:-1] if len(rows) > 3 else rows[1:]  # the last may be a footer
     found = is_underline(rows[0].cells) or is_units(rows[0].cells, [row.cells for row in below])
     return replace(dialect, units=lines[rows[0].start].strip()) if found else dialect
@@ -161,14 +211,17 @@ def doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> str | None:
     Years and dates do name columns, but seldom the first one, and never a column of dates.
     """
     rows = [row.cells for row in _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)]
-    columns = list(zip(*(row for row in rows if len(row) == dialect.width), strict=True))
+    width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0] if rows else 0
+    columns = list(zip(*rows[:1], *(row for row in rows[1:] if len(row) == width), strict=False))
     figures = [one for one in columns if all(map(NUMBER_OR_DATE.fullmatch, one[1:] or one))]
     if dialect.fields or not figures or not all(NUMBER_OR_DATE.fullmatch(one[0]) for one in figures):
         return None
+    above_amounts = (one[0] for one in figures if one[1:] and not any(map(_DATE_OR_TIME.search, one[1:])))
+    names_dates = any(map(_DATE_OR_TIME.search, above_amounts))
     shown = f"the first row, {lines[dialect.top].strip()[:60]!r},"
     has_dates = any(all(map(_DATE_OR_TIME.search, one)) for one in figures)
-    starts_with_figure = figures[0] is columns[0] and not all(map(str.isdigit, rows[0]))
-    if starts_with_figure or (has_dates and len(rows) > 1):
+    starts_with_figure = figures[0] is columns[0] and not all(map(str.isdigit, rows[0][:width]))
+    if (starts_with_figure and not names_dates) or (has_dates and len(rows) > 1):
         choice = "give --no-header, or --all-rows if it is the header"
         raise ArchiveError(f"{shown} looks like data; {choice}", dialect.top + 1)
     return f"{shown} is taken as the header; if it is data, give --no-header"
@@ -207,21 +260,6 @@ def _best(layouts: list[_Layout], lines: Sequence[str]) -> _Layout:
 
 def _named(layouts: list[_Layout], conjunction: str) -> str:
     return f" {conjunction} ".join(repr(layout.dialect.delimiter) for layout in layouts)
-
-
-def _layout(lines: Sequence[str], candidate: Dialect, top: int, has_header: bool) -> _Layout:
-    rows, delimiter = _rows(lines, candidate, top), candidate.delimiter
-    if has_header:
-        widest = list(accumulate((row.filled for row in rows), max))
-        wider = (at for at in range(1, len(rows) - 1) if widest[at] > widest[at - 1])
-        rows = rows[next((at for at in wider if _has_title(rows, at)), 0) :]
-    if not rows:
-        return _Layout(replace(candidate, top=top), [])
-    top = rows[0].start if has_header else top
-    names = lines[top].rstrip().removesuffix(delimiter).split(delimiter)[1:]
-    padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
-    dialect = replace(candidate, padded=padded, top=top, width=len(rows[0].cells))
-    return _Layout(dialect, _rows(lines, dialect, top) if padded else rows)
 
 
 def _rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[_Row]:

@@ -31,7 +31,7 @@ class Dialect(Struct, frozen=True, omit_defaults=True):
     comments: bool = False  # the file starts with comment lines
     fields: str = ""  # the latest `#Fields:` line, which takes the place of a header
     ragged: bool = False  # rows that are shorter than the header are usual
-    units: str = ""  # the row below the header, if it holds units or only underlines the names
+    units: str = ""  # the rows below the header that hold units or the like, or only underline the names
 
     @property
     def has_quoting(self) -> bool:

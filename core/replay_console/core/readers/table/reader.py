@@ -70,7 +70,7 @@ class CsvReader(Reader):
             dialect = yield from self._find_dialect(stream, with_notes=not start.offset)
         else:
             refuse_wide_text(stream.peek())
-            dialect = self._candidates[0]
+            dialect = replace(self._candidates[0], top=(self.job.header_line or 1) - 1)
         footer = Footer(dialect, stream.head(_SAMPLE_BYTES)[0])
 
         cutter = RowCutter(stream, dialect, self.max_record_size)
@@ -83,7 +83,7 @@ class CsvReader(Reader):
             header, prologue = yield from _read_header(cutter, dialect)
             if not header:
                 return
-        for _ in cutter.skip_lines(bool(dialect.units)):
+        for _ in cutter.skip_lines(len(dialect.units.split("\n")) if dialect.units else 0):
             yield Records()
         table = self._table(dialect, header, prologue)
 
@@ -108,8 +108,13 @@ class CsvReader(Reader):
 
     def _find_dialect(self, stream: Stream, *, with_notes: bool) -> Generator[Records, None, Dialect]:
         """Waits until a file that is still being written has a row."""
-        skips_comments = not self._sends_all_rows
-        detector = Detector(self._candidates, has_header=self._has_header, skips_comments=skips_comments)
+        detector = Detector(
+            self._candidates,
+            has_header=self._has_header,
+            skips_comments=not self._sends_all_rows,
+            skips_metadata=not self.as_first_release,
+            header_line=self.job.header_line,
+        )
         while True:
             head, is_waiting = stream.head(_SAMPLE_BYTES)
             refuse_wide_text(head)
@@ -118,11 +123,12 @@ class CsvReader(Reader):
                 break
             yield Records()
         dialect = detector.dialect(lines)
+        detector.refuse_two_headers(dialect, lines)
         if dialect.delimiter == "\t" and dialect.width > 1 and not self.as_first_release:
             dialect = with_loose_quotes(dialect, lines)
         if self._has_header and not self._sends_all_rows:
             dialect = with_units(dialect, lines)
-            if with_notes and (doubt := doubt_about_header(dialect, lines)):
+            if with_notes and not self.job.header_line and (doubt := doubt_about_header(dialect, lines)):
                 yield Records(notes=[doubt])
         above = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
         titles = [line for line in above if not (dialect.comments and line.startswith(("#", '"#')))]

@@ -12,7 +12,7 @@ _SYMBOL = (
     r"(?:\^?-?[123]|[²³])?"
 )
 _UNIT = re.compile(rf"[(\[]?{_SYMBOL}(?:[ /·*]{_SYMBOL})*[)\]]?")
-_FIGURE = re.compile(rf"{NUMBER_OR_DATE.pattern}(?:e[-+]?\d+|[AP]M)?|\s*NaN", re.IGNORECASE)
+FIGURE = re.compile(rf"{NUMBER_OR_DATE.pattern}(?:e[-+]?\d+|[AP]M)?|\s*NaN", re.IGNORECASE)
 _UNDERLINE = re.compile(r"\s*:?[-=+]+:?\s*")
 _NO_UNIT = ("", "-", "[-]", "(-)")
 
@@ -31,7 +31,7 @@ def may_be_units(row: Sequence[str]) -> bool:
 def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Each filled cell must be a unit, with only numbers or dates below it."""
     columns = ([one[at] for one in below if at < len(one) and one[at].strip()] for at in _filled(row))
-    return may_be_units(row) and all(cells and all(map(_FIGURE.fullmatch, cells)) for cells in columns)
+    return may_be_units(row) and all(cells and all(map(FIGURE.fullmatch, cells)) for cells in columns)
 
 
 def _filled(row: Sequence[str]) -> dict[int, str]:
