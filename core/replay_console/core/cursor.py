@@ -31,6 +31,15 @@ class Position(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.record > 0 and not self.rules
 
 
+class Turn(Struct, frozen=True, array_like=True):
+    """The records of a follow that are numbered `start` up to `end` come from this file."""
+
+    file: int
+    start: int
+    end: int
+    log: Any = None  # how to recognise the file, in its first turn: an earlier cursor may not know it
+
+
 class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How far a run is played."""
 
@@ -43,3 +52,4 @@ class Cursor(Struct, frozen=True, kw_only=True, omit_defaults=True):
     positions: dict[int, Position] = {}  # by file id
     followed: Any = None  # how a follow recognises its files again
     results_sent: dict[int, tuple[int, int]] = {}  # by followed file: a record, and how many of its results
+    turns: list[Turn] = []  # those that a follow took from here on, and must take again

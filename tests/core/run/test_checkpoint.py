@@ -1,6 +1,8 @@
 import gzip
 import json
 import pickle
+import random
+import time
 from itertools import chain
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 
 from replay_console.core import Job, JobError, OutputSpec, Ports, Replay, play
 from replay_console.core.run.checkpoint import unfinished
+from replay_console.core.run.dispatch import Dispatcher
 from tests.support.archives import records, timed, write_lines
 from tests.support.nats import wait_until
 from tests.support.streams import iterate_stream
@@ -258,15 +261,33 @@ def test_a_second_run_on_one_checkpoint_is_refused(job, subscriber, tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
-def test_a_follow_that_was_killed_loses_no_record_that_joins_a_window_on_resuming(job, server):
-    job = replace(job, follow=True, timestamp="t", window="10s", create_stream="S")
-    first = write_lines(Path(job.path, "a.jsonl"), timed(1))
-    write_lines(Path(job.path, "b.jsonl"), timed(3, 13))
-    stop_after(job, 0)
-    before_the_window = Path(job.checkpoint).read_bytes()
-    stop_after(job, 1)
-    Path(job.checkpoint).write_bytes(before_the_window)
-    with open(first, "ab") as file:
-        file.write(timed(2)[0] + b"\n")
-    stop_after(job, 1)
-    assert [len(json.loads(message.data)) for message in iterate_stream(server, "S")] == [2, 3]
+@pytest.mark.parametrize("window", [7, "7s"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_killed_follow_stores_each_record_in_one_window(job, server, monkeypatch, window, seed):
+    job = replace(job, follow=True, timestamp="t", window=window, create_stream="S")
+    lines, chance, on_disk = timed(*range(42), 1000), random.Random(seed), []
+    send = Dispatcher.send
+
+    async def send_and_keep_checkpoint(self, piece, prefix):
+        on_disk.extend([Path(job.checkpoint).read_bytes()] * bool(piece))
+        await send(self, piece, prefix)
+
+    def append(name, added):
+        with open(Path(job.path, f"{name}.jsonl"), "ab") as file:
+            file.write(b"".join(line + b"\n" for line in added))
+
+    def stored():
+        return sorted(record["n"] for one in iterate_stream(server, "S") for record in json.loads(one.data))
+
+    monkeypatch.setattr(Dispatcher, "send", send_and_keep_checkpoint)
+    with Replay(job) as replay:
+        for at, name in enumerate(["d", *chance.choices("abcd", k=7)]):
+            append(name, lines[2 * at : 2 * at + 2])
+            time.sleep(0.08)  # so that the files mostly take turns as they are written
+        wait_until(lambda: replay.snapshot().summary.success)
+    Path(job.checkpoint).write_bytes(on_disk[-1])  # as a kill just after the last send leaves it
+    append("a", lines[16:18])
+    append("e", lines[18:])
+    with Replay(job):
+        wait_until(lambda: len(stored()) >= 42)
+    assert stored() == list(range(42))

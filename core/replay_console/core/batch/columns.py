@@ -22,7 +22,7 @@ from replay_console.core.batch.views import (
     picked,
     without_rows,
 )
-from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position
+from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position, Turn
 from replay_console.core.events import Failure, FileReport, Note
 
 UNSTAMPED, OUT_OF_ORDER = 1, 2  # values of Batch.stamp_flags
@@ -114,6 +114,7 @@ class Batch:
     cursor_before: Callable[[int], Cursor] | None = None  # the cursor just before a number of this batch
     cursor_after: Callable[[], Cursor] | None = None  # the cursor after it; None where a run cannot resume
     checkpoint_first: bool = False  # `cursor_after` must be on disk before anything later is sent
+    turn: Turn | None = None  # on an empty batch; it must be on disk before any later message is sent
     pass_index: int = 0
     seq_offset: int = 0  # added to a number, it gives the record's place over all passes
     disk_bytes: int = 0  # how much of the archive it accounts for

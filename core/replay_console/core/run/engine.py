@@ -214,6 +214,8 @@ class Engine:
     async def _play(self) -> None:
         job, playback = self.plan.job, self.playback
         while (piece := await playback.next_piece(await self._room())) is not None:
+            if self._saver is not None:
+                await self._saver.before_sending(piece)
             await self._observer.before_sending()
             piece = self.plan.pipeline.at_send(piece, self._clock.wall_time())
             if job.dry_run:

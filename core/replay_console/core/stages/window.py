@@ -153,7 +153,7 @@ def _arrays(rows: Batch, stops: list[int], follows: bool) -> Batch:
 
 
 def _turns(rows: Batch, start: int, stop: int) -> bytes:
-    """Followed files may take turns differently after a resume, so a window's ends do not identify it."""
+    """A resumed follow takes other turns if a file has lost records, so ends do not identify a window."""
     files = [origin.file for origin in rows.origins[start:stop]]
     if len(set(files)) == 1:
         return b""

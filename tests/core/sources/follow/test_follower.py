@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import sys
 import threading
 import time
 import zipfile
@@ -425,6 +426,34 @@ def test_lines_that_come_and_go_while_the_follow_is_busy_fail_their_files(follow
         os.remove(f"{name}.jsonl")
     player.expect(lines(9))
     assert sorted(map(os.path.basename, player.failures)) == ["closed.jsonl", "new.jsonl"]
+
+
+@pytest.mark.parametrize("is_moved_away", [False, True], ids=["deleted", "moved away"])
+@pytest.mark.parametrize("is_renamed", [False, True], ids=["written in place", "renamed into place"])
+def test_a_file_that_comes_and_goes_as_another_appears_is_a_gap(follow, is_renamed, is_moved_away):
+    os.mkdir("away")
+    player = follow("*.jsonl")
+    player.expect()
+    append("lost.jsonl", lines(1))
+    os.rename("lost.jsonl", "away/lost.jsonl") if is_moved_away else os.remove("lost.jsonl")
+    append("new.tmp" if is_renamed else "new.jsonl", lines(2))
+    if is_renamed:
+        os.rename("new.tmp", "new.jsonl")
+    player.expect(lines(2))
+    # It fails if the watch happens to report the two files one after the other.
+    assert player.gaps + len(player.failures) == 1
+    assert "lost.jsonl" in player.warnings + "".join(player.failures)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked about renames")
+def test_files_that_are_renamed_before_they_are_opened_are_no_loss(follow):
+    player = follow("*.jsonl")
+    player.expect()
+    for n in range(3):
+        append(f"draft{n}.jsonl", lines(n))
+        os.rename(f"draft{n}.jsonl", f"final{n}.jsonl")
+    player.expect(lines(0, 3))
+    assert (player.gaps, player.failures) == (0, {})
 
 
 def test_a_copy_is_named_and_plays_once_it_differs(follow):

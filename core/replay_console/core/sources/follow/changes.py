@@ -14,10 +14,8 @@ from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow.listing import Entry, is_of_interest, list_entries
 from replay_console.core.sources.follow.log import Log
-from replay_console.core.sources.follow.log_file import Inode
 from replay_console.core.sources.follow.watch import Watch, folders_of
 
-_LATE_REPORT_WAITS = 4
 _TRIES, _QUICK_SECONDS = 5, 0.05
 _RELIST_SECONDS = 1.0  # a network disk may report no changes, so files are also listed this often
 _RELIST_SHARE = 0.003  # the most of our time that those listings may take
@@ -32,9 +30,8 @@ class Changes:
         self._watch: Watch | None = Watch()
         self._by_path: dict[str, Log] = {}
         self._folders: set[str] = set()
-        self._unseen: set[str] = set()  # written to since the last listing, and no log's file
-        self._listed: set[tuple[str, Inode]] | None = None
-        self._waits_to_distrust = 0  # the watch may report a rename after a listing has shown it
+        self._unseen: set[str] = set()  # written to, and in no listing since
+        self._vanished: dict[str, tuple[str | None, bool]] = {}  # its new path, and whether no name came
         self._began = self._due = 0.0
 
     def entries(self, logs: list[Log]) -> list[Entry]:
@@ -46,20 +43,24 @@ class Changes:
             entries = list_entries(self._job, self._folders, paths)
             if self._folder_times() == before or time.thread_time() - self._began > _QUICK_SECONDS:
                 break
+        self._unseen -= {entry.path for entry in entries}
         return entries
 
-    def vanished(self, entries: list[Entry], logs: Iterable[Log]) -> list[str]:
-        """Files that were written and deleted between two listings. Beside a new name, it is a rename."""
-        unseen, self._unseen = self._unseen, set()
-        before, self._listed = self._listed, {(entry.path, entry.inode) for entry in entries}
-        if before is not None and self._listed - before:
-            self._waits_to_distrust = _LATE_REPORT_WAITS
-        if not unseen or self._waits_to_distrust > 0:
-            return []
-        unseen -= {os.path.abspath(name) for log in logs for name in (log.name, log.path)}
-        return sorted(
-            path for path in unseen if would_read(self._job, Path(path)) and not os.path.lexists(path)
-        )
+    def vanished(self, logs: Iterable[Log]) -> dict[str, bool]:
+        """Files that came and went between two listings, and whether their loss is certain."""
+        vanished, self._vanished = self._vanished, {}
+        if not vanished:
+            return {}
+        known = {os.path.abspath(name) for log in logs for name in (log.name, log.path)}
+
+        def plays(path: str | None) -> bool:
+            return path is not None and (path in known or would_read(self._job, Path(path)))
+
+        return {
+            path: is_certain
+            for path, (new_path, is_certain) in sorted(vanished.items())
+            if path not in known and plays(path) and not plays(new_path)
+        }
 
     def _folder_times(self) -> list[int] | None:
         with suppress(OSError):
@@ -79,7 +80,6 @@ class Changes:
     def wait(self) -> Iterable[Log]:
         """The logs that were written to. Returns within a tenth of a second."""
         paths = self._changed_paths()
-        self._waits_to_distrust -= 1
         self.must_list |= paths is None or time.monotonic() >= self._due
         touched, written = [], self._watch.written if self._watch else set()
         for path in paths or ():
@@ -93,7 +93,18 @@ class Changes:
                 self.must_list = True
                 if path in written and log.tail is None and not os.path.lexists(path):
                     log.known = replace(log.known, has_unread=True)
+        self._find_vanished(is_unwatched=paths is None)
         return touched
+
+    def _find_vanished(self, *, is_unwatched: bool) -> None:
+        watch = self._watch or Watch()
+        left = self._unseen if is_unwatched else self._unseen & watch.deleted
+        if gone := {path for path in left if not os.path.lexists(path)}:
+            self._unseen -= gone
+            self.must_list = True
+            new = (path for path in watch.written - self._by_path.keys() if is_of_interest(self._job, path))
+            is_certain = not (is_unwatched or any(map(os.path.lexists, new)))
+            self._vanished |= {path: (watch.renamed.get(path), is_certain) for path in gone}
 
     def _may_matter(self, path: str) -> bool:
         return path in self._folders or os.path.isdir(path) or is_of_interest(self._job, path)

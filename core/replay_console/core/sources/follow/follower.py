@@ -1,9 +1,12 @@
 """Plays a job's files as they grow: list them, read what is new (oldest log first), and wait."""
 
 import os
+import sys
 import time
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from itertools import starmap
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +14,7 @@ from msgspec.structs import replace
 from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.rotation import live_path
 from replay_console.core.batch import Batch
-from replay_console.core.cursor import Cursor, Position
+from replay_console.core.cursor import Cursor, Position, Turn
 from replay_console.core.errors import JobError
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
@@ -19,7 +22,7 @@ from replay_console.core.sources.batching.batcher import Batcher
 from replay_console.core.sources.batching.numbering import Numbering
 from replay_console.core.sources.follow.changes import Changes
 from replay_console.core.sources.follow.from_end import positions_to_end
-from replay_console.core.sources.follow.log import Followed, Log
+from replay_console.core.sources.follow.log import Followed, Log, SavedLog
 from replay_console.core.sources.follow.log_file import open_log_file, signature_of
 from replay_console.core.sources.follow.rotation import NO_FILE, Findings, Logs
 from replay_console.core.sources.follow.tail import LOST, GrowingFile, LogReader, Tail
@@ -54,6 +57,7 @@ class _Follower:
         self._changes = Changes(job)
         self._open: dict[Log, None] = {}  # the one that has been quiet longest comes first
         self._ready = {self._logs.by_id[id] for id in cursor.positions}
+        self._turns = deque(cursor.turns)
 
     def begin(self, at_start: Sequence[ArchiveFile]) -> Batch:
         entries = self._changes.entries([])
@@ -67,10 +71,10 @@ class _Follower:
         if self._changes.must_list:
             entries = self._changes.entries(self._logs.present)
             found = self._logs.update(entries)
-            for path in self._changes.vanished(entries, self._logs.by_id.values()):
-                found.reports.append(FileReport(file=path, file_id=NO_FILE, state="failed", error=LOST))
+            found.reports += starmap(_loss_report, self._changes.vanished(self._logs.by_id.values()).items())
             yield self._scan_result(found)
-        for log in sorted(self._ready, key=lambda log: log.id):
+        yield from self._repeat_turns()
+        for log in [] if self._turns else sorted(self._ready, key=lambda log: log.id):
             yield from self._play(log)
             if self._changes.must_list:  # a log has moved, and its rest must play before any newer log
                 break
@@ -83,6 +87,19 @@ class _Follower:
         for log in self._open:
             log.close()
         self._changes.close()
+
+    def _repeat_turns(self) -> Iterator[Batch]:
+        """Windows that were sent past the checkpoint must be filled alike, so that a stream knows them."""
+        while self._turns:
+            turn = self._turns[0]
+            if log := self._logs.by_id.get(turn.file):
+                yield from self._play(log, turn.end)
+            if self._numbering.cursor.number >= turn.end:
+                self._turns.popleft()
+            elif log and (self._changes.must_list or log in self._ready or _has_pending_output(log)):
+                return
+            else:
+                self._turns.clear()  # those records have gone from the file
 
     def _scan_result(self, found: Findings) -> Batch:
         """New ids must be in the checkpoint before a message carries them."""
@@ -101,14 +118,14 @@ class _Follower:
         batch.cursor_before, batch.cursor_after = lambda _: cursor, lambda: cursor
         return batch
 
-    def _play(self, log: Log) -> Iterator[Batch]:
+    def _play(self, log: Log, end: int = sys.maxsize) -> Iterator[Batch]:
         if log.tail is None and log.known.inode is not None and not log.known.is_passed_over:
             if not self._make_room():
                 return
             yield from self._open_log(log)
         self._ready.discard(log)
         if log.tail is not None:
-            yield from self._read(log, log.tail)
+            yield from self._read(log, log.tail, end)
         elif log.known.inode is None and (log.known.final is None or log.known.has_unread):
             yield self._ended(log, Batch(reports=self._last_report(log)))
 
@@ -170,13 +187,23 @@ class _Follower:
         error = f"{counted(missed, 'byte')} of it went unread before it was truncated"
         return [FileReport(file=log.name, file_id=NO_FILE, state="failed", error=error)]
 
-    def _read(self, log: Log, tail: Tail) -> Iterator[Batch]:
+    def _read(self, log: Log, tail: Tail, end: int) -> Iterator[Batch]:
+        """Up to the record whose number is `end`."""
         file = tail.file
         is_abandoned = log.has_moved and tail.has_partial_record and not tail.is_active
         file.is_complete = log.known.inode is None or is_abandoned
         for batch in tail.catch_up():
             if file.seen is not log.known.seen or (batch and not log.known.has_unread):
                 log.known = replace(log.known, seen=file.seen, has_unread=True)
+            start = self._numbering.cursor.number
+            if (room := end - start) < len(batch):
+                tail.put_back = batch[room:]
+                self._ready.add(log)
+                yield self._numbered(log, Batch().with_rows_of(batch[:room]))
+                return
+            if batch and self._job.window and not self._turns:
+                known = None if batch.ordinals[0] else log.known
+                yield self._without_records(Batch(turn=Turn(log.id, start, start + len(batch), known)))
             if any(isinstance(report, FileReport) for report in batch.reports):
                 yield self._ended(log, batch)
                 return
@@ -223,11 +250,21 @@ def _followed(cursor: Cursor) -> Followed:
     if cursor.followed is None:
         return Followed(since=time.time_ns() - _CLOCK_TICK)
     try:
-        return msgspec.json.decode(msgspec.json.encode(cursor.followed), type=Followed)
+        followed = msgspec.json.decode(msgspec.json.encode(cursor.followed), type=Followed)
+        later = {turn.file: turn.log for turn in cursor.turns if turn.log and turn.file >= followed.next_id}
+        logs = followed.logs | msgspec.json.decode(msgspec.json.encode(later), type=dict[int, SavedLog])
+        return replace(followed, logs=logs, next_id=max(later, default=followed.next_id - 1) + 1)
     except msgspec.ValidationError as error:
         raise JobError(
             f"the checkpoint is damaged ({error}). Delete it to start over", "checkpoint"
         ) from None
+
+
+def _loss_report(path: str, is_certain: bool) -> FileReport | Note:
+    if is_certain:
+        return FileReport(file=path, file_id=NO_FILE, state="failed", error=LOST)
+    text = f"{path} went before it could be opened; its lines are lost, unless a new file holds them"
+    return Note(text, warning=True, is_gap=True)
 
 
 def _has_pending_output(log: Log) -> bool:

@@ -4,6 +4,7 @@ import io
 import sys
 import time
 from collections.abc import Generator, Iterator
+from itertools import chain
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch import Batch
@@ -107,6 +108,7 @@ class Tail:
         self._played_to = position.mark.offset
         self._stream = reader.stream(file, part)
         self._batches = reader.batches(self._stream, part, position)
+        self.put_back: Batch | None = None  # read, but left for a later turn
 
     @property
     def has_partial_record(self) -> bool:
@@ -123,7 +125,8 @@ class Tail:
         is_open_ended = not (file.is_complete or file.content.is_compressed)
         goal = file.content.extent() if is_open_ended else sys.maxsize
         file.empty_reads = 0
-        for batch in self._batches:
+        rest, self.put_back = self.put_back, None
+        for batch in chain([rest] if rest else [], self._batches):
             if batch and (end := batch.origins[-1].end) is not None:
                 self._played_to = end.mark.offset
             if batch or batch.reports or not file.empty_reads:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from replay_console.core.job.model import Job
+from replay_console.core.sources.follow.renames import Renames
 
 _WAIT_MS = 90
 _STEP_MS = 15  # a change is reported one or two steps after it happens
@@ -16,6 +17,9 @@ class Watch:
     def __init__(self) -> None:
         self.folders: set[str] = set()
         self.written: set[str] = set()  # those of the last changed paths that were made or written to
+        self.deleted: set[str] = set()  # and those that went, by a rename too
+        self.renamed: dict[str, str] = {}
+        self._renames: Renames | None = None
         self._changes: Generator[set[tuple[Any, str]]] | None = None
 
     def set_folders(self, folders: set[str]) -> None:
@@ -30,7 +34,8 @@ class Watch:
         """
         from watchfiles import Change, watch
 
-        self.written = set()
+        self.written, self.deleted = set(), set()
+        self._renames = self._renames or Renames(self.folders)
         is_new = self._changes is None
         if self._changes is None:
             self._changes = watch(
@@ -49,12 +54,16 @@ class Watch:
             self.close()
             return None
         self.written = {path for change, path in changes if change != Change.deleted}
+        self.deleted = {path for change, path in changes if change == Change.deleted}
+        self.renamed = self._renames.recent()
         return None if is_new else {path for _, path in changes}
 
     def close(self) -> None:
         if self._changes is not None:
             self._changes.close()
-        self._changes = None
+        if self._renames is not None:
+            self._renames.close()
+        self._changes = self._renames = None
 
 
 def folders_of(job: Job, paths: Iterable[str]) -> set[str]:
