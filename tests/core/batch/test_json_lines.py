@@ -61,6 +61,7 @@ def test_a_block_is_taken_whole_only_if_each_line_is_one_value(picks, block):
     is_flawless = kinds == {dict} or (kinds == {list} and not picks)
     assert (None if checked is None else list(checked)) == (lines if is_flawless else None)
     if kinds == {dict}:
+        assert {type(line) for line in (*checked, checked[0], *checked[:1])} == {bytes}
         for name in "aab":
             found = [json.loads(text or "null") for text in Field(name).raw(checked)]
             assert found == [value.get(name) for value in values]
