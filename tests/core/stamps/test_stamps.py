@@ -24,11 +24,12 @@ def arrays_from_the_first_block(monkeypatch):
 
 def read(values, previous=None, **options):
     payloads = [b'{"n":1,"ts":%b}' % value.encode() for value in values]
-    return Stamps(Job(timestamp="ts", **options)).read(payloads, previous)
+    return list(Stamps(Job(timestamp="ts", **options)).read(payloads, previous))
 
 
 def read_text(lines, previous=None, **options):
-    return Stamps(Job(timestamp_pattern="(.*)", **options)).read([line.encode() for line in lines], previous)
+    stamps = Stamps(Job(timestamp_pattern="(.*)", **options))
+    return list(stamps.read([line.encode() for line in lines], previous))
 
 
 @pytest.mark.parametrize("copies", [1, 100], ids=["alone", "in a block"])
@@ -272,7 +273,7 @@ def test_a_block_of_mixed_shapes_reads_as_its_stamps_do_alone():
         lambda: json.dumps(chance.choice([None, "", "x/y"])),
     ]
     texts = [chance.choice(makers)().encode() for _ in range(5000)]
-    assert read_block(parser.layouts, parser.zone, texts, None) == [
+    assert list(read_block(parser.layouts, parser.zone, texts, None)) == [
         parser.parse_all([text])[0] for text in texts
     ]
 

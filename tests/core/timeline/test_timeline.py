@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from replay_console.core import Job
 from replay_console.core.inspection.overview import overview
 from replay_console.core.sources.choice import open_source
+from replay_console.core.stamps import parser
 from replay_console.core.system.units import SECOND
 from replay_console.core.timeline import merge, sort, timeline
 from replay_console.core.timeline.slicing import Target
@@ -38,6 +39,13 @@ def tiny_blocks(monkeypatch):
         (sort, "FAN_IN", 3),
     ]:
         monkeypatch.setattr(module, name, value)
+
+
+@pytest.fixture(params=["one by one", "in arrays"])
+def either_way_to_read_stamps(request, monkeypatch):
+    if request.param == "in arrays":
+        monkeypatch.setattr(parser, "_FEWEST_FOR_ARRAYS", 1)
+        monkeypatch.setattr(parser, "_BEFORE_NUMPY_IMPORT", 0)
 
 
 def random_archive(folder, rng):
@@ -97,6 +105,7 @@ def open_timeline(job):
     return Timeline(open_source(job))
 
 
+@pytest.mark.usefixtures("either_way_to_read_stamps")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_merge_sort_and_slice_match_the_reference_with_or_without_an_index(tmp_path, seed):
     rng = random.Random(seed)
@@ -106,6 +115,7 @@ def test_merge_sort_and_slice_match_the_reference_with_or_without_an_index(tmp_p
     assert lines_of(open_timeline(job).batches()) == reference(files, job)
 
 
+@pytest.mark.usefixtures("either_way_to_read_stamps")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_resuming_after_any_record_gives_exactly_the_rest(tmp_path, seed):
     rng = random.Random(seed)

@@ -13,6 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
+from replay_console.core.batch.times import latest_so_far
 from replay_console.core.batch.views import (
     Computed,
     Joined,
@@ -189,10 +190,7 @@ class Batch:
 
     def latest_times(self, before: int) -> Sequence[int]:
         """For each row, the latest time so far, counting from `before`."""
-        times = self.times or [before] * len(self)
-        if not times or (times[0] >= before and times == sorted(times)):  # the usual case, and quick to tell
-            return times
-        return list(accumulate(times, max, initial=before))[1:]
+        return latest_so_far(self.times or [before] * len(self), before)
 
     def _with_columns(self, change: Callable[[Any], Any]) -> Batch:
         changed = replace(self, _measured=_UNMEASURED)
@@ -377,12 +375,17 @@ class Batch:
         return joined
 
     @staticmethod
-    def merged(pieces: Sequence[tuple[Batch, slice]], order: Sequence[int]) -> Batch:
-        """These rows of each batch, end to end and then taken in `order`. Only the columns are kept."""
-        merged = Batch()
+    def merged(
+        pieces: Sequence[tuple[Batch, slice]], order: Sequence[int], times: Sequence[int] | None
+    ) -> Batch:
+        """These rows of each batch, end to end and then taken in `order`. Only the columns are kept.
+
+        `times` saves work, if the caller has that column in the new order already.
+        """
+        merged = Batch(times=times)
         for name, filler in _COLUMNS.items():
             columns = [getattr(batch, name) for batch, _ in pieces]
-            if any(column is not None for column in columns):
+            if any(column is not None for column in columns) and not getattr(merged, name):
                 joined = Joined(
                     [filler] * (rows.stop - rows.start) if column is None else buffers(column)[rows]
                     for column, (_, rows) in zip(columns, pieces, strict=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from replay_console.core.batch.times import Ascending
 from replay_console.core.batch.views import buffers
 from replay_console.core.stamps.layouts import PLAYABLE, Layout, Numbers
 from replay_console.core.stamps.spellings import LONGEST_STAMP, TO_SHAPE, unescaped
@@ -25,7 +26,7 @@ class NeedsOneByOne(Exception):
 
 def read_block(
     layouts_of: Callable[[bytes], list[Layout]], zone: Zone, texts: Sequence[bytes], near: int | None
-) -> list[int | None]:
+) -> Sequence[int | None]:
     """The times, with None for those that are not playable. Raises NeedsOneByOne."""
     times = np.full(len(texts), _MISSING)
     period = 0
@@ -45,6 +46,8 @@ def read_block(
     is_missing = times == _MISSING
     if period and np.ptp(np.append(times[~is_missing], near or 0) // SECOND) >= period // 2 - 1:
         raise NeedsOneByOne
+    if not is_missing[0] and (times[1:] >= times[:-1]).all():
+        return Ascending("q", times.tobytes())
     result: list[int | None] = times.tolist()
     for index in np.flatnonzero(is_missing).tolist():
         result[index] = None

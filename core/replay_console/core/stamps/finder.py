@@ -77,7 +77,7 @@ class Stamps:
 
     def read(
         self, documents: Sequence[bytes], previous: int | None, modified: int | None = None
-    ) -> list[int | None]:
+    ) -> Sequence[int | None]:
         """Each record's time, or None. Raises JobError for a stamp that can be read in two ways.
 
         `previous` is the time of the record before these in their file, which was last `modified` then.

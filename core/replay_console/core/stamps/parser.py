@@ -39,7 +39,7 @@ class StampParser:
         found = self.reading(text, near)
         return None if found is None else found[0]
 
-    def parse_all(self, texts: Sequence[bytes], previous: int | None = None) -> list[int | None]:
+    def parse_all(self, texts: Sequence[bytes], previous: int | None = None) -> Sequence[int | None]:
         """Each is resolved near the one before it. A placeholder, such as the year 1 or 9999, gives None."""
         self._count += len(texts)
         if len(texts) >= _FEWEST_FOR_ARRAYS and self._count > _BEFORE_NUMPY_IMPORT:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from replay_console.core.archive.stream import BLOCK_SIZE
 from replay_console.core.batch import Batch
+from replay_console.core.batch.times import in_order
 from replay_console.core.sources.base import NEVER
 
 _FILES_IN_A_BATCH = 200
@@ -108,7 +109,7 @@ class _Waiting:
         reports = [report for rows in self._rows for report in rows.batch.reports]
         waiting, self._rows = sorted(self._rows, key=attrgetter("rank")), []
         due: list[tuple[Batch, slice]] = []
-        keys: list[int] = []
+        keys: list[Sequence[int]] = []
         disk_bytes = self._added = self._left_over = 0
         for rows in waiting:
             rank, batch, all_keys, start = rows
@@ -118,11 +119,13 @@ class _Waiting:
             batch.reports = []
             if stop > start:
                 due.append((batch, slice(start, stop)))
-                keys += all_keys[start:stop]
+                keys.append(all_keys[start:stop])
             if stop < count:
                 self._rows.append(rows._replace(start=stop))
                 self._left_over += count - stop
-        taken = Batch.merged(due, sorted(range(len(keys)), key=keys.__getitem__))
+        order, sorted_keys = in_order(keys)
+        keys_are_times = all(rows.keys is rows.batch.times for rows in waiting if rows.batch)
+        taken = Batch.merged(due, order, sorted_keys if due and keys_are_times else None)
         taken.reports, taken.disk_bytes = reports, disk_bytes
         return taken
 

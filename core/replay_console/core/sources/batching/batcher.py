@@ -1,6 +1,6 @@
 """Turns a source's records into batches that know where they came from and when they happened."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from replay_console.core.batch import OUT_OF_ORDER, UNSTAMPED, Batch, Origin
 from replay_console.core.batch.decoder import Decoder
+from replay_console.core.batch.times import Ascending
 from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import ArchiveError, JobError
@@ -199,7 +200,7 @@ class _Pass:
                 records.notes.append(f"the stamp {shown!r} in line {batch.lines[index]} {cause}")
 
     def _stamp(self, batch: Batch, records: Records) -> None:
-        stamps: list[int | None]
+        stamps: Sequence[int | None]
         if self._stamps is not None:
             near = None if self._time == NO_TIME else self._time
             if isinstance(lines := batch.documents, UnparsedLines):
@@ -217,6 +218,13 @@ class _Pass:
             stamps = list(records.times)
         else:
             return
+        if isinstance(stamps, Ascending) and stamps[0] >= self._latest:
+            batch.times, self._time, self._latest = stamps, stamps[-1], stamps[-1]
+        else:
+            self._set_times(batch, list(stamps), records)
+
+    def _set_times(self, batch: Batch, stamps: list[int | None], records: Records) -> None:
+        """Some stamps may be missing or out of order."""
         times: list[int] = stamps  # type: ignore[assignment]
         if not all(stamps) and None in stamps:  # the first test is the quicker
             if self._stamps is not None and not self._has_quoted_stamp:
