@@ -85,7 +85,8 @@ def oversized(
     batch: Batch, headers: Sequence[bytes] | None, limit: int, whose: str, reserve: int = 0
 ) -> dict[int, str]:
     """By index, the messages that are over `limit` with these header lines and `reserve` more, and why."""
-    if batch.size + HEADER_FRAME + reserve + sum(map(len, headers or ())) <= limit:
+    room = limit - HEADER_FRAME - reserve - max(map(len, headers or ()), default=0)
+    if batch.size <= room or max(batch.sizes, default=0) <= room:
         return {}
     errors = {}
     for index, length in enumerate(batch.sizes):
