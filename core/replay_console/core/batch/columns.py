@@ -211,9 +211,13 @@ class Batch:
         if len(indexes) < 2:
             return self[indexes[0] : indexes[0] + 1] if indexes else self[:0]
         picker = itemgetter(*indexes)
-        return self._with_columns(
-            lambda rows: list(picker(rows if isinstance(rows, list | range) else list(rows)))
-        )
+
+        def picked_from(rows: Sequence[Any]) -> list[Any]:
+            if isinstance(rows, Views):  # copied, so that a few rows do not hold on to their whole block
+                return list(Views(list(picker(rows.buffers))))
+            return list(picker(rows if isinstance(rows, list | range) else list(rows)))
+
+        return self._with_columns(picked_from)
 
     def without(self, errors: Mapping[int, str], *, unread: bool = False) -> Batch:
         """Move these rows to `failures`. `unread` ones still have the form that they had in the file."""

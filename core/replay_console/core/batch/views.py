@@ -12,6 +12,7 @@ from typing import Any, cast, overload
 class Views(Sequence[bytes]):
     def __init__(self, buffers: list[Any]) -> None:
         self.buffers = buffers
+        self._copies: list[bytes] | None = None
 
     def __len__(self) -> int:
         return len(self.buffers)
@@ -26,11 +27,9 @@ class Views(Sequence[bytes]):
         return bytes(self.buffers[index])
 
     def __iter__(self) -> Iterator[bytes]:
+        if self._copies is None:  # `concat` is quicker than bytes()
+            self._copies = cast("list[bytes]", list(map(concat, repeat(b""), self.buffers)))
         return iter(self._copies)
-
-    @cached_property
-    def _copies(self) -> list[bytes]:
-        return cast("list[bytes]", list(map(concat, repeat(b""), self.buffers)))  # quicker than bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)

@@ -43,7 +43,7 @@ class CaptureReader(Reader):
     @classmethod
     def recognises(cls, head: bytes) -> bool:
         """Whether a file that starts with `head` is a capture or a dumped message."""
-        return bool(_CAPTURE.match(head)) or is_dump(head)
+        return bool(NAME.encode() in head and _CAPTURE.match(head)) or is_dump(head)
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         if not start.offset and is_dump(head_to_recognise(stream)[0]):

@@ -53,16 +53,15 @@ class DeadLetterReader(Reader):
     @classmethod
     def recognises(cls, head: bytes) -> bool:
         """A letter of any length by its start, or by its keys if a repair has changed their order."""
+        if b'"error"' not in head or b'"format"' not in head:  # quick, for folders of many small files
+            return False
         head = TEXT_LINES.sub(b"", head, count=1)
         if _START.match(head):
             return True
         members = map_or(members_of, [head.partition(b"\n")[0]], {})[0]
         formats = [f'"{name}"'.encode() for name in ("message", *plugin_names("readers"))]
-        return {"file", "line", "error", "format"} < members.keys() <= {
-            "file",
-            "line",
-            *_Letter.__struct_fields__,
-        } and bytes(members["format"]) in formats
+        needed, known = {"file", "line", "error", "format"}, {"file", "line", *_Letter.__struct_fields__}
+        return needed < members.keys() <= known and bytes(members["format"]) in formats
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records]:
         limit = longest_line_holding(self.max_record_size)

@@ -77,12 +77,8 @@ class FileSource(Source):
 
     def read(self, part: Part, position: Position, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         needs_times = _option_needing_times(self.job) if self._files[part.id].is_pipe else None
-        with closing(super().read(part, position, reading)) as batches:
-            for batch in batches:
-                if needs_times and batch and batch.times is None:
-                    flag = options()[needs_times].flag
-                    raise JobError(f"{flag} needs --timestamp or --timestamp-pattern", needs_times)
-                yield batch
+        batches = super().read(part, position, reading)
+        return batches if needs_times is None else _with_times(batches, needs_times)
 
     def follow(self, cursor: Cursor, reading: ReadOptions = PLAIN_READING) -> Generator[Batch]:
         from replay_console.core.sources.follow.follower import follow
@@ -155,6 +151,14 @@ class FileSource(Source):
         self._comparison.close()
         self._checks.close()
         self._stop_jumps()
+
+
+def _with_times(batches: Generator[Batch], option: str) -> Generator[Batch]:
+    with closing(batches):
+        for batch in batches:
+            if batch and batch.times is None:
+                raise JobError(f"{options()[option].flag} needs --timestamp or --timestamp-pattern", option)
+            yield batch
 
 
 def _option_needing_times(job: Job) -> str | None:
