@@ -184,6 +184,16 @@ def test_files_that_follow_one_another_are_not_open_together(tmp_path):
     assert most_open < 5
 
 
+def test_each_of_many_files_starts_at_its_first_readable_stamp(tmp_path):
+    odd_starts = [[], [b'{"t":1,'], [b'{"no":"stamp"}'], [b"text"]]
+    for file in range(60):
+        write_lines(tmp_path / f"{file}.jsonl", [*odd_starts[file % 4], *timed(100 - file, 200 - file)])
+    batches = open_timeline(Job(path=str(tmp_path), timestamp="t")).batches(keep_unreadable=True)
+    times = [time // SECOND - DAY for batch in batches for time in batch.times or ()]
+    assert times == sorted(times)
+    assert set(times) == {*range(41, 101), *range(141, 201)}
+
+
 def test_more_files_overlap_than_the_usual_limit_lets_open(tmp_path, command):
     for file in range(300):
         write_lines(tmp_path / "in" / f"{file}.jsonl", timed(*range(file, 900_000, 300)))

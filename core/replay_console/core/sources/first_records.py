@@ -4,6 +4,7 @@ from contextlib import closing
 from itertools import islice
 from os.path import basename
 
+from replay_console.core.batch.views import UnparsedLines
 from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import JobError
 from replay_console.core.sources.base import ReadOptions, Source
@@ -12,6 +13,7 @@ from replay_console.core.sources.batching.batcher import Part
 _SAMPLE = ReadOptions(block_size=8 * 1024, is_sample=True, awaits_checksum=False)
 _MOST_BLOCKS = 256  # how far a first record is looked for, where its time does not matter
 _MOST_RECORDS = 1000  # how far into a part its first stamp is looked for
+_FEW_PARTS = 20  # past these, parsing all of each sample would delay the start
 
 
 class FirstRecords:
@@ -26,8 +28,10 @@ class FirstRecords:
         for part in parts:
             kind = tuple(filter(str.isalpha, basename(part.name).split(".")[1:][-2:]))
             if self.is_timed or kind not in kinds:
+                is_one_of_many = kind in kinds and part.id >= _FEW_PARTS and not job.mask
                 kinds.add(kind)
-                self.starts[part.id] = self._first_stamp(source, part)
+                reading = _SAMPLE._replace(skips_parsing=_only_first_line) if is_one_of_many else _SAMPLE
+                self.starts[part.id] = self._first_stamp(source, part, reading)
                 self.is_timed |= self.starts[part.id] != NO_TIME
         self.earliest = min(set(self.starts) - {NO_TIME}, default=None)
         if job.has_timestamp and self._has_records and self.earliest is None and not source.traits.is_live:
@@ -40,8 +44,8 @@ class FirstRecords:
                 field,
             )
 
-    def _first_stamp(self, source: Source, part: Part) -> int:
-        with closing(source.read(part, Position(), _SAMPLE)) as batches:
+    def _first_stamp(self, source: Source, part: Part, reading: ReadOptions) -> int:
+        with closing(source.read(part, Position(), reading)) as batches:
             for batch in filter(
                 None, batches if self.is_timed or source.job.only else islice(batches, _MOST_BLOCKS)
             ):
@@ -53,3 +57,8 @@ class FirstRecords:
                 if batch.times is None or batch.ordinals[-1] >= _MOST_RECORDS:
                     break
         return NO_TIME
+
+
+def _only_first_line(lines: UnparsedLines) -> bool:
+    lines.matching = [0]
+    return True
