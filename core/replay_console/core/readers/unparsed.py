@@ -1,7 +1,10 @@
 """Lets a search skip the parsing of lines, which takes several times as long as searching them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import stringzilla
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.batch.views import UnparsedLines
@@ -15,12 +18,7 @@ def unparsed_where_allowed(
     skips_parsing = stream.skips_parsing
     if skips_parsing is None:
         return quick
-    import re2
-    import stringzilla
-
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    odd_first, odd_later = re.compile(odd_start).match, re2.compile(b"\n" + odd_start, options).search
+    odd_first, odd_later = _finders(odd_start)
 
     def cut(block: bytes) -> Sequence[bytes] | None:
         lines = block.replace(b"\r\n", b"\n") if b"\r" in block else block
@@ -31,3 +29,13 @@ def unparsed_where_allowed(
         return None if quick is None else quick(block)
 
     return cut
+
+
+@cache
+def _finders(line_start: bytes) -> tuple[Callable[[bytes], object], Callable[[bytes], object]]:
+    """For a block's first line, and for its later ones."""
+    import re2
+
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    return re.compile(line_start).match, re2.compile(b"\n" + line_start, options).search

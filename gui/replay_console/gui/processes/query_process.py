@@ -1,6 +1,7 @@
 """Runs the core's blocking functions in a process of their own, one at a time."""
 
 import asyncio
+import gc
 import os
 import sys
 from collections.abc import Callable, Generator, Iterator
@@ -129,3 +130,4 @@ def _load_readers() -> None:
 
     rows(Job(path=str(resource("sample/events.jsonl")), timestamp="time"), [1])
     close_archive()
+    gc.freeze()  # modules stay for good, and searching them for garbage would delay the first rows
