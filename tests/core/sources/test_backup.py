@@ -26,6 +26,11 @@ def natscli():
     return shutil.which("nats", path=folders) or pytest.skip("it needs natscli, or Go to build it")
 
 
+def write_backup(natscli, server, folder):
+    line = [natscli, "--no-context", "--server", server.url, "stream", "backup", "EVENTS", folder]
+    subprocess.run(line, check=True, capture_output=True)
+
+
 @pytest.fixture
 def back_up(natscli, server, tmp_path, monkeypatch):
     """Fills a stream with ten messages, lets `change` act on it, and returns natscli's backup."""
@@ -38,17 +43,7 @@ def back_up(natscli, server, tmp_path, monkeypatch):
             client.publish(f"events.{'ab'[n % 2]}", b"%d" % n)
         wait_until(lambda: stream_size(server) == 10)
         change()
-        line = [
-            natscli,
-            "--no-context",
-            "--server",
-            server.url,
-            "stream",
-            "backup",
-            "EVENTS",
-            tmp_path / name,
-        ]
-        subprocess.run(line, check=True, capture_output=True)
+        write_backup(natscli, server, tmp_path / name)
         return str(tmp_path / name)
 
     return make
@@ -123,17 +118,7 @@ def test_a_message_over_a_servers_usual_limit_plays(natscli, tmp_path, monkeypat
         create_stream(server)
         server.subscribe("unused").publish("events.a", payload)
         wait_until(lambda: stream_size(server) == 1)
-        line = [
-            natscli,
-            "--no-context",
-            "--server",
-            server.url,
-            "stream",
-            "backup",
-            "EVENTS",
-            tmp_path / "backup",
-        ]
-        subprocess.run(line, check=True, capture_output=True)
+        write_backup(natscli, server, tmp_path / "backup")
     finally:
         server.kill()
     play(Job(path=str(tmp_path / "backup"), interval="0"), output=messages.append)
