@@ -169,7 +169,7 @@ class Detector:
         return _Layout(dialect, _rows(lines, dialect, top) if padded else rows)
 
     def refuse_two_headers(self, dialect: Dialect, lines: Sequence[str]) -> None:
-        rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)
+        rows = _first_rows(lines, dialect)
         if self._skips_metadata and not dialect.fields and (lower := lower_header([r.cells for r in rows])):
             upper, other = (
                 f"{lines[row.start].strip()[:40]!r} (--header-line {row.start + 1})"
@@ -192,7 +192,7 @@ def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
 
 
 def with_units(dialect: Dialect, lines: Sequence[str]) -> Dialect:
-    rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[1:]
+    rows = _first_rows(lines, dialect)[1:]
     if not rows or dialect.fields or rows[0].start != dialect.top + 1:
         return dialect
     is_below_metadata = any(row.filled > 1 for row in _rows(lines[: dialect.top], dialect, 0)[-1:])
@@ -210,7 +210,7 @@ def doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> str | None:
 
     Years and dates do name columns, but seldom the first one, and never a column of dates.
     """
-    rows = [row.cells for row in _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)]
+    rows = [row.cells for row in _first_rows(lines, dialect)]
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0] if rows else 0
     columns = list(zip(*rows[:1], *(row for row in rows[1:] if len(row) == width), strict=False))
     figures = [one for one in columns if all(map(NUMBER_OR_DATE.fullmatch, one[1:] or one))]
@@ -229,7 +229,7 @@ def doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> str | None:
 
 def possible_units_row(dialect: Dialect, lines: Sequence[str]) -> str | None:
     """The first row, if it has no number or date, and text in a column that has only those below it."""
-    rows = _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)[not dialect.fields :]
+    rows = _first_rows(lines, dialect)[not dialect.fields :]
     if len(rows) < 3 or any(map(NUMBER_OR_DATE.fullmatch, rows[0].cells)):
         return None
     filled = [at for at, cell in enumerate(rows[0].cells) if cell.strip()]
@@ -260,6 +260,11 @@ def _best(layouts: list[_Layout], lines: Sequence[str]) -> _Layout:
 
 def _named(layouts: list[_Layout], conjunction: str) -> str:
     return f" {conjunction} ".join(repr(layout.dialect.delimiter) for layout in layouts)
+
+
+def _first_rows(lines: Sequence[str], dialect: Dialect) -> list[_Row]:
+    """From the header on."""
+    return _rows(lines[: dialect.top + _SAMPLE_LINES], dialect, dialect.top)
 
 
 def _rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[_Row]:
