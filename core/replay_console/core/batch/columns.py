@@ -14,15 +14,7 @@ from msgspec import Struct, structs
 
 from replay_console.core.batch.decoder import Decoder
 from replay_console.core.batch.times import latest_so_far
-from replay_console.core.batch.views import (
-    Computed,
-    Joined,
-    Picked,
-    Views,
-    buffers,
-    picked,
-    without_rows,
-)
+from replay_console.core.batch.views import Computed, Joined, Picked, Views, buffers, picked, without_rows
 from replay_console.core.cursor import NO_TIME, Cursor, Mark, Position, Turn
 from replay_console.core.events import Failure, FileReport, Note
 
@@ -394,8 +386,8 @@ class Batch:
                     [filler] * (rows.stop - rows.start) if column is None else buffers(column)[rows]
                     for column, (_, rows) in zip(columns, pieces, strict=True)
                 )
-                setattr(
-                    merged, name, Picked(joined, order) if name in _SELDOM_READ else picked(joined, order)
-                )
-        merged.payloads = Views(list(merged.payloads))
+                if name == "payloads":
+                    merged.payloads = Views(picked(joined, order))
+                else:
+                    setattr(merged, name, (Picked if name in _SELDOM_READ else picked)(joined, order))
         return merged

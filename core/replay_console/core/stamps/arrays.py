@@ -93,9 +93,7 @@ class _Digits:
         self._columns = np.ascontiguousarray(rows.T)
         self._least, self._most = (pick(self._columns, axis=1).tobytes() for pick in (np.min, np.max))
         shape = self._least.translate(TO_SHAPE)
-        self.shape = (
-            shape if shape == self._most.translate(TO_SHAPE) else b""
-        )  # empty if the rows differ in it
+        self.shape = shape if shape == self._most.translate(TO_SHAPE) else b""  # empty if the rows differ
 
     def __call__(self, place: slice) -> Numbers:
         if self._least[place] == self._most[place]:
