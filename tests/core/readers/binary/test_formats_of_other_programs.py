@@ -7,6 +7,7 @@ import json
 import random
 import struct
 from decimal import Decimal
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -300,17 +301,21 @@ def test_a_workbook_with_a_wrong_checksum_gives_no_row():
     assert not outcome.rows and "checksum is wrong" in str(outcome.fault)
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "xlsb", "xls", "ods"])
-def test_workbooks_that_spreadsheet_programs_saved(kind, shared_data):
-    def rows(name):
-        got, path = [], shared_data / "workbooks" / f"{name}.{kind}"
-        assert play(Job(path=str(path), no_header=True, interval="0"), output=got.append).exit_code == 0
-        return [json.loads(message.data) for message in got]
+@pytest.mark.parametrize(
+    "name",
+    ["orders.xlsb", *(f"orders{end}.{kind}" for end in ("", "-1904") for kind in ("xlsx", "xls", "ods"))],
+)
+def test_workbooks_that_spreadsheet_programs_saved(name):
+    """LibreOffice 7.4 saved them, and SheetJS 0.18 the xlsb. The last column is a formula.
 
-    assert rows("issues") == [[1, "a"], [2, "b"], [3, "c"]]
-    assert rows("date")[0] == ["2021-01-01", 15]
-    if kind != "ods":  # which has no count of days from 1904
-        assert rows("date_1904") == rows("date")
+    Those with 1904 in their name count days from that year.
+    """
+    got, path = [], Path(__file__).parent / "workbooks" / name
+    assert play(Job(path=str(path), interval="0"), output=got.append).exit_code == 0
+    assert [message.data.decode() for message in got] == [
+        '{"id":1,"day":"2026-03-02","item":"café","price":1.5,"doubled":3}',
+        '{"id":2,"day":"2026-03-03","item":"007","price":20,"doubled":40}',
+    ]
 
 
 def test_a_sheet_is_read_below_its_title_and_above_its_total():
