@@ -83,8 +83,7 @@ class Engine:
             tell,
             self._end,
             tracks_position=checkpoint is not None,
-            # In a resumed follow the files may take turns differently, so other messages come first.
-            counts_past_cursor=job.reads_streams or not job.follow,
+            counts_past_cursor=not plan.timeline.traits.order_may_change,
             files_end_first=job.sort,
         )
         self._observer = self._make_observer(watches_audience)

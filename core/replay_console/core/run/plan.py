@@ -49,7 +49,7 @@ class Plan:
         self.workers = Workers(job.workers)
         self.timeline = Timeline(open_source(job, secrets, self.workers))
         self.specs = self._output_specs()
-        self.pipeline = Pipeline(job)
+        self.pipeline = Pipeline(job, order_may_change=self.timeline.traits.order_may_change)
         self.routes = [Route(spec, job) for spec in self.specs]
         self.pace = pace_of(job, self.specs, is_timed=self.timeline.is_timed)
         self.max_gap = None if job.max_gap is None else parse_duration(job.max_gap)

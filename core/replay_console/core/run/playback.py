@@ -152,7 +152,7 @@ class Playback:
         )
         if holds_records and plan.job.checkpoint is None and keeps_up:
             self._is_input_over = True
-        elif (holds_records or plan.job.follow) and plan.job.checkpoint is not None and self._is_past_cursor:
+        elif (holds_records or traits.is_endless) and plan.job.checkpoint and self._is_past_cursor:
             self._stops_at_cursor = True  # a resumed follow would repeat whatever was sent past its cursor
             self._wake.set()
         else:

@@ -25,6 +25,7 @@ class SourceTraits(Struct, frozen=True, kw_only=True):
 
     is_endless: bool = False  # it is read with `follow`, until the user stops it
     is_read_once: bool = False  # reading uses the records up, as in a pipe
+    order_may_change: bool = False  # its parts take turns as records arrive, and a resumed run may differ
     uses_standard_input: bool = False
     uses_job_connection: bool = False  # it reads from the job's own server, so it needs the job's secrets
     is_timed: bool = False  # its records are known to have times before any is read

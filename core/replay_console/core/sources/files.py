@@ -56,6 +56,7 @@ class FileSource(Source):
         return SourceTraits(
             is_endless=job.follow,
             is_read_once=has_pipe,
+            order_may_change=job.follow,
             uses_standard_input="-" in job.paths,
             is_timed=is_timed or bool(has_pipe and not format and _option_needing_times(job)),
         )

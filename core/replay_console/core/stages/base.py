@@ -16,6 +16,7 @@ class Stage:
 
     needs_times: str | None = None  # the option to blame if the records have no times
     holds_records = False  # a message may wait for records that come later
+    order_may_change = False  # the source's trait of that name; the pipeline sets it
 
     def __init__(self, job: Job) -> None:
         """Check the options, and raise JobError."""

@@ -21,13 +21,15 @@ _STAGES = (
 
 
 class Pipeline:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, order_may_change: bool = False) -> None:
         """Raises JobError."""
         self.stages: list[Stage] = [
             getattr(import_module(f"{__package__}.{module}"), name)(job)
             for module, name, options in _STAGES
             if job.given(options)
         ]
+        for stage in self.stages:
+            stage.order_may_change = order_may_change
         self.holds_records = any(stage.holds_records for stage in self.stages)
 
     def apply(self, batches: Iterator[Batch], workers: Workers | None = None) -> Iterator[Batch]:

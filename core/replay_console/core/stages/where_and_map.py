@@ -16,7 +16,7 @@ class WhereAndMap(Stage):
         is_apart = job.mask and job.where is not None  # only the filter may see the real values
         self._filter = Rewrite(job.where, None, reads_unmasked=True) if is_apart else None
         where = None if is_apart else job.where
-        self._resumes_a_follow = job.follow and not job.reads_streams and bool(job.map and job.checkpoint)
+        self._may_resume_among_results = bool(job.map and job.checkpoint)
         self._rewrite = None if where is None and job.map is None else Rewrite(where, job.map)
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
@@ -24,4 +24,6 @@ class WhereAndMap(Stage):
             batches = (replace(batch, unmasked=None) for batch in self._filter.each(batches, workers))
         if self._rewrite is not None:
             batches = self._rewrite.each(batches, workers)
-        return with_cursors_inside(batches) if self._resumes_a_follow else batches
+        if self._may_resume_among_results and self.order_may_change:
+            batches = with_cursors_inside(batches)
+        return batches

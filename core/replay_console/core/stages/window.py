@@ -44,18 +44,17 @@ class Window(Stage):
     def __init__(self, job: Job) -> None:
         self._size = _window_size(job.window or 0)
         self._most_bytes = parse_size(job.max_record_size) - (Wrap(job).added_bytes if job.wrap else 0)
-        self._follows = job.follow
         self.needs_times = None if self._size.span is None else "window"
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
-        return _Windows(self._size, self._most_bytes, self._follows).apply(batches)
+        return _Windows(self._size, self._most_bytes, self.order_may_change).apply(batches)
 
 
 class _Windows:
     """The windows of one pass."""
 
-    def __init__(self, size: _Size, most_bytes: int, follows: bool) -> None:
-        self._follows = follows
+    def __init__(self, size: _Size, most_bytes: int, order_may_change: bool) -> None:
+        self._order_may_change = order_may_change
         self._size = size
         self._most_bytes = most_bytes
         self._held: list[Batch] = []  # the rows of the open window
@@ -75,7 +74,7 @@ class _Windows:
         if self._held:
             rows = Batch.join(self._held)
             yield replace(
-                _arrays(rows, [len(rows)], self._follows),
+                _arrays(rows, [len(rows)], self._order_may_change),
                 cursor_after=cursor_after,
                 reports=self._held_reports,
             )
@@ -88,7 +87,7 @@ class _Windows:
         if stops:
             rows = Batch.join(self._held)
             self._held = [rows[stops[-1] :]] if self._count else []
-            closed = batch.with_rows_of(_arrays(rows, stops, self._follows))
+            closed = batch.with_rows_of(_arrays(rows, stops, self._order_may_change))
             if not self._held:
                 yield from self._with_held_reports(closed)
                 return
@@ -135,7 +134,7 @@ class _Windows:
         return stops
 
 
-def _arrays(rows: Batch, stops: list[int], follows: bool) -> Batch:
+def _arrays(rows: Batch, stops: list[int], order_may_change: bool) -> Batch:
     """One message for each window, with the columns of its last row."""
     spans = list(pairwise([0, *stops]))
     parts = rows.parts or [b""] * len(rows)
@@ -143,7 +142,7 @@ def _arrays(rows: Batch, stops: list[int], follows: bool) -> Batch:
     arrays.payloads = [b"[%b]" % b",".join(rows.payloads[start:stop]) for start, stop in spans]
     arrays.parts = [
         b"%bw%d.%d" % (parts[stop - 1], rows.origins[start].file, rows.ordinals[start])
-        + (_turns(rows, start, stop) if follows else b"")
+        + (_turns(rows, start, stop) if order_may_change else b"")
         for start, stop in spans
     ]
     if rows.pauses is not None:
