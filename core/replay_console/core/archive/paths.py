@@ -15,7 +15,7 @@ from replay_console.core.archive.files import ArchiveFile
 from replay_console.core.archive.pipe import Pipe
 from replay_console.core.archive.rotation import oldest_first
 from replay_console.core.archive.storage.names import HIDDEN, WILDCARD, glob_covers, is_url, natural_order
-from replay_console.core.archive.storage.stored import DiskFile, StoredFile
+from replay_console.core.archive.storage.stored import READ_ONLY, DiskFile, StoredFile
 from replay_console.core.archive.unpacking import unpacked
 from replay_console.core.errors import JobError
 from replay_console.core.job.model import Job
@@ -24,7 +24,6 @@ from replay_console.core.system.extras import require_extra
 from replay_console.core.system.units import SECOND, parse_duration
 
 _MOST_GROWING = 256  # the files written most recently, which may be appended to during a run
-_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class _Match(NamedTuple):
@@ -180,6 +179,6 @@ def _whole_file(match: _Match) -> ArchiveFile:
         return ArchiveFile("standard input", key, stored, 0, partial(Pipe, partial(os.dup, 0)), is_pipe=True)
     if match.is_pipe:
         return ArchiveFile(
-            name, key, stored, 0, partial(Pipe, partial(os.open, name, _READ_ONLY)), is_pipe=True
+            name, key, stored, 0, partial(Pipe, partial(os.open, name, READ_ONLY)), is_pipe=True
         )
     return ArchiveFile(name, key, stored, stored.size, stored.open)

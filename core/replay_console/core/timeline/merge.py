@@ -12,7 +12,7 @@ from replay_console.core.batch import Batch
 from replay_console.core.batch.times import in_order
 from replay_console.core.sources.base import NEVER
 
-_FILES_IN_A_BATCH = 200
+_FILES_IN_A_BATCH = 64  # more would outlive the garbage collector's quick passes, and slow a run by a tenth
 
 
 class Track(NamedTuple):

@@ -11,6 +11,8 @@ from typing import Any
 
 from replay_console.core.errors import ArchiveError
 
+READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
 _SAMPLES, _SAMPLE_BYTES = 256, 4096  # a file up to their product is hashed whole
 _CHECKSUM_BLOCK = 4 * 1024 * 1024  # large, since a thread waits for the interpreter lock after each
 _READ_AT_ONCE = 16 * 1024  # one look at the file's status is then enough, which counts for many tiny files
@@ -62,8 +64,11 @@ class DiskFile(StoredFile):
 
     def open(self) -> Any:
         if 0 < self.size < _READ_AT_ONCE:
-            with io.FileIO(self.name) as file:
-                content, status = file.read(self.size), os.fstat(file.fileno())
+            descriptor = os.open(self.name, READ_ONLY)  # a file object would ask for the status once more
+            try:
+                content, status = os.read(descriptor, self.size), os.fstat(descriptor)
+            finally:
+                os.close(descriptor)
             if (len(content), status.st_size, status.st_mtime_ns) == (self.size, self.size, self.modified):
                 return io.BytesIO(content)
         return _UnchangedFile(self)
