@@ -336,6 +336,23 @@ def test_a_sheet_is_read_below_its_title_and_above_its_total():
     ] == [True] * 3
 
 
+def test_the_rows_around_a_sheets_header_are_judged_as_in_a_table():
+    def sheet(*rows, **options):
+        return read(WorkbookReader, workbook(First=rows), **options)
+
+    header, rows = ["id", "mass"], [[1, 2.5], [2, 4]]
+    clean = [{"id": 1, "mass": 2.5}, {"id": 2, "mass": 4}]
+    assert sheet(["Account:", 123], ["Owner:", "Ann"], header, *rows).values == clean
+    assert sheet(header, [None, "kg"], *rows).values == clean
+
+    unclear = [["Station", "Pier"], [], ["name", "mass"], ["Al", 2.5], ["Bo", 4]]
+    assert "--header-line 3" in str(sheet(*unclear).fault)
+    assert [row["name"] for row in sheet(*unclear, header_line=3).values] == ["Al", "Bo"]
+
+    outcome = sheet(*rows)
+    assert not outcome.values and "--no-header" in str(outcome.fault)
+
+
 def test_select_names_a_sheet():
     data = workbook(First=[["a"], [1]], Second=[["b"], [2]])
     assert read(WorkbookReader, data, select="second").values == [{"b": 2}]

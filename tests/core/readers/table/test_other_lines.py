@@ -1,5 +1,6 @@
 """Comments, repeated headers, footers and unusual quoting, and the tables that only look like them."""
 
+import random
 from functools import partial
 
 import pytest
@@ -182,6 +183,74 @@ def test_two_possible_headers_are_both_named(above, line):
 def test_a_header_above_short_rows_stays_the_header(text):
     values = csv(text).values
     assert next(iter(values[0])) == text.split(",")[0] and len(values) == text.count("\n") - 1
+
+
+PAYMENTS = "date,amount\n2026-01-01,2.5\n2026-01-02,4\n"
+SHARES = "name,amount\nBo,2\nAl,3\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "table"),
+    [
+        ("Account:,123\n", PAYMENTS),
+        ("Account:,123\nCurrency:,EUR\n", PAYMENTS),
+        ("Account: 123,\nCurrency: EUR,\n", PAYMENTS),
+        ("Station,Berlin\n\n", PAYMENTS),
+        ("Account:,123\nOwner:,Ann\n\n", SHARES),
+        ("Account:,123\n\n", "name,city\nBo,Oslo\nAl,Rome\n"),
+        ("Account:,123\nCurrency:,EUR\n", TABLE),
+        ("Account:,123,\nCurrency:,EUR,\n", TABLE),
+        ("Account:,123,\nBalance:,1.50,EUR\n", TABLE),
+        ("Statement\nAccount:,123\nCurrency:,EUR\n", TABLE),
+    ],
+)
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_keys_and_values_above_the_header_are_skipped(above, table, delimiter):
+    text, clean = (above + table).replace(",", delimiter), csv(table).values
+    outcome = same_however_read(csv, text)
+    assert (outcome.values, outcome.failures) == (clean, [])
+    assert "above the header" in outcome.notes[0]
+    file = Growing(CsvReader)
+    assert [file.append(line.encode()) for line in text.splitlines(keepends=True)][-1] == clean
+
+
+@pytest.mark.parametrize(
+    ("above", "table"),
+    [
+        ("Exported by,Ann\nDate,2026-01-01\n", SHARES),
+        ("Account:,123\n", SHARES),
+        ("Station,Berlin\n\n", SHARES),
+        ("Account:,123\n", "name,city\nBo,Oslo\nAl,Rome\n"),
+    ],
+)
+def test_keys_and_values_that_may_be_the_table_are_refused_with_both_headers(above, table):
+    outcome, line = csv(above + table), above.count("\n") + 1
+    assert not outcome.values
+    assert "--header-line 1" in str(outcome.fault) and f"--header-line {line}" in str(outcome.fault)
+    assert csv(above + table, header_line=line).values == csv(table).values
+
+
+@pytest.mark.parametrize(("above", "line"), [("Report,Sales\n", 2), ("Report,Sales\nYear,2026\n", 3)])
+def test_words_above_numbers_that_look_like_any_row_are_sent_with_a_note(above, line):
+    outcome = csv(above + SHARES)
+    assert len(outcome.values) == line + 1 and f"--header-line {line}" in outcome.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_table_of_two_columns_keeps_its_header_and_every_row(seed):
+    chance = random.Random(seed)
+    words = ["Al", "Bo Li", "pending", "n/a", "", "unknown", "re: lunch", "a=b"]
+    kinds = [words[:3], ["1", "22", "3"], ["2026-01-15", "2026-02-01"], ["2.5", "-7"]]
+    for _ in range(150):
+        header = chance.choice([["name", "amount"], ["Name:", "Amount:"]])
+        keys, values = chance.choices(kinds, k=2)
+        rows = [
+            [chance.choice(keys), chance.choice(values if chance.random() < 0.7 else words)]
+            for _ in range(chance.randint(2, 8))
+        ]
+        end = chance.choice(["\n", "\n\n"])
+        text = "".join(",".join(row) + end for row in [header, *rows])
+        assert csv(text).values == [dict(zip(header, row, strict=True)) for row in rows], text
 
 
 def test_a_row_of_group_names_is_a_title():

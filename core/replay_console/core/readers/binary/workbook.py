@@ -17,8 +17,8 @@ from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.detection import Detector
 from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.readers.table.footer import Footer
+from replay_console.core.readers.table.header_checks import header_notes, with_units
 from replay_console.core.system.extras import require_extra
-from replay_console.core.system.units import counted
 
 _BATCH_ROWS = 1024
 _SAMPLE_ROWS, _FOOTER_ROWS = 1000, 12
@@ -35,7 +35,9 @@ class WorkbookReader(SeekingReader):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.refuse(*sorted(set(TEXT_OPTIONS) - {"no_header", "all_rows"}), reading="a workbook")
+        self.refuse(
+            *sorted(set(TEXT_OPTIONS) - {"no_header", "header_line", "all_rows"}), reading="a workbook"
+        )
         require_extra("xlsx", "python_calamine", "a workbook", "format")
 
     @classmethod
@@ -91,16 +93,22 @@ class WorkbookReader(SeekingReader):
         """Each key and whether the header names it; and the range of data rows, found as in CSV."""
         head = list(_rows(sheet, 0, _SAMPLE_ROWS))
         lines = _as_csv(head)
-        detector = Detector([Dialect(",")], has_header=True, skips_comments=not self.job.all_rows)
+        job, skips_rows = self.job, not self.job.all_rows
+        detector = Detector(
+            [Dialect(",")],
+            has_header=True,
+            skips_comments=skips_rows,
+            skips_metadata=True,
+            header_line=job.header_line,
+        )
         dialect = detector.dialect(lines)
-        if titles := [line.strip(",\r\n") for line in lines[: dialect.top] if line.strip(',"\r\n')]:
-            notes.append(
-                f"skipped {counted(len(titles), 'title row')} above the header, from {titles[0][:60]!r}"
-            )
+        detector.refuse_two_headers(dialect, lines)
+        dialect = with_units(dialect, lines) if skips_rows else dialect
+        notes += header_notes(dialect, lines, job, checks_header=skips_rows)
         names = ["" if cell is None else str(cell) for cell in head[dialect.top]]
         keys = dict(zip(distinct_keys(names), map(bool, names), strict=True))
-        top = dialect.top + 1
-        if self.job.all_rows:
+        top = dialect.top + 1 + dialect.unit_lines
+        if job.all_rows:
             return keys, top, height
         last = max(top, height - _FOOTER_ROWS)
         footer = Footer(dialect, "".join(lines).encode())

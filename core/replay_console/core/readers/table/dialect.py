@@ -12,6 +12,7 @@ from msgspec.structs import replace
 WHOLE_LINE = "\n"
 FIELDS_LINE = re.compile(r"#fields(?::[ \t]*|\t)(.*\S)", re.IGNORECASE)  # as web servers and Zeek write it
 NUMBER_OR_DATE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/TZ+-]*")
+DATE_OR_TIME = re.compile(r"\d([-/.])\d\d?\1\d|\d:\d\d")
 
 # Decoded text never holds these surrogates, so they can stand for other characters for a while.
 _PLACEHOLDER = "\ud800"
@@ -36,6 +37,10 @@ class Dialect(Struct, frozen=True, omit_defaults=True):
     @property
     def has_quoting(self) -> bool:
         return not self.no_quotes and self.delimiter != WHOLE_LINE
+
+    @property
+    def unit_lines(self) -> int:
+        return len(self.units.split("\n")) if self.units else 0
 
     @property
     def field_names(self) -> list[str]:

@@ -104,7 +104,7 @@ class Footer:
         """Those of the data rows at the start of the file."""
         dialect = self._dialect
         lines = self._head.splitlines(keepends=True)[
-            dialect.top + (not dialect.fields) + bool(dialect.units) :
+            dialect.top + (not dialect.fields) + dialect.unit_lines :
         ]
         rows = []
         for row in dialect.split(b"".join(lines).decode(errors="replace"))[0]:

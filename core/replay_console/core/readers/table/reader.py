@@ -17,19 +17,11 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
 from replay_console.core.readers.table.columns import ColumnPlanner
 from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
-from replay_console.core.readers.table.detection import (
-    DELIMITERS,
-    Detector,
-    doubt_about_header,
-    possible_units_row,
-    with_loose_quotes,
-    with_units,
-)
+from replay_console.core.readers.table.detection import DELIMITERS, Detector, with_loose_quotes
 from replay_console.core.readers.table.dialect import FIELDS_LINE, WHOLE_LINE, Dialect
 from replay_console.core.readers.table.footer import Footer
+from replay_console.core.readers.table.header_checks import header_notes, with_units
 from replay_console.core.readers.table.records import Table, table_records
-from replay_console.core.readers.table.rows import SKIPPED_COMMENTS
-from replay_console.core.system.units import counted
 
 _SAMPLE_BYTES = 64 * 1024
 _FIELDS_LINE = re.compile(b"(?m)^" + FIELDS_LINE.pattern.encode(), re.IGNORECASE)
@@ -83,7 +75,7 @@ class CsvReader(Reader):
             header, prologue = yield from _read_header(cutter, dialect)
             if not header:
                 return
-        for _ in cutter.skip_lines(len(dialect.units.split("\n")) if dialect.units else 0):
+        for _ in cutter.skip_lines(dialect.unit_lines):
             yield Records()
         table = self._table(dialect, header, prologue)
 
@@ -128,22 +120,10 @@ class CsvReader(Reader):
             dialect = with_loose_quotes(dialect, lines)
         if self._has_header and not self._sends_all_rows:
             dialect = with_units(dialect, lines)
-            if with_notes and not self.job.header_line and (doubt := doubt_about_header(dialect, lines)):
-                yield Records(notes=[doubt])
-        above = [line.strip() for line in lines[: dialect.top] if line.strip(f'{dialect.delimiter}" \t\r\n')]
-        titles = [line for line in above if not (dialect.comments and line.startswith(("#", '"#')))]
-        if with_notes and dialect.comments and not dialect.fields:
-            yield Records(notes=[SKIPPED_COMMENTS])
-        if with_notes and titles:
-            note = f"skipped {counted(len(titles), 'title line')} above the header, from {titles[0][:60]!r}"
-            yield Records(notes=[note])
-        if with_notes and dialect.units:
-            yield Records(notes=[f"skipped {dialect.units[:60]!r} below the header; --all-rows sends it"])
-        elif with_notes and self._has_header and (units := possible_units_row(dialect, lines)):
-            doubt = (
-                f"the first row, {units[:60]!r}, may hold units or data; it is sent, unless you give --skip 1"
-            )
-            yield Records(notes=[doubt])
+        if with_notes and (
+            notes := header_notes(dialect, lines, self.job, checks_header=not self._sends_all_rows)
+        ):
+            yield Records(notes=notes)
         return dialect
 
 

@@ -1,0 +1,39 @@
+"""The first rows of a table, from which its layout is worked out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from replay_console.core.readers.table.dialect import NUMBER_OR_DATE, Dialect
+
+SAMPLE_LINES = 50  # below any comments
+
+
+class SampleRow(NamedTuple):
+    cells: list[str]
+    start: int  # lines before it
+    after_gap: bool
+
+    @property
+    def filled(self) -> list[str]:
+        """Its cells, less the empty ones that a spreadsheet pads it with."""
+        return list(filter(None, map(str.strip, self.cells)))
+
+
+def rows_from_header(lines: Sequence[str], dialect: Dialect) -> list[SampleRow]:
+    return sample_rows(lines[: dialect.top + SAMPLE_LINES], dialect, dialect.top)
+
+
+def sample_rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[SampleRow]:
+    rows: list[SampleRow] = []
+    after_gap = False
+    for cells, start in zip(*dialect.split("".join(lines[top:])), strict=True):
+        is_blank = not "".join(cells).strip()
+        if not is_blank and not (rows and len(cells) == 1 and cells[0].startswith("# ")):
+            rows.append(SampleRow(cells, top + start, after_gap))
+        after_gap = is_blank
+    return rows
+
+
+def has_column_of_figures(rows: list[list[str]], width: int) -> bool:
+    columns = zip(*[row for row in rows if len(row) == width], strict=True)
+    return any(all(map(NUMBER_OR_DATE.fullmatch, column)) for column in columns)
