@@ -344,6 +344,9 @@ def test_the_rows_around_a_sheets_header_are_judged_as_in_a_table():
     clean = [{"id": 1, "mass": 2.5}, {"id": 2, "mass": 4}]
     assert sheet(["Account:", 123], ["Owner:", "Ann"], header, *rows).values == clean
     assert sheet(header, [None, "kg"], *rows).values == clean
+    assert sheet(["Population"], ["land", 2019, 2020], ["Peru", 1, 2]).values == [
+        {"land": "Peru", "2019": 1, "2020": 2}
+    ]
 
     unclear = [["Station", "Pier"], [], ["name", "mass"], ["Al", 2.5], ["Bo", 4]]
     assert "--header-line 3" in str(sheet(*unclear).fault)

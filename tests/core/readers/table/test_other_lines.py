@@ -50,6 +50,8 @@ def same_however_read(reader, text, **options):
         TABLE + ",TOTAL:,12",
         TABLE + "\n,,\nGrand total,2,12\nPrinted by Ann\n\n",
         TABLE + "(2 rows)\n",
+        TABLE + "\nOpening balance:,1\nClosing balance:,,13\n",
+        HEADER + FIRST + "\n" + HEADER + SECOND,
         TABLE + "\nSource: the harbour office,,\n",
     ],
 )
@@ -118,7 +120,15 @@ def test_a_last_row_with_no_label_is_a_total_only_if_it_holds_a_sum(views, count
     assert len(csv(f'page,views\n/,"1,204"\n/pay,310\n/faq,20\n,"{views}"\n').values) == count
 
 
-@pytest.mark.parametrize("text", ["1,Al,3.5\n2,Bo,4\n", "Al,2026-01-15\nBo,2026-01-16\n", "0.5,1\n0.7,2\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "02 Jan 2026,Tea,£5.00\n03 Jan 2026,Rye,£1.00\n",
+        "1,Al,3.5\n2,Bo,4\n",
+        "Al,2026-01-15\nBo,2026-01-16\n",
+        "0.5,1\n0.7,2\n",
+    ],
+)
 def test_a_first_row_of_data_is_never_spent_as_the_header(text):
     outcome = csv(text)
     assert not outcome.values and "--no-header" in str(outcome.fault)
@@ -251,6 +261,62 @@ def test_a_table_of_two_columns_keeps_its_header_and_every_row(seed):
         end = chance.choice(["\n", "\n\n"])
         text = "".join(",".join(row) + end for row in [header, *rows])
         assert csv(text).values == [dict(zip(header, row, strict=True)) for row in rows], text
+
+
+def padded(text):
+    """As a spreadsheet saves it."""
+    width = max(line.count(",") for line in text.splitlines())
+    return "".join(line + "," * (width - line.count(",")) + "\n" for line in text.splitlines())
+
+
+STAFF = "name,city,team\nAl,Oslo,red\nBo,Rome,blue\n"
+YEARS = "land,code,2019,2020\nPeru,PE,1,2\nChad,TD,3,4\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "table"),
+    [
+        ("Staff\n", STAFF),
+        ("Sales\nJanuary 2026\n", "name,city,sum\nAl,Oslo,$1.00\nBo,Rome,\n"),
+        ("Population\n", YEARS),
+        ("Source,Census\n\nUpdated,2026-01-01\n\n", YEARS),
+        ("Plot: 7\n", "id,level,event\n1,7.5\n2,7.6\n3,7.7\n4,7.7,stopped\n"),
+        ("TOA5,Pier,CR1000,4711,CPU:a.CR1\n", TABLE),
+        ("Account:,123,Currency:,EUR\n\n", "date,item,sum,left\n2026-01-02,tea,5,9\n2026-01-03,rye,6,3\n"),
+        ("Account:,123\nCurrency:,EUR\n\n", HEADER),
+    ],
+)
+@pytest.mark.parametrize("saved", [str, padded])
+def test_rows_above_the_header_are_skipped_whether_or_not_they_are_padded(above, table, saved):
+    outcome = same_however_read(csv, saved(above + table))
+    assert (outcome.values, outcome.failures) == (csv(saved(table)).values, [])
+    assert "above the header" in outcome.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("above", "line"), [("TOA5,Pier,4711\n", 2), ("account,owner,balance\n123,Ann,18\n\n", 4)]
+)
+def test_metadata_as_wide_as_the_table_is_refused_with_both_headers(above, line):
+    fault = str(csv(above + TABLE).fault)
+    assert "--header-line 1" in fault and f"--header-line {line}" in fault
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("a,\nx,y\nz,w\n", 2),
+        ("key,value\nport,80\nstarted,2026-01-01\nuser,ann\nretries,3\ntimeout,5\n", 4),
+    ],
+)
+def test_a_table_with_a_row_that_may_be_its_header_is_sent_whole_with_a_note(text, line):
+    outcome = csv(text)
+    assert len(outcome.values) == text.count("\n") - 1 and f"--header-line {line}" in outcome.notes[0]
+
+
+def test_rows_may_all_end_in_a_delimiter_that_the_header_lacks():
+    outcome = same_however_read(csv, HEADER + (FIRST + SECOND).replace("\n", ",\n"))
+    assert (outcome.values, outcome.failures) == (CLEAN, [])
+    assert len(csv(TABLE + "3,Paris, TX,\n").failures) == 1
 
 
 def test_a_row_of_group_names_is_a_title():

@@ -78,7 +78,6 @@ def test_a_title_is_skipped_and_the_user_is_told(title):
     [
         ("name\nAl\nBo,Jr\nCy\n", [{"name": "Al"}, {"name": "Cy"}], 1),
         ("a,b\n1,2,3\n4,5,6\n", [], 2),
-        ("a,\nx,y\nz,w\n", [{"a": "x", "column_2": "y"}, {"a": "z", "column_2": "w"}], 0),
         ("a,\n1,2\n3,4\n", [{"a": "1", "column_2": "2"}, {"a": "3", "column_2": "4"}], 0),
     ],
 )

@@ -94,6 +94,8 @@ class Detector:
         lines = lines[: top + SAMPLE_LINES]
         layouts = [self._layout(lines, candidate, top) for candidate in self._candidates]
         started = [layout for layout in layouts if len(layout.rows) > self._has_header]
+        if any(layout.width > 1 and layout not in started for layout in layouts):
+            return False
         only_rows = (layout.rows[1].cells for layout in started if len(layout.rows) == 2)
         if self._has_header and self._skips_comments and any(map(may_be_units, only_rows)):
             return False  # the next row tells
@@ -163,8 +165,12 @@ class Detector:
         top = rows[0].start if has_header else top
         names = lines[top].rstrip().removesuffix(delimiter).split(delimiter)[1:]
         padded = has_header and bool(names) and all(name.startswith(" ") for name in names)
-        dialect = replace(candidate, padded=padded, top=top, width=len(rows[0].cells))
-        return _Layout(dialect, sample_rows(lines, dialect, top) if padded else rows)
+        dialect = replace(candidate, padded=padded, top=top)
+        first, *others = rows = (padded and sample_rows(lines, dialect, top)) or rows
+        ends = [row.cells[len(first.cells) :] for row in others]
+        if has_header and len(first.cells) > 1 and ends.count([""]) == len(ends) > 1:
+            first.cells.append("")  # each row ends in a delimiter, and the header does not
+        return _Layout(replace(dialect, width=len(first.cells)), rows)
 
     def refuse_two_headers(self, dialect: Dialect, lines: Sequence[str]) -> None:
         rows = rows_from_header(lines, dialect)

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 WHOLE_LINE = "\n"
 FIELDS_LINE = re.compile(r"#fields(?::[ \t]*|\t)(.*\S)", re.IGNORECASE)  # as web servers and Zeek write it
 NUMBER_OR_DATE = re.compile(r"\s*[-+]?[.,]?\d[\d\s.,:/TZ+-]*")
-DATE_OR_TIME = re.compile(r"\d([-/.])\d\d?\1\d|\d:\d\d")
+DAY_MONTH_YEAR = r"\d\d?[- ][A-Za-z]{3}[- ]\d{2,4}"  # as in 31 Jan 2024
+DATE_OR_TIME = re.compile(rf"\d([-/.])\d\d?\1\d|\d:\d\d|{DAY_MONTH_YEAR}")
 
 # Decoded text never holds these surrogates, so they can stand for other characters for a while.
 _PLACEHOLDER = "\ud800"

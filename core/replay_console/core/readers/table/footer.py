@@ -75,6 +75,8 @@ class Footer:
         if filled[0] and NUMBER_OR_DATE.match(label) and self._is_total_without_label(cells):
             return True
         if not _TOTAL.fullmatch(label):
+            if label.endswith(":") and self._holds_figures(filled[0]):
+                return True
             if len(filled) > 1 or label.startswith("#") or NUMBER_OR_DATE.fullmatch(label):
                 return False
             # A lone word is more likely a damaged row than a remark.
@@ -110,13 +112,17 @@ class Footer:
         for row in dialect.split(b"".join(lines).decode(errors="replace"))[0]:
             cells = [cell.strip() for cell in row]
             filled = list(filter(None, cells))
-            if len(cells) == dialect.width and len(filled) > 1 and not _TOTAL.fullmatch(filled[0]):
+            if len(cells) == dialect.width and len(filled) > 1 and not _is_label(filled[0]):
                 rows.append(cells)
         return list(zip(*rows, strict=True))
 
     def _cells(self, line: bytes) -> list[str]:
         rows = self._dialect.split(line.decode(errors="replace"))[0]
         return rows[0] if rows else []
+
+
+def _is_label(cell: str) -> bool:
+    return cell.endswith(":") or bool(_TOTAL.fullmatch(cell))
 
 
 def _lines_backwards(pieces: list[Piece]) -> Iterator[tuple[int, bytes, int]]:

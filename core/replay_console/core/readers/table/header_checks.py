@@ -11,7 +11,7 @@ from replay_console.core.readers.table.dialect import DATE_OR_TIME, NUMBER_OR_DA
 from replay_console.core.readers.table.metadata import count_descriptions, lower_header
 from replay_console.core.readers.table.rows import SKIPPED_COMMENTS
 from replay_console.core.readers.table.sample import has_column_of_figures, rows_from_header, sample_rows
-from replay_console.core.readers.table.units import is_underline, is_units
+from replay_console.core.readers.table.units import FIGURE, is_underline, is_units
 from replay_console.core.system.units import counted
 
 
@@ -47,8 +47,8 @@ def _doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> Iterator[str]
     rows = [row.cells for row in rows_from_header(lines, dialect)]
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0] if rows else 0
     columns = list(zip(*rows[:1], *(row for row in rows[1:] if len(row) == width), strict=False))
-    figures = [one for one in columns if all(map(NUMBER_OR_DATE.fullmatch, one[1:] or one))]
-    if dialect.fields or not figures or not all(NUMBER_OR_DATE.fullmatch(one[0]) for one in figures):
+    figures = [one for one in columns if all(map(FIGURE.fullmatch, one[1:] or one))]
+    if dialect.fields or not figures or not all(FIGURE.fullmatch(one[0]) for one in figures):
         return
     above_amounts = (one[0] for one in figures if one[1:] and not any(map(DATE_OR_TIME.search, one[1:])))
     names_dates = any(map(DATE_OR_TIME.search, above_amounts))
@@ -62,24 +62,27 @@ def _doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> Iterator[str]
 
 
 def _doubt_about_rows(dialect: Dialect, lines: Sequence[str], *, checks_header: bool) -> Iterator[str]:
-    """For a row of words above numbers or dates, which is sent."""
+    """For a row of words that is sent, but may hold units or be the header."""
     if dialect.units:
         return
     rows = rows_from_header(lines, dialect)
     lower = lower_header(rows) if checks_header and not dialect.fields else None
     start = rows[lower.row].start if lower else 0
     choice = f"if it is the header, give --header-line {start + 1}"
-    if lower and lower.row > 1:
-        yield f"{lines[start].strip()[:60]!r} has words above numbers, and is sent as data; {choice}"
-        return
     rows = rows[not dialect.fields :]
-    if len(rows) < 3 or any(map(NUMBER_OR_DATE.fullmatch, rows[0].cells)):
-        return
-    filled = [at for at, cell in enumerate(rows[0].cells) if cell.strip()]
-    below = [[row.cells[at] for at in filled] for row in rows[1:] if len(row.cells) == len(rows[0].cells)]
-    if has_column_of_figures(below, len(filled)):
+    if (not lower or lower.row == 1) and _has_words_above_figures([row.cells for row in rows]):
         doubt = f"the first row, {lines[rows[0].start].strip()[:60]!r}, may hold units or data"
         yield f"{doubt}; it is sent, unless you give --skip 1" + (f"; {choice}" if lower else "")
+    elif lower:
+        yield f"{lines[start].strip()[:60]!r} looks like a row of names, and is sent as data; {choice}"
+
+
+def _has_words_above_figures(rows: list[list[str]]) -> bool:
+    if len(rows) < 3 or any(map(NUMBER_OR_DATE.fullmatch, rows[0])):
+        return False
+    filled = [at for at, cell in enumerate(rows[0]) if cell.strip()]
+    below = [[row[at] for at in filled] for row in rows[1:] if len(row) == len(rows[0])]
+    return has_column_of_figures(below, len(filled))
 
 
 def _skipped_lines(dialect: Dialect, lines: Sequence[str]) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
-from itertools import takewhile
+from enum import IntEnum, auto
+from itertools import filterfalse, pairwise, takewhile
 from typing import NamedTuple
 
 from replay_console.core.readers.table.dialect import DATE_OR_TIME, NUMBER_OR_DATE
@@ -14,11 +14,12 @@ Rows = Sequence[Sequence[str]]
 
 _MOST_WORDY = 4  # rows between the header and the data
 _MISSING = re.compile(r"\W*(?:n/?a|nan|null|none|unknown|missing|\\N)?\W*", re.IGNORECASE)
+_PERIOD = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}")  # a year, month or day, which may name a column
 _SETTING = re.compile(r"\w\s*[:=]\s*\S")
 _KEY = re.compile(r"[^\W\d][^:=]*(?:[:=]$|: \S|=\S)")
 
 
-class Odds(Enum):
+class Odds(IntEnum):
     """That a row below the first is the header."""
 
     POSSIBLE = auto()  # it may as well be data, so it is sent
@@ -32,10 +33,17 @@ class LowerHeader(NamedTuple):
 
 
 def lower_header(rows: Sequence[SampleRow]) -> LowerHeader | None:
-    below_pairs = _header_below_pairs(rows)
-    if below_pairs and below_pairs.odds is Odds.CERTAIN:
-        return below_pairs
-    return _header_of_another_width([row.cells for row in rows]) or below_pairs
+    """The first of the rows that are most likely to be the header."""
+    pairs = len(list(takewhile(_may_be_pair, rows)))
+    places = (
+        at
+        for at, (before, row) in enumerate(pairwise(rows), 1)
+        if at <= max(pairs, 1) or row.after_gap or len(row.cells) != len(before.cells)
+    )
+    # Joined files repeat their header, perhaps with a byte-order mark in its first cell.
+    named = (at for at in places if _holds_names(rows[at]) and rows[at].cells[1:] != rows[0].cells[1:])
+    found = (LowerHeader(at, odds) for at in named if (odds := _odds(rows[:at], rows[at], rows[at + 1 :])))
+    return max(found, key=lambda header: header.odds, default=None)
 
 
 def may_be_metadata(rows: Sequence[SampleRow]) -> bool:
@@ -59,67 +67,72 @@ def count_descriptions(rows: Rows) -> int:
     return count if 0 in _columns_of_figures(rows[count:]) else 0
 
 
-def _header_of_another_width(rows: Rows) -> LowerHeader | None:
-    """A row of names above figures, with the width of the rows below it and of none above."""
-    width = len(rows[-2 if len(rows) > 3 else -1]) if rows else 0  # the last may be a footer
-    at = next((at for at, row in enumerate(rows) if len(row) == width), 0)
-    if not at or width < 2 or not _may_be_names(names := rows[at]):
+def _odds(above: Sequence[SampleRow], names: SampleRow, below: Sequence[SampleRow]) -> Odds | None:
+    """That `names` is the header; None if nothing suggests it."""
+    wordy = _count_wordy([row.cells for row in below]) if len(names.filled) > 2 else 0
+    below = below[:-1] if len(below) > wordy + 2 else below  # the last may be a footer
+    body = [row for row in below if len(row.cells) <= len(names.cells)]
+    if below and len(body) * 2 <= len(below):
         return None
-    body = [row for row in rows[at + 1 :] if len(row) == width]
-    first, columns = rows[0], _columns_of_figures(body[_count_wordy(body) :])
-    if any(len(row) != width for row in rows[at:-1]) or len(rows[-1]) > width or is_underline(names):
-        return None
-    if not _names_figures(names, columns):
-        return None
-    if len(first) > width:
-        names_years = all(NUMBER_OR_DATE.fullmatch(first[column]) for column in columns)
-        if names_years or not "".join(first[width:]).strip():
-            return None
-    if at == 1 and (len(first) < width or _has_values(first)):
-        return LowerHeader(at, Odds.CERTAIN)
-    return LowerHeader(at, Odds.EVEN) if len(first) > width else None
-
-
-def _header_below_pairs(rows: Sequence[SampleRow]) -> LowerHeader | None:
-    """A row of names below rows that each hold a key and its value, as in `Account:,123`."""
-    count = len(list(takewhile(_may_be_pair, rows)))
-    for at in range(1, min(count + 1, len(rows) - 1)):
-        names, below = rows[at], rows[at + 1 : -1 if len(rows) > at + 3 else None]  # the last may be a footer
-        if not _holds_names(names):
-            continue
-        body = [row for row in below if len(row.cells) == len(names.cells)]
-        columns = _columns_of_figures([row.cells for row in body])
-        is_below_settings = _is_setting(rows[at - 1]) and not any(map(_is_setting, below))
-        if len(body) * 2 > len(below) and (is_below_settings or _names_figures(names.cells, columns)):
-            return LowerHeader(at, _odds_below_pairs(rows[:at], names, body, columns))
-    return None
+    columns = _columns_of_figures([row.cells for row in body[wordy:]])
+    if all(map(_may_be_pair, above)):
+        return _odds_below_pairs(above, names, body[wordy:] if columns else body, columns)
+    return _odds_below_wide_rows(above, names, body, columns) if _names_figures(names, columns) else None
 
 
 def _odds_below_pairs(
     pairs: Sequence[SampleRow], names: SampleRow, body: Sequence[SampleRow], columns: list[int]
-) -> Odds:
-    """It takes two separate signs to skip rows."""
+) -> Odds | None:
+    """Each row above holds a title, or a key and its value. It takes two separate signs to skip them."""
+    is_wider = min(len(row.filled) for row in (names, *body)) > max(len(row.filled) for row in pairs)
+    if not body:
+        return Odds.CERTAIN if is_wider and all(map(_is_setting, pairs)) else None
+    first_column = next(at for at, cell in enumerate(names.cells) if cell.strip())
+    is_set_apart, is_longer = _is_set_apart(names, body), len(body) >= len(pairs)
+    has_title = is_wider and is_longer and all(row.span <= first_column + 1 for row in pairs)
+    is_below_settings = _is_setting(pairs[-1]) and not any(map(_is_setting, body))
+    if not (_names_figures(names, columns) or is_below_settings or (is_wider and is_set_apart)):
+        # With two columns, a title cannot be told from a header that ends in a delimiter.
+        return (Odds.CERTAIN if len(names.filled) > 2 else Odds.POSSIBLE) if has_title else None
     has_dates = any(DATE_OR_TIME.search(cell) for row in body for cell in row.cells)
     has_lone_date = not has_dates and any(DATE_OR_TIME.search(row.filled[-1]) for row in pairs[1:])
-    signs = sum((
-        names.after_gap and not any(row.after_gap for row in body),
-        _is_setting(pairs[0]) or has_lone_date,
-        min(len(row.filled) for row in (names, *body)) > max(len(row.filled) for row in pairs),
-    ))  # fmt: skip
+    signs = is_set_apart + is_wider + (has_title or _is_setting(pairs[0]) or has_lone_date)
     # This one also fits a header with a row of units below it, so it does not count alone.
-    first_column = next(at for at, cell in enumerate(names.cells) if cell.strip())
     starts_with_figure = first_column in columns and not any(FIGURE.fullmatch(row.filled[0]) for row in pairs)
-    if not signs:
-        return Odds.POSSIBLE
-    return Odds.CERTAIN if signs + starts_with_figure > 1 else Odds.EVEN
+    if signs + starts_with_figure > 1:
+        return Odds.CERTAIN
+    return Odds.EVEN if signs and (is_longer or _is_setting(pairs[0])) else Odds.POSSIBLE
+
+
+def _odds_below_wide_rows(
+    above: Sequence[SampleRow], names: SampleRow, body: Sequence[SampleRow], columns: list[int]
+) -> Odds | None:
+    """They may be a table of their own, so only a single row is ever skipped."""
+    first, width = above[0], len(names.cells)
+    if all(at < first.span and NUMBER_OR_DATE.fullmatch(first.cells[at]) for at in columns):
+        return None  # years or dates name the columns
+    fits = all(len(row.cells) == width for row in body)
+    is_new_width = fits and all(len(row.cells) != width for row in above)
+    if len(above) == 1 and is_new_width and (len(first.cells) < width or _has_values(first.cells)):
+        return Odds.CERTAIN
+    if len(above) == 1 and any(map(NUMBER_OR_DATE.fullmatch, first.cells)):  # a sheet pads it to one width
+        return Odds.EVEN if first.span == max(row.span for row in (names, *body)) else Odds.CERTAIN
+    is_set_apart = _is_set_apart(names, body)
+    if (is_new_width and first.span > width) or (is_set_apart and len(body) >= len(above)):
+        return Odds.EVEN
+    return Odds.POSSIBLE if is_set_apart or len(above) == 1 else None
+
+
+def _is_set_apart(names: SampleRow, body: Sequence[SampleRow]) -> bool:
+    return names.after_gap and not any(row.after_gap for row in body)
 
 
 def _is_setting(row: SampleRow) -> bool:
-    """Its key ends in `:` or `=`. In a header such as `Name:,Age:`, the other names do too."""
+    """Its key ends in `:` or `=`. In a header such as `Name:,Age:`, the next name does too."""
     key, *values = row.filled
     if not values:
         return bool(_KEY.match(key))
-    return key.endswith((":", "=")) and not any(value.endswith((":", "=")) for value in values)
+    return key.endswith((":", "=")) and not values[0].endswith((":", "="))
 
 
 def _may_be_pair(row: SampleRow) -> bool:
@@ -130,15 +143,17 @@ def _holds_names(row: SampleRow) -> bool:
     return _may_be_names(row.filled) and not _is_setting(row) and not is_underline(row.cells)
 
 
-def _names_figures(names: Sequence[str], columns: list[int]) -> bool:
-    """Whether the words above the columns of figures are neither missing values nor units."""
-    labels = [names[column] for column in columns]
-    return not (all(map(_MISSING.fullmatch, labels)) or may_be_units(labels))
+def _names_figures(names: SampleRow, columns: list[int]) -> bool:
+    """Whether words stand above the columns of figures, and are neither missing values nor units."""
+    labels = [names.cells[column] for column in columns]
+    is_missing = all(map(_MISSING.fullmatch, labels))
+    return not (is_missing or may_be_units(labels) or any(map(_PERIOD.fullmatch, names.filled)))
 
 
 def _may_be_names(row: Sequence[str]) -> bool:
     names = list(filter(str.strip, row))
-    return len(set(names)) == len(names) >= max(len(row) - 1, 2) and not any(map(FIGURE.fullmatch, names))
+    words = names[:1] + list(filterfalse(_PERIOD.fullmatch, names[1:])) if len(names) > 2 else names
+    return len(set(names)) == len(names) >= max(len(row) - 1, 2) and not any(map(FIGURE.fullmatch, words))
 
 
 def _has_values(row: Sequence[str]) -> bool:

@@ -179,5 +179,5 @@ def _read_header(cutter: RowCutter, dialect: Dialect) -> Generator[Records, None
             names = dialect.split(piece.data.decode())[0][0]
             if len(names) > _MOST_COLUMNS:
                 raise ArchiveError(f"the header has over {_MOST_COLUMNS:,} columns", piece.line)
-            return names, piece.data
+            return names + [""] * (len(names) + 1 == dialect.width), piece.data
     return [], b""

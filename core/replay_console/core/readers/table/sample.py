@@ -18,6 +18,11 @@ class SampleRow(NamedTuple):
         """Its cells, less the empty ones that a spreadsheet pads it with."""
         return list(filter(None, map(str.strip, self.cells)))
 
+    @property
+    def span(self) -> int:
+        """The count of its cells up to the last filled one."""
+        return next(at for at in range(len(self.cells), 0, -1) if self.cells[at - 1].strip())
+
 
 def rows_from_header(lines: Sequence[str], dialect: Dialect) -> list[SampleRow]:
     return sample_rows(lines[: dialect.top + SAMPLE_LINES], dialect, dialect.top)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from replay_console.core.readers.table.dialect import NUMBER_OR_DATE
+from replay_console.core.readers.table.dialect import DAY_MONTH_YEAR, NUMBER_OR_DATE
 
 _SYMBOL = (
     r"(?:[nµμumcdhkMG]?(?:m|g|s|l|L|A|V|VA|W|Wh|Ah|J|N|Nm|Pa|Hz|B|bar|mol|Ω|Ohm)"
@@ -12,7 +12,9 @@ _SYMBOL = (
     r"(?:\^?-?[123]|[²³])?"
 )
 _UNIT = re.compile(rf"[(\[]?{_SYMBOL}(?:[ /·*]{_SYMBOL})*[)\]]?")
-FIGURE = re.compile(rf"{NUMBER_OR_DATE.pattern}(?:e[-+]?\d+|[AP]M)?|\s*NaN", re.IGNORECASE)
+FIGURE = re.compile(
+    rf"(?:-?[$€£])?{NUMBER_OR_DATE.pattern}(?:e[-+]?\d+|[AP]M|€)?|\s*NaN|{DAY_MONTH_YEAR}", re.IGNORECASE
+)
 _UNDERLINE = re.compile(r"\s*:?[-=+]+:?\s*")
 _NO_UNIT = ("", "-", "[-]", "(-)")
 
