@@ -96,6 +96,12 @@ def test_a_field_that_no_record_has_or_the_stamp_is_refused_before_anything_is_s
         Replay(job, output=print).initialize()
 
 
+@pytest.mark.parametrize(("stamp", "mask"), [("Date,Time", "date"), ("Date, Time", "Time"), ("a.ts", "*.ts")])
+def test_no_part_of_the_stamp_can_be_masked(tmp_path, stamp, mask):
+    with pytest.raises(JobError, match="stamp in the timing"):
+        Replay(Job(path=users(tmp_path, REAL), mask=[mask], timestamp=stamp), output=print).initialize()
+
+
 def test_a_field_may_be_rare_or_marked_as_optional(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [b'{"pad":"%b"}' % (b"x" * 9000)] * 90 + [b'{"card":4111}'])
     assert sent(Job(path=path, mask=["card", "phone?"], interval="0"))[-1] != b'{"card":4111}'
@@ -174,6 +180,16 @@ def test_record_and_play_mask_a_captures_subjects_and_headers_alike(server, tmp_
     assert subject.split(".")[1] == json.loads(text)["name"].lower() and headers[2] == "K: v"
     written = "".join((tmp_path / name).read_text() for name in ("masked.jsonl", "copy.jsonl", "dead"))
     assert not any(real in written.lower() for real in ("alice", "a@b.c", "a%40b", "s3cret"))
+
+
+def test_the_value_of_a_masked_header_is_also_masked_in_the_subject_and_other_headers(server, tmp_path):
+    message = b"users.alice", b"User: Alice \r\nPath: /home/Alice\r\nRole:\r\n", b"{}"
+    assert record(server, tmp_path / "a.jsonl", [message], mask=["user,role"]).exit_code == 0
+    [line] = [
+        line for line in map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines()) if "text" in line
+    ]
+    name = line["subject"].removeprefix("users.").title()
+    assert name != "Alice" and line["headers"] == [f"User: {name} ", f"Path: /home/{name}", "Role:"]
 
 
 def test_a_recording_whose_field_never_comes_writes_no_message(server, tmp_path):

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import sha256
-from itertools import accumulate, compress, repeat
+from itertools import accumulate, chain, compress, repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
@@ -65,9 +66,10 @@ class Mask(Stage):
         self.drawn_key: str | None = None
 
     def _check_against(self, job: Job) -> None:
-        stamp = f"{job.timestamp}.".casefold()
+        stamps = [job.timestamp, *job.timestamp.split(",")] if job.timestamp else []  # as in Date,Time
         for name in self._names:
-            if job.timestamp is not None and stamp.startswith(f"{name.casefold()}."):
+            steps = re.escape(name).replace(r"\*", "[^.]*")
+            if any(re.match(rf"(?i){steps}(?:\.|$)", stamp.strip()) for stamp in stamps):
                 raise JobError(f"--mask {name} would leave the stamp in the timing; use --retime", "mask")
             words = "|".join(map(re.escape, name.split(".")))
             if job.sort and re.search(rf"(?i)\b(?:{words})\b|\$text", job.where or ""):
@@ -189,23 +191,31 @@ class Mask(Stage):
         """A captured subject or header may repeat a masked value, and a header may be named as a field."""
         changes: dict[int, dict[bytes, bytes]] = defaultdict(dict)
         rows = accumulate(map(bytes.count, pieces[::2], repeat(b"\0")))
-        for row, old, new in zip(rows, real, pieces[1::2], strict=False):
+        in_payloads = zip(rows, real, pieces[1::2], strict=False)
+        for row, old, new in chain(in_payloads, self._in_headers(masked.headers or ())):
             if old != new and old != b"true":
                 changes[row] |= _spellings(old, new)
-        for row, spellings in changes.items():
+        for row, exact in changes.items():
+            spellings = {old.lower(): new.lower() for old, new in exact.items()} | exact
             if masked.subjects is not None and (subject := masked.subjects[row]):
                 masked.subjects[row] = _replaced(subject, spellings)
-        for row, lines in enumerate(masked.headers or ()):
-            if lines and masked.headers is not None:
-                masked.headers[row] = _HEADER_LINE.sub(partial(self._header, changes.get(row, {})), lines)
+            if masked.headers is not None and (lines := masked.headers[row]):
+                masked.headers[row] = _HEADER_LINE.sub(partial(_header, spellings), lines)
 
-    def _header(self, spellings: dict[bytes, bytes], line: re.Match[bytes]) -> bytes:
-        name, colon, value = line.groups()
-        if (field := self._header_names.get(name.lower())) is None:
-            return name + colon + _replaced(value, spellings)
-        self._locator.seen.add(field)
-        [pseudonym] = self._pseudonyms.of_values([json.encode(value.decode())])
-        return name + colon + json.decode(pseudonym, type=str).encode()
+    def _in_headers(self, headers: Sequence[bytes]) -> Iterator[tuple[int, bytes, bytes]]:
+        """For each header that is named as a field: its row, its value and the pseudonym, both in JSON."""
+        found = []
+        for row, lines in filter(itemgetter(1), enumerate(headers)):
+            for name, _, value in _HEADER_LINE.findall(lines):
+                if field := self._header_names.get(name.lower()):
+                    self._locator.seen.add(field)
+                    found.append((row, json.encode(value.strip().decode())))
+        pseudonyms = self._pseudonyms.of_values([value for _, value in found])
+        return ((row, old, new) for (row, old), new in zip(found, pseudonyms, strict=True))
+
+
+def _header(spellings: dict[bytes, bytes], line: re.Match[bytes]) -> bytes:
+    return line[1] + line[2] + _replaced(line[3], spellings)
 
 
 def _empty(masked: Masked, row: int) -> None:
@@ -241,8 +251,7 @@ def _spellings(old: bytes, new: bytes) -> dict[bytes, bytes]:
     """How a JSON value may stand in a subject or a header, and what takes its place."""
     texts = [json.decode(one, type=str) if one[:1] == b'"' else one.decode() for one in (old, new)]
     ways = _ENCODINGS[-1:] if texts[0].isascii() and texts[0].isalnum() else _ENCODINGS
-    pairs = [(way(texts[0]).encode(), way(texts[1]).encode()) for way in ways]
-    return {one.lower(): other.lower() for one, other in pairs} | dict(pairs)
+    return {way(texts[0]).encode(): way(texts[1]).encode() for way in ways}
 
 
 def _replaced(text: bytes, spellings: dict[bytes, bytes]) -> bytes:
