@@ -15,7 +15,7 @@ from replay_console.core.batch.fields import spelled_in
 from replay_console.core.stages.jq.evaluation import Evaluation
 from replay_console.core.stages.jq.library import Result, Unfinished
 from replay_console.core.stages.jq.variables import with_variables
-from replay_console.core.stages.values import json_values
+from replay_console.core.stages.values import TABLES, json_values
 from replay_console.core.system.workers import Workers
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _Inputs = Iterable[tuple[Batch, Sequence[bytes]]]
 _HIDDEN_ERROR = "where failed; the cause is not shown, since it may quote a masked value"
 _LARGE_BATCH = 32 * 1024
-_TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 
 class Rewrite:
@@ -102,7 +101,7 @@ class Rewrite:
         batch, values = json_values(batch)
         if self._reads_unmasked and batch.unmasked is not None:
             values = [real or value for real, value in zip(batch.unmasked, values, strict=True)]
-        if batch and batch.origins[0].format in _TABLES and self._evaluation.members:
+        if batch and batch.origins[0].format in TABLES and self._evaluation.members:
             values = _keys_as_named(batch, values, self._evaluation.members)
         return batch, with_variables(self._evaluation.variables, batch, values)
 

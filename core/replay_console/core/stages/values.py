@@ -6,6 +6,8 @@ from msgspec import json
 
 from replay_console.core.batch import Batch
 
+TABLES = ("csv", "tsv", "xlsx", "parquet")  # the formats whose keys are the names of columns
+
 
 def json_values(batch: Batch) -> tuple[Batch, Sequence[bytes]]:
     """The batch with its binary records failed, and the JSON of those that remain."""

@@ -66,5 +66,7 @@ def test_it_finds_what_a_plain_walk_finds_and_changes_no_other_byte(names):
         pieces[1::2] = [b'"MASKED"'] * len(pieces[1::2])
         masked = [json.loads(one, object_pairs_hook=Members) for one in b"".join(pieces).split(b"\0")]
         assert masked == [reference(item, paths) for item in items], documents
-        quick += len(pieces) > 1 and locator._by_last_keys(documents, b"\0".join(documents)) is not None
+        quick += (
+            len(pieces) > 1 and locator._by_last_keys(names, documents, b"\0".join(documents)) is not None
+        )
     assert quick or names in (["*.c"], ["a.0"], ["A.c", "b.c"])

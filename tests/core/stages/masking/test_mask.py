@@ -68,6 +68,14 @@ def test_no_masked_value_reaches_a_subject_a_header_a_dead_letter_or_a_message(c
     assert "alice" not in everything and "smith" not in everything
 
 
+def test_every_column_of_a_repeated_name_is_masked(tmp_path):
+    (tmp_path / "a.csv").write_text(f"id,Email,Email,id_2\n0\n1,{REAL},{REAL},7\n2,{REAL},{REAL},7\n")
+    got = []
+    job = Job(path=str(tmp_path / "a.csv"), mask=["email,id"], interval="0", all_rows=True)
+    play(job, output=lambda message: got.append(json.loads(message.data)))
+    assert got[-1]["Email"] == got[-1]["Email_2"] != REAL and got[-1]["id_2"] == "7"
+
+
 def test_where_reads_the_real_values(tmp_path):
     job = Job(path=users(tmp_path, "bob@example.com", REAL), mask=["email"], where=f'.email == "{REAL}"')
     [message] = sent(job)

@@ -29,20 +29,20 @@ class Locator:
         self._names = names
         self.seen: set[str] = set()
 
-    def split(self, documents: Sequence[bytes]) -> list[bytes]:
+    def split(self, documents: Sequence[bytes], more_names: Sequence[str] = ()) -> list[bytes]:
         """The valid JSON documents, joined by NUL, in pieces. Every second piece is a value to mask."""
-        block = b"\0".join(buffers(documents))
-        return self._by_last_keys(documents, block) or self._by_walking(block)
+        block, names = b"\0".join(buffers(documents)), [*self._names, *more_names]
+        return self._by_last_keys(names, documents, block) or self._by_walking(names, block)
 
-    def _by_last_keys(self, documents: Sequence[bytes], block: bytes) -> list[bytes] | None:
+    def _by_last_keys(self, names: list[str], documents: Sequence[bytes], block: bytes) -> list[bytes] | None:
         """One search for the fields' last keys does it, if these stand nowhere else in the block."""
-        paths = [spelled_in(documents[0], name) for name in self._names]
+        paths = [spelled_in(documents[0], name) for name in names]
         keys = [path.rpartition(".")[2] for path in paths]
         if not all(map(_PLAIN_KEY.fullmatch, keys)) or (b"\\" in block and _ESCAPED_ASCII.search(block)):
             return None
         pieces = _last_keys(tuple(keys)).split(block)
         found_keys, values, lowered = pieces[2::4], pieces[3::4], block.lower()
-        for name, path, key in zip(self._names, paths, map(str.encode, keys), strict=True):
+        for name, path, key in zip(names, paths, map(str.encode, keys), strict=True):
             own = (
                 values if len(keys) == 1 else [v for k, v in zip(found_keys, values, strict=True) if k == key]
             )
@@ -54,8 +54,8 @@ class Locator:
         joined[:-1:2], joined[1::2] = map(bytes.__add__, pieces[0::4], pieces[1::4]), values
         return joined
 
-    def _by_walking(self, block: bytes) -> list[bytes]:
-        top = frozenset((name, name.casefold()) for name in self._names)
+    def _by_walking(self, names: list[str], block: bytes) -> list[bytes]:
+        top = frozenset((name, name.casefold()) for name in names)
         pieces: list[bytes] = []
         outer: list[tuple[_Rest, int]] = []  # for each open bracket, what to go back to
         rest, index, done = top, -1, 0

@@ -15,12 +15,15 @@ from urllib.parse import quote
 from msgspec import json, structs
 
 from replay_console.core.batch import Batch
+from replay_console.core.batch.fields import map_or
+from replay_console.core.batch.raw_json import members_of
 from replay_console.core.errors import JobError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.stages.base import Stage
 from replay_console.core.stages.masking.locating import Locator
+from replay_console.core.stages.values import TABLES
 from replay_console.core.system.workers import Workers
 
 if TYPE_CHECKING:
@@ -34,6 +37,7 @@ _UNREADABLE = "it cannot be read, so it cannot be masked; `replay-console inspec
 _NOT_UNICODE = "it holds text that is not valid Unicode, so it cannot be masked"
 _QUOTED = re.compile(r"""(?<!\w)b?['"].*['"]""", re.DOTALL)
 _HEADER_LINE = re.compile(rb"(?m)^([^:\r\n]+)(:[ \t]*)([^\r\n]*)")
+_REPEATED = re.compile(r"(.+)_\d+", re.DOTALL)
 _SUBJECT_MARKS = re.compile(r"[%.*>$ ]")
 _ENCODINGS: list[Callable[[str], str]] = [
     partial(_SUBJECT_MARKS.sub, lambda mark: f"%{ord(mark[0]):02X}"),  # as our own templates do
@@ -135,7 +139,8 @@ class Mask(Stage):
         if batch.fields is None:
             plain = compress(range(len(batch)), batch.plain or ())
             errors = {row: _NOT_JSON for row in plain if batch.payloads[row]} | errors
-        masked = self.messages(batch.documents, batch.subjects, batch.headers, errors)
+        repeats = self._repeated_columns(batch, errors) if batch.origins[0].format in TABLES else ()
+        masked = self.messages(batch.documents, batch.subjects, batch.headers, errors, repeats)
         payloads, errors = masked.documents, masked.errors
         if batch.fields is not None:
             payloads = _encoded(batch, masked)
@@ -152,12 +157,25 @@ class Mask(Stage):
             else batch.origins,
         )
 
+    def _repeated_columns(self, batch: Batch, errors: dict[int, str]) -> list[str]:
+        """A table's second `email` column has the key `email_2`, which its header does not hold."""
+        first = [batch.documents[row] for row in range(min(len(errors) + 1, len(batch))) if row not in errors]
+        names, header = {name.casefold() for name in self._names}, batch.origins[0].prologue
+        return [
+            key
+            for members in map_or(members_of, first[:1], {})
+            for key in members
+            if (repeat := _REPEATED.fullmatch(key)) and repeat[1].casefold() in names
+            if key.encode() not in header
+        ]
+
     def messages(
         self,
         documents: Sequence[bytes],
         subjects: Sequence[bytes | None] | None,
         headers: Sequence[bytes] | None,
         errors: dict[int, str],
+        more_names: Sequence[str] = (),
     ) -> Masked:
         """Each document is valid JSON or empty, except those that have `errors`."""
         masked = Masked(
@@ -169,7 +187,7 @@ class Mask(Stage):
         for row in errors:
             _empty(masked, row)
         try:
-            pieces = self._locator.split(masked.documents or documents)
+            pieces = self._locator.split(masked.documents or documents, more_names)
             real = pieces[1::2]
             pieces[1::2] = self._pseudonyms.of_values(real)
             if subjects is not None or headers is not None:
@@ -181,10 +199,13 @@ class Mask(Stage):
                 if row not in errors
                 and (
                     len(documents) == 1
-                    or self.messages([documents[row]], None, headers and [headers[row]], {}).errors
+                    or self.messages(
+                        [documents[row]], None, headers and [headers[row]], {}, more_names
+                    ).errors
                 )
             ]
-            return self.messages(documents, subjects, headers, errors | dict.fromkeys(bad, _NOT_UNICODE))
+            errors = errors | dict.fromkeys(bad, _NOT_UNICODE)
+            return self.messages(documents, subjects, headers, errors, more_names)
         return masked._replace(documents=b"".join(pieces).split(b"\0"))
 
     def _mask_envelopes(self, masked: Masked, pieces: list[bytes], real: list[bytes]) -> None:
