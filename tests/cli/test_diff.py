@@ -36,3 +36,15 @@ def test_addresses_in_records_are_reported_as_they_are(command, tmp_path):
     for options in ([], ["--json"]):
         shown = command("diff", "a.jsonl", "b.jsonl", *options).stdout
         assert "https://example.com/@a?page=a" in shown and "https://example.com/@b?page=b" in shown
+
+
+def test_junit_never_replaces_a_compared_file(command, tmp_path):
+    (tmp_path / "a.xml").write_text("<a><b>1</b></a>")
+    assert command("diff", "*.xml", "gone.xml", "--junit", "a.xml").returncode == 2
+    assert (tmp_path / "a.xml").read_text() == "<a><b>1</b></a>"
+
+
+def test_an_attribute_whose_name_starts_like_the_subject_can_be_ignored(command, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.xml").write_text(f'<rows><row subjectId="{name}"/><row/></rows>')
+    assert command("diff", "a.xml", "b.xml", "--ignore", "@subjectId").returncode == 0

@@ -37,6 +37,15 @@ def test_it_plays_with_standard_error_closed(command):
     assert (done.returncode, done.stdout.encode().splitlines()) == (0, records(3))
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it stands for a full disk")
+@pytest.mark.parametrize("line", ["find --text n", "find --text n --count", "inspect", "diff a.jsonl"])
+def test_a_result_that_cannot_be_written_exits_3(command, line):
+    with open("/dev/full", "w") as full:
+        for options in ({"stdout": full}, {"preexec_fn": lambda: os.close(1)}):
+            done = command(*line.split(), "a.jsonl", **options)
+            assert done.returncode == 3 and done.stderr.startswith("error: cannot write to standard output")
+
+
 @pytest.mark.parametrize("module", ["click", "replay_console.cli.play", "replay_console.core.replay"])
 def test_ctrl_c_during_imports_is_quiet(tmp_path, module):
     program = (

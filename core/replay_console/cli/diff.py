@@ -1,12 +1,13 @@
 """`replay-console diff`."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import click
 
 from replay_console.cli.options import GroupedCommand, given, job_options
-from replay_console.cli.terminal import say
+from replay_console.cli.terminal import printable, write_result
 from replay_console.core.errors import JobError, ReplayError
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
 from replay_console.core.job.secrets import hide_secrets
@@ -66,6 +67,7 @@ def command(
       replay-console diff priced.jsonl got.jsonl --key order_id --ignore event_id,at
       replay-console diff 'logs/*.gz' stream:LOGS --server nats://staging:4222
     """
+    from replay_console.core.archive.paths import would_read
     from replay_console.core.comparison.diff import diff
     from replay_console.core.system.json_values import show_json
 
@@ -84,6 +86,8 @@ def command(
             check = f"{actual} matches {expected}"
             write_junit(junit, "replay-console diff", {check: failure}, time.monotonic() - began)
 
+    if junit is not None and would_read(Job(path=[expected, actual, noise or "-"]), Path(junit)):
+        raise JobError(f"--junit {junit}: that file is being compared", "junit")
     began = time.monotonic()
     try:
         if [expected, actual, noise].count("-") > 1 or (expected == "-" and noise is not None):
@@ -100,6 +104,8 @@ def command(
     except ReplayError as error:
         report(hide_secrets(str(error)))  # or CI would show an earlier run's result
         raise
-    say(show_json(found) if as_json else str(found), to_stdout=True)
-    report(None if found.agrees else str(found))
+    try:
+        write_result([printable(show_json(found) if as_json else str(found)).encode()])
+    finally:
+        report(None if found.agrees else str(found))
     raise SystemExit(found.exit_code)

@@ -1,17 +1,18 @@
 """`replay-console find`."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec import Raw, json
 
 from replay_console.cli.options import GroupedCommand, given, job_options
-from replay_console.cli.terminal import printable, say
+from replay_console.cli.terminal import printable, say, write_result
 from replay_console.core.batch.raw_json import check
+from replay_console.core.errors import JobError
 from replay_console.core.events import Failure, FileReport
 from replay_console.core.job.model import STAMP_OPTIONS, Job, options_in
 from replay_console.core.system.storing import encodable
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from replay_console.core.inspection.finding import Match
 
 _SHOWN_PROBLEMS = 5
+_OUTPUT = Path("/dev/stdout")
 _NOT_FOR_FIND = ("limit", "context", "checkpoint", "local")  # the first two mean something else here
 _SOURCE_OPTIONS = [name for name in options_in("source", "connection") if name not in _NOT_FOR_FIND]
 
@@ -53,14 +55,18 @@ def command(
       replay-console find 'logs/*.gz' --text /pay --where '.status == 500' --limit 1 --json
       replay-console find app.log --regex 'timeout after \\d+ ms' --context 2
     """
+    from replay_console.core.archive.paths import would_read
     from replay_console.core.inspection.finding import count_matches, find_in_batches, find_records
     from replay_console.core.inspection.query import Query
 
     query = Query(**{name: values.pop(name) for name in Query.__struct_fields__})
     job, problems = Job(path=list(paths), **given(values)), _Problems()
+    if not count and _OUTPUT.is_file() and would_read(job, _OUTPUT):  # it would find its matches for ever
+        raise JobError(f"the search would read its own output {_OUTPUT.resolve()}; write it somewhere else")
     if count:
-        click.echo(found := count_matches(job, query, limit, problems.tell))
-    elif as_json or around or sys.stdout.isatty():
+        found = count_matches(job, query, limit, problems.tell)
+        write_result([b"%d" % found])
+    elif as_json or around or os.isatty(1):
         with closing(find_in_batches(job, query, limit, around, problems.tell)) as batches:
             found = _print(_lines(batches, as_json=as_json, has_groups=around > 0))
     else:
@@ -90,18 +96,15 @@ class _Problems:
 def _print(batches: Iterable[list[bytes]]) -> bool:
     """Returns whether there was a line."""
     found = False
-    try:
-        for lines in filter(None, batches):
-            found = True
-            sys.stdout.buffer.write(b"\n".join([*lines, b""]))
-            sys.stdout.buffer.flush()
-    except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for lines in filter(None, batches):
+        found = True
+        if not write_result(lines):
+            break
     return found
 
 
 def _lines(batches: Iterable[list["Match"]], *, as_json: bool, has_groups: bool) -> Iterator[list[bytes]]:
-    line = _as_json if as_json else _for_people if sys.stdout.isatty() else lambda match: match.record
+    line = _as_json if as_json else _for_people if os.isatty(1) else lambda match: match.record
     last = 0
     for matches in batches:
         lines = []

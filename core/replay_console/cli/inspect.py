@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from replay_console.cli.options import GroupedCommand, given, job_options
-from replay_console.cli.terminal import say
+from replay_console.cli.terminal import printable, write_result
 from replay_console.core.job.model import READING_OPTIONS, STAMP_OPTIONS, Job
 from replay_console.core.system.json_values import show_json
 from replay_console.core.system.units import counted, format_size
@@ -34,10 +34,7 @@ def command(paths: tuple[str, ...], as_json: bool, sample: int | None, **values:
     from replay_console.core.inspection import inspect_archive
 
     report = inspect_archive(Job(path=list(paths), **given(values)), sample)
-    if as_json:
-        click.echo(show_json(report).encode())
-    else:
-        say("\n".join(_lines(report)), to_stdout=True)
+    write_result([printable(show_json(report) if as_json else "\n".join(_lines(report))).encode()])
     if any(file.error for file in report.files):
         raise SystemExit(1)
 

@@ -21,7 +21,9 @@ class Rules:
         self, *, key: str | None, ignore: Sequence[str], headers: Sequence[str], has_subjects: bool
     ) -> None:
         self.key = None if key is None else Field(key)
-        self._ignored = [name.split(".") for name in ignore if not name.startswith((SUBJECT, HEADER))]
+        self._ignored = [
+            name.split(".") for name in ignore if name != SUBJECT and not name.startswith(HEADER)
+        ]
         self.ignores_fields = bool(self._ignored)
         self._headers = [name for name in headers if HEADER + name not in ignore]
         self._has_subjects = has_subjects and SUBJECT not in ignore
