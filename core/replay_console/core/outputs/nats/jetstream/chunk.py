@@ -1,16 +1,12 @@
 """A chunk: up to a thousand messages of one delivery, with their ids and the answers to them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Sequence
 
 from replay_console.core.batch.views import buffers
 from replay_console.core.outputs.base import Delivery
 from replay_console.core.outputs.nats.frames import HEADER_FRAME
 from replay_console.core.outputs.nats.jetstream.stored_ids import Stored
-
-T = TypeVar("T")
 
 CHUNK_SIZE = 1_000
 
@@ -63,30 +59,26 @@ class Chunk:
             self.written += 1
         return self.written < len(self)
 
-    def next_rows(self, most: int) -> Sequence[int]:
-        """The indexes of the next messages to send."""
-        rest = range(self.written, len(self))
-        return list(islice(filter(self.is_open, rest), most)) if self.answers else rest[:most]
+    def next_rows(self, most: int) -> range:
+        """The indexes of the next messages to send, up to one that has its answer already."""
+        rows = range(self.written, len(self))[:most]
+        answered = filter(self.answers.__contains__, rows if self.answers else ())
+        return range(rows.start, next(answered, rows.stop))
 
     def refuse(self, index: int, reason: str) -> None:
         self.answers[index] = None
         self.delivery.refused[self.start + index] = reason
 
-    def frames(
-        self, rows: Sequence[int], reply: bytes, numbers: Iterable[int], headers: Sequence[bytes] = ()
-    ) -> bytes:
+    def frames(self, rows: range, reply: bytes, numbers: range, headers: Sequence[bytes] = ()) -> bytes:
         """The HPUB operations. `reply` has a %d for each message's entry of `numbers`."""
         pattern = b"HPUB %b " + reply + b" %d %d\r\nNATS/1.0\r\n%b\r\n%b\r\n"
-        subjects, sizes = picked(self.subjects, rows), picked(self.batch.sizes, rows)
-        payloads = picked(buffers(self.batch.payloads), rows)
-        messages = zip(subjects, numbers, headers or picked(self.headers, rows), sizes, payloads, strict=True)
+        part = slice(rows.start, rows.stop)
+        subjects, headers = self.subjects[part], headers or self.headers[part]
+        sizes, payloads = self.batch.sizes[part], buffers(self.batch.payloads)[part]
+        messages = zip(subjects, numbers, headers, sizes, payloads, strict=True)
         return b"".join(
             [
                 pattern % (subject, number, (head := len(lines) + HEADER_FRAME), head + size, lines, payload)
                 for subject, number, lines, size, payload in messages
             ]
         )
-
-
-def picked(column: Sequence[T], rows: Sequence[int]) -> Sequence[T]:
-    return column[rows.start : rows.stop] if isinstance(rows, range) else [column[row] for row in rows]

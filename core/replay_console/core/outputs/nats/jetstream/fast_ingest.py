@@ -1,7 +1,7 @@
 """A batch of the server's fast ingest (ADR-50). The server stores it in order, and ends it at any gap."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from replay_console.core.outputs.nats.jetstream.chunk import Chunk
 from replay_console.core.outputs.nats.jetstream.replies import Replies
@@ -21,7 +21,7 @@ class FastBatch:
         self.flow = 0  # as the server last set it
         self.is_closed = False
         self._replies = [replies.of_batch(number, flow, operation) for operation in range(3)]
-        self._unconfirmed: deque[tuple[Chunk, Sequence[int]]] = deque()
+        self._unconfirmed: deque[tuple[Chunk, range]] = deque()
 
     @property
     def room(self) -> int:
@@ -29,7 +29,7 @@ class FastBatch:
         window = max(_REPORTS_AWAITED * self.flow, 1)
         return 0 if self.is_closed else max(self.confirmed + window - self.sent, 0)
 
-    def frames(self, chunk: Chunk, rows: Sequence[int], *, has_more: bool) -> bytes:
+    def frames(self, chunk: Chunk, rows: range, *, has_more: bool) -> bytes:
         """Add these messages. The last one ends the batch, unless more are ready to follow it."""
         first, self.sent = self.sent + 1, self.sent + len(rows)
         self.is_closed = not has_more or self.sent >= _LONGEST
@@ -47,7 +47,7 @@ class FastBatch:
             at -= len(rows)
         return None
 
-    def confirm(self, count: int) -> Iterator[tuple[Chunk, Sequence[int]]]:
+    def confirm(self, count: int) -> Iterator[tuple[Chunk, range]]:
         """The first `count` messages are stored. Yields those for which that is news."""
         while self.confirmed < min(count, self.sent):
             chunk, rows = self._unconfirmed.popleft()

@@ -3,7 +3,7 @@
 import time
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import chain, count
 
 from replay_console.core.outputs.nats.jetstream.chunk import Chunk
@@ -51,7 +51,7 @@ class InFlight:
             self.settle()
         return chunk
 
-    def wrote(self, chunk: Chunk, rows: Sequence[int]) -> int:
+    def wrote(self, chunk: Chunk, rows: range) -> int:
         """Returns how many of them had been sent before."""
         chunk.written = rows[-1] + 1
         chunk.sent_at = chunk.sent_at or time.time()

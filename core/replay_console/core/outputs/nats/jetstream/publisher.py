@@ -11,7 +11,7 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.protocol import Messages, ServerMessage
 from replay_console.core.outputs.nats.jetstream.acks import Ack, AckKind, read_ack
-from replay_console.core.outputs.nats.jetstream.chunk import CHUNK_SIZE, Chunk, picked
+from replay_console.core.outputs.nats.jetstream.chunk import CHUNK_SIZE, Chunk
 from replay_console.core.outputs.nats.jetstream.fast_ingest import FastBatch
 from replay_console.core.outputs.nats.jetstream.history import History
 from replay_console.core.outputs.nats.jetstream.in_flight import InFlight
@@ -74,11 +74,11 @@ class Publisher:
             elif not self._write_batched(chunk):
                 return
 
-    def _write_singly(self, chunk: Chunk, rows: Sequence[int]) -> None:
+    def _write_singly(self, chunk: Chunk, rows: range) -> None:
         headers: Sequence[bytes] = ()
         chunk.is_chained = self._ordering.chain is not None
         if self._ordering.chain is not None:
-            columns = picked(chunk.headers, rows), picked(chunk.ids, rows)
+            columns = chunk.headers[rows.start : rows.stop], chunk.ids[rows.start : rows.stop]
             headers = self._ordering.chain.link(*columns, is_alone=not self.chunks.unanswered)
         self._link.resent += self.chunks.wrote(chunk, rows)
         self._link.write(chunk.frames(rows, self._replies.of_chunk(chunk), rows, headers))
@@ -279,6 +279,6 @@ class Publisher:
     def refuse_by_subject(self, chunk: Chunk) -> None:
         """Fail the unsent messages that no stream would keep."""
         if refusals := self._targets.refusals(set(chunk.subjects)):
-            for index in chunk.next_rows(len(chunk)):
+            for index in range(chunk.written, len(chunk)):
                 if chunk.is_open(index) and (reason := refusals.get(chunk.subjects[index])):
                     chunk.refuse(index, reason)
