@@ -47,7 +47,7 @@ class RequestOutput(LinkedOutput):
         self.unanswered = 0
         self.on_replies: Callable[[Messages, Sequence[int]], None] = lambda messages, times: None
         self._timeout = parse_duration(context.job.reply_timeout)
-        self._token = secrets.token_hex(8)
+        self._inbox = f"{self.settings.inbox_prefix}.{secrets.token_hex(8)}"
         self._count = 0
         self._queued: deque[_Requests] = deque()
         self._written: deque[_Requests] = deque()
@@ -72,12 +72,11 @@ class RequestOutput(LinkedOutput):
         await super().close()
 
     async def prepare(self, connection: Connection) -> None:
-        connection.subscribe([f"{self.settings.inbox_prefix}.{self._token}.*"], self._take_replies)
+        connection.subscribe([f"{self._inbox}.*"], self._take_replies)
 
     def take(self, delivery: Delivery) -> None:
-        prefix = f"{self.settings.inbox_prefix}.{self._token}.".encode().replace(b"%", b"%%")
         first, self._count = self._count, self._count + len(delivery.batch)
-        pattern = prefix + b"%x"
+        pattern = self._inbox.encode().replace(b"%", b"%%") + b".%x"
         self._queued.append(_Requests(delivery, [pattern % number for number in range(first, self._count)]))
 
     def write_queued(self) -> None:
@@ -92,7 +91,7 @@ class RequestOutput(LinkedOutput):
             was_sent, delivery.sent = delivery.sent, len(batch)
             if was_sent:  # all its replies may have come before the outage
                 self._pass_on()
-            self.notify()
+            self.changed.set()
 
     def rewind(self) -> None:
         if self._written and self._patient_until is None:

@@ -21,7 +21,7 @@ class Route:
         self._rewrite = Rewrite(spec.where, spec.map, spec.name) if is_shaped else None
         self.subject = DEFAULT_SUBJECT if spec.subject is None else spec.subject
         self._subject = SubjectTemplate(self.subject, "subject" if spec.subject == job.subject else "ports")
-        self._own_subjects = OwnSubjects(job.remap, DEFAULT_SUBJECT)
+        self._own_subjects = OwnSubjects(job.remap)
         self._headers = [
             HeaderTemplate(text, "header" if text in job.header else "ports", jetstream=self._is_jetstream)
             for text in spec.header

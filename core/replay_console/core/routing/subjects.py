@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from replay_console.core.errors import JobError
+from replay_console.core.job.model import DEFAULT_SUBJECT
 from replay_console.core.nats.subjects import WILDCARDS, fault_of, intersection, matcher
 from replay_console.core.routing.template import Escaping, Template
 
@@ -24,10 +25,9 @@ class SubjectTemplate(Template):
 class OwnSubjects:
     """The subjects that records bring with them. The first rule that matches renames one."""
 
-    def __init__(self, rules: list[str], default: str) -> None:
+    def __init__(self, rules: list[str]) -> None:
         """Raises JobError."""
         self._rules = list(map(_Rule, rules))
-        self._default = default.encode()
         self._resolve = lru_cache(_CACHED_SUBJECTS)(self._resolved)
 
     def render(self, subjects: Sequence[bytes | None]) -> tuple[list[bytes], dict[int, str]]:
@@ -56,7 +56,7 @@ class OwnSubjects:
 
     def _resolved(self, subject: bytes | None) -> tuple[bytes, str | None]:
         if subject is None:
-            return self._default, None
+            return DEFAULT_SUBJECT.encode(), None
         name = subject.decode(errors="surrogateescape")
         renamed = (rule.apply(name) for rule in self._rules)
         if (target := next(filter(None, renamed), None if self._rules else name)) is None:

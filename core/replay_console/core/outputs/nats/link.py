@@ -39,9 +39,9 @@ class LinkedOutput(Output):
         self.client = Client(self.settings, context.job.retry_for, self._report_outage)
         self.framer = Framer((spec.subject or DEFAULT_SUBJECT).encode())
         self.trouble: DestinationError | None = None  # nothing is sent while there is any
+        self.changed = asyncio.Event()  # set it when what `wait_until` waits for may have happened
         self._link: Connection | None = None
         self._running: asyncio.Task[None] | None = None
-        self._changed = asyncio.Event()
         self._failure: DestinationError | JobError | None = None
         self._silent_for = 0.0
         self._has_read = False
@@ -123,11 +123,7 @@ class LinkedOutput(Output):
         """The oldest unconfirmed message was answered."""
         self._silent_for = 0.0
         self.client.mark_working()
-        self._changed.set()
-
-    def notify(self) -> None:
-        """Something that `wait_until` waits for may have happened."""
-        self._changed.set()
+        self.changed.set()
 
     def interrupt(self, cause: DestinationError) -> None:
         """Stop sending. If the first cause is Unavailable we recover; any other ends the run."""
@@ -135,8 +131,8 @@ class LinkedOutput(Output):
 
     async def wait_until(self, condition: Callable[[], bool]) -> None:
         while self._failure is None and not condition():
-            self._changed.clear()
-            await self._changed.wait()
+            self.changed.clear()
+            await self.changed.wait()
         if self._failure is not None:
             raise self._failure
 
@@ -150,7 +146,7 @@ class LinkedOutput(Output):
             if self._link is not None:  # mid-run, even a credentials file that has vanished is exit 3
                 self._failure = self.trouble = DestinationError(str(error))
                 self.context.fail(self._failure)
-            self._changed.set()
+            self.changed.set()
 
     async def _send_until_trouble(self, connection: Connection) -> None:
         await self.prepare(connection)
@@ -159,7 +155,7 @@ class LinkedOutput(Output):
         self._link, self.trouble, self._silent_for = connection, connection.failure, 0.0
         self.rewind()
         self.write_queued()
-        self._changed.set()
+        self.changed.set()
         if not self._is_waiting():
             self.client.mark_working()
         patience = min(self.patience, max(self.client.retry_seconds, 2))

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from replay_console.core.errors import DestinationError
 from replay_console.core.events import Note
+from replay_console.core.nats.consumer import PullConsumer
 from replay_console.core.nats.errors import ApiError, Forbidden
 from replay_console.core.nats.streams import StreamApi, StreamInfo
 from replay_console.core.nats.subjects import any_of
 from replay_console.core.outputs.nats.jetstream.history import History
-from replay_console.core.system.units import SECOND, counted
+from replay_console.core.system.units import counted
 
 
 async def wanted_subjects(api: StreamApi, stream: StreamInfo) -> re.Pattern[bytes]:
@@ -49,13 +50,12 @@ async def find_removed(api: StreamApi, stream: StreamInfo, history: History) -> 
 
 async def _most_kept(api: StreamApi, stream: StreamInfo, first: int, last: int) -> int:
     """How many messages at most it holds from sequence `first` to `last`."""
-    name, state = stream.config.name, stream.state
+    state = stream.state
     kept = min(state.messages, max(last + 1 - max(state.first_seq, first), 0))
     if state.num_deleted and state.first_seq < first and stream.config.retention == "limits":
         # Only a consumer can tell whether the deleted messages are older than ours.
-        config = {"deliver_policy": "by_start_sequence", "opt_start_seq": first, "ack_policy": "none"}
-        config |= {"mem_storage": True, "num_replicas": 1, "inactive_threshold": SECOND}
         with suppress(DestinationError):
-            made = await api.request(f"CONSUMER.CREATE.{name}", stream_name=name, config=config)
-            kept = min(kept, made["num_pending"])
+            consumer = await PullConsumer.create(api, stream, first, ">", headers_only=True)
+            kept = min(kept, consumer.pending)
+            await consumer.delete()
     return kept
