@@ -84,7 +84,7 @@ class ActiveObserver(Observer):
         job = self._job
         if self._watches_audience:
             # A capture of every subject would hear our questions, and never be quiet.
-            await self._audience.start(self._client(), keeps_looking=">" not in job.capture)
+            await self._audience.start(self._client(), self._background, keeps_looking=">" not in job.capture)
         if self._capture is not None:
             await self._capture.start(self._client(), has_missed_some=self._earlier.total > 0)
 
@@ -93,7 +93,7 @@ class ActiveObserver(Observer):
             return most_rows
         if limit.is_reached:
             await self._waits.run(self._hold(limit, drain, is_paused))
-        return most_rows if self._waits.is_stopping else min(most_rows, limit.room)
+        return most_rows if self._waits.is_stopping() else min(most_rows, limit.room)
 
     async def before_sending(self) -> None:
         if self._capture is not None and self._capture.is_behind:
@@ -115,21 +115,20 @@ class ActiveObserver(Observer):
         if self._requests or self._consumers or self._capture:
             await self._waits.run(self._wait(drain), self._timeout, has_grace=True)
             self.is_unfinished = bool(self._waiting_for)
-        if self._waits.is_stopping:
+        if self._waits.is_stopping():
             await drain()
 
     def stop(self, grace_seconds: float = 0.0) -> None:
         self._waits.stop(grace_seconds)
 
     async def sync(self) -> None:
-        if self._capture is not None and self._requests is not None:
-            await self._capture.sync(self._waits)
+        if self._capture is not None and self._requests is not None:  # a checkpoint counts their replies
+            await self._capture.file.wait_until_written(self._waits.is_stopping)
 
     async def close(self) -> None:
         try:
-            await self._audience.close()
             if self._capture is not None:
-                await self._capture.close(self._waits)
+                await self._capture.close(self._waits.is_stopping)
         finally:
             await self._background.close()
             if self._pairing is not None:
@@ -161,7 +160,7 @@ class ActiveObserver(Observer):
         }
 
     def checks(self, summary: Summary) -> Iterator[tuple[str, str | None]]:
-        job, is_stopped = self._job, self._waits.is_stopping
+        job, is_stopped = self._job, self._waits.is_stopping()
         too_long = "when the run was stopped" if is_stopped else f"after --timeout {job.timeout}"
         if self._requests is not None and self._waiting_for == "replies" and not is_stopped:
             yield "every request is answered", f"replies were still missing {too_long}"
@@ -217,7 +216,8 @@ class ActiveObserver(Observer):
             await self._capture.wait_for_quiet(parse_duration(self._job.until_idle) / SECOND)
         self._waiting_for = ""
         if self._capture and self._job.capture and not (self._capture.file.taken or self._watches_audience):
-            await self._audience.start(self._client(), keeps_looking=False)  # it may explain the silence
+            # It may explain the silence.
+            await self._audience.start(self._client(), self._background, keeps_looking=False)
 
     def _describe_wait(self) -> str:
         is_held = self._lag_limit is not None and self._lag_limit.is_holding

@@ -12,6 +12,7 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoResponders, Unavailable
 from replay_console.core.nats.streams import StreamApi
 from replay_console.core.nats.subjects import intersections
+from replay_console.core.observing.background import Background
 from replay_console.core.observing.consumer_info import ConsumerInfo, consumers_of
 from replay_console.core.observing.listeners import listeners
 from replay_console.core.outcome import ConsumerLag
@@ -34,19 +35,12 @@ class Audience:
         self._may_list_consumers = True
         self._first: dict[str, ConsumerInfo] = {}
         self._has_looked = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
 
-    async def start(self, client: Client, *, keeps_looking: bool) -> None:
-        self._task = asyncio.create_task(self._run(client, keeps_looking))
-        self._task.add_done_callback(lambda _: self._has_looked.set())
+    async def start(self, client: Client, background: Background, *, keeps_looking: bool) -> None:
+        background.add(self._run(client, keeps_looking)).add_done_callback(lambda _: self._has_looked.set())
         if self._core_subjects:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_looked.wait(), _FIRST_LOOK_SECONDS)
-
-    async def close(self) -> None:
-        if self._task is not None:
-            self._task.cancel()
-            await asyncio.wait([self._task])
 
     async def _run(self, client: Client, keeps_looking: bool) -> None:
         with suppress(ReplayError, LookupError, ValueError, TypeError):  # refused, or an unknown answer

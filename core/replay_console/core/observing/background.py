@@ -8,17 +8,19 @@ from typing import Any
 class Background:
     def __init__(self, end_run: Callable[[Exception], None]) -> None:
         self._end_run = end_run
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def start(self, work: Coroutine[Any, Any, None], is_ready: asyncio.Event) -> asyncio.Task[None]:
+    def add(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        self._tasks.add(task := asyncio.create_task(work))
+        return task
+
+    async def watch(self, task: asyncio.Task[None], is_ready: asyncio.Event) -> None:
         """Return once it is ready. A failure before that is raised here, and a later one ends the run."""
-        task, readiness = asyncio.create_task(work), asyncio.create_task(is_ready.wait())
-        self._tasks += [task, readiness]  # type: ignore[list-item]
-        await asyncio.wait([task, readiness], return_when=asyncio.FIRST_COMPLETED)
+        self._tasks.add(task)
+        await asyncio.wait([task, self.add(is_ready.wait())], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
             task.result()
         task.add_done_callback(self._report)
-        return task
 
     async def close(self) -> None:
         for task in self._tasks:

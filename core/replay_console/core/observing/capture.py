@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from replay_console.core.archive.paths import would_read
@@ -15,7 +16,6 @@ from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.observing.background import Background
-from replay_console.core.observing.waits import StoppableWaits
 from replay_console.core.outputs.files.base import file_path, refuse_existing
 from replay_console.core.recording.capture_file import CaptureFile
 from replay_console.core.recording.options import RecordOptions
@@ -23,7 +23,7 @@ from replay_console.core.recording.traffic import LiveTraffic
 from replay_console.core.routing.headers import HeaderFilter
 
 _BUSY_BYTES = 128 * 1024  # half of what one read of a socket can give
-_DRAIN_SECONDS, _FILE_POLL_SECONDS = 1.0, 0.01
+_DRAIN_SECONDS = 1.0
 
 
 class _CapturedMessages(CaptureFile):
@@ -40,15 +40,7 @@ class _CapturedMessages(CaptureFile):
             self.taken += len(messages)
 
 
-class _Subscriber(LiveTraffic):
-    on_messages: Callable[[Messages], None]
-
-    def _take(self, messages: Messages) -> None:
-        self.on_messages(messages)
-        super()._take(messages)
-
-
-class Capture:
+class Capture(LiveTraffic):
     def __init__(
         self,
         job: Job,
@@ -61,32 +53,27 @@ class Capture:
         """Raises JobError; touches nothing."""
         self.file = _CapturedMessages(job, _path(job, may_exist=is_resumed or job.overwrite))
         self.file.appends = is_resumed
+        super().__init__(RecordOptions(out="-", subject=job.capture), self.file, tell)
         self._job = job
         self._background = background
-        self._tell = tell
         self._on_messages = on_messages
-        self._subscriber = _Subscriber(RecordOptions(out="-", subject=job.capture), self.file, tell)
-        self._subscriber.on_messages = self._take
         self._connection: Connection | None = None
         self._is_listening = asyncio.Event()
-        self._listening: asyncio.Task[None] | None = None
-        self._writing: asyncio.Task[None] | None = None
+        self._recording: asyncio.Task[None] | None = None
         self._bytes_lately = 0
         self._last_arrival = 0.0
 
     async def start(self, client: Client, has_missed_some: bool) -> None:
         """Returns once the server has our subscriptions and the file is open. Raises DestinationError."""
         if self._job.capture:
-            listening = client.run(lambda connection: self._listen(client, connection))
-            self._listening = await self._background.start(listening, self._is_listening)
+            self._recording = self._background.add(client.run(partial(self._listen, client)))
+            await self._background.watch(self._recording, self._is_listening)
         if self.file.is_written:
             is_open = asyncio.Event()
             header = encode_header(" ".join(self._job.capture) or None, None)
-            self._writing = await self._background.start(self.file.run(header, is_open.set), is_open)
+            await self._background.watch(self.file.start(header, is_open.set), is_open)
         if has_missed_some and self._job.capture:
-            cause = "nothing was captured between the earlier run and this one"
-            self.file.add_gap(cause)
-            self._tell(Note(f"The capture has a gap: {cause}.", warning=True))
+            self._add_gap("nothing was captured between the earlier run and this one")
 
     @property
     def is_behind(self) -> bool:
@@ -116,31 +103,12 @@ class Capture:
             if now() - self._last_arrival >= seconds:
                 return
 
-    async def sync(self, waits: StoppableWaits) -> None:
-        """Before a checkpoint: the replies that it counts must be in the file."""
-        taken = self.file.taken
-        await self._wait_for_file(waits, lambda: self.file.recorded >= taken)
-
-    async def close(self, waits: StoppableWaits) -> None:
-        if self._listening is not None:
+    async def close(self, is_stopping: Callable[[], bool]) -> None:
+        if self._recording is not None:
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._subscriber.drain(), _DRAIN_SECONDS if waits.is_stopping else None
-                )
-            self._listening.cancel()
-        self.file.finish()
-        await self._wait_for_file(waits, lambda: False)
-
-    async def _wait_for_file(self, waits: StoppableWaits, until: Callable[[], bool]) -> None:
-        """A slow file is waited for, but not for long after a stop. Raises DestinationError."""
-        stopping_for = 0.0
-        while self._writing is not None and not self._writing.done() and not until():
-            if stopping_for > _DRAIN_SECONDS:
-                if not self.file.unwritten:
-                    return
-                raise DestinationError(f"{self.file.name} did not take the last captured messages")
-            await asyncio.wait([self._writing], timeout=_FILE_POLL_SECONDS)
-            stopping_for += _FILE_POLL_SECONDS * waits.is_stopping
+                await asyncio.wait_for(self.drain(), _DRAIN_SECONDS if is_stopping() else None)
+            self._recording.cancel()
+        await self.file.finish(is_stopping)
 
     async def _listen(self, client: Client, connection: Connection) -> None:
         def on_listening() -> None:
@@ -149,13 +117,14 @@ class Capture:
             self._is_listening.set()
 
         try:
-            await self._subscriber.record(connection, on_listening)
+            await self.record(connection, on_listening)
         except Unavailable:
             self._is_listening.clear()
             raise
 
     def _take(self, messages: Messages) -> None:
         self._on_messages(messages)
+        super()._take(messages)
         self._bytes_lately += sum(map(len, messages.payloads)) + 32 * len(messages)
         self._last_arrival = asyncio.get_running_loop().time()
 

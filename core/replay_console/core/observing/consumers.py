@@ -116,7 +116,8 @@ class Consumers:
 
     async def start(self, client: Client, background: Background) -> None:
         """Raises JobError for a consumer that does not exist, or DestinationError."""
-        self._polling = await background.start(self._run(client), self._has_polled)
+        self._polling = background.add(self._run(client))
+        await background.watch(self._polling, self._has_polled)
         self._stored = self._last_sequences()
         for consumer in self.all:
             config = consumer.info.config

@@ -12,7 +12,6 @@ class StoppableWaits:
         self._limits: dict[asyncio.Timeout, bool] = {}  # and whether each may use the grace of a stop
         self._grace_ends = inf
 
-    @property
     def is_stopping(self) -> bool:
         return self._grace_ends < inf
 
@@ -34,6 +33,6 @@ class StoppableWaits:
 
     def _shorten(self) -> None:
         for limit, has_grace in self._limits.items():
-            if self.is_stopping and not limit.expired():
+            if self.is_stopping() and not limit.expired():
                 left = self._grace_ends - time.monotonic() if has_grace else 0
                 limit.reschedule(min(asyncio.get_running_loop().time() + left, limit.when() or inf))

@@ -5,9 +5,11 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from io import FileIO
+from math import inf
 from pathlib import Path
 
 from replay_console.core.archive.compressors import codec_of
+from replay_console.core.errors import DestinationError
 from replay_console.core.nats.capture_format import encode_gap, encode_messages
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
@@ -15,8 +17,10 @@ from replay_console.core.outputs.sink import Sink
 from replay_console.core.recording.masking import masked
 from replay_console.core.routing.headers import HeaderFilter
 from replay_console.core.stages.masking.mask import MOST_HELD_BYTES, MOST_HELD_RECORDS, Mask
+from replay_console.core.system.units import counted
 
 _WRITE_EVERY = 0.1  # seconds, so a killed recorder loses at most this much
+_POLL_SECONDS, _STOPPING_SECONDS = 0.01, 1.5
 _WRITE_BYTES = 1024 * 1024
 _MOST_BYTES = 32 * 1024 * 1024
 
@@ -50,6 +54,7 @@ class CaptureFile:
         self._lines = bytearray()
         self._is_due = asyncio.Event()
         self._is_finished = False
+        self.writing: asyncio.Task[None] | None = None
 
     @property
     def name(self) -> str:
@@ -58,10 +63,6 @@ class CaptureFile:
     @property
     def is_full(self) -> bool:
         return self.taken == self._limit
-
-    @property
-    def unwritten(self) -> int:
-        return self.taken - self.recorded
 
     def add(self, messages: Messages, times: Sequence[int]) -> None:
         if self._mask is not None and messages:
@@ -85,13 +86,30 @@ class CaptureFile:
         self.gaps += 1
         self._lines += encode_gap(time.time_ns(), cause)
 
-    def finish(self) -> None:
+    def start(self, header: bytes, on_open: Callable[[], None]) -> asyncio.Task[None]:
+        """The task writes until the file is finished. It raises DestinationError."""
+        self.writing = asyncio.create_task(self._run(header, on_open))
+        return self.writing
+
+    async def finish(self, is_stopping: Callable[[], bool]) -> None:
         """Nothing more will be added."""
         self._is_finished = True
         self._is_due.set()
+        await self.wait_until_written(is_stopping)
 
-    async def run(self, header: bytes, on_open: Callable[[], None]) -> None:
-        """Writes until it is finished. Raises DestinationError."""
+    async def wait_until_written(self, is_stopping: Callable[[], bool]) -> None:
+        """A slow file or pipe is waited for, but not for long after a stop. Raises DestinationError."""
+        taken, deadline = self.taken, inf
+        while self.writing and not self.writing.done() and (self._is_finished or self.recorded < taken):
+            if is_stopping():
+                deadline = min(deadline, time.monotonic() + _STOPPING_SECONDS)
+            if time.monotonic() > deadline:
+                if count := self.taken - self.recorded:
+                    raise DestinationError(f"{self.name} did not take the last {counted(count, 'message')}")
+                return
+            await asyncio.wait([self.writing], timeout=_POLL_SECONDS)
+
+    async def _run(self, header: bytes, on_open: Callable[[], None]) -> None:
         thread = WorkThread()
         try:
             with explaining(self.name):

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,7 +19,6 @@ from replay_console.core.job.model import Job
 from replay_console.core.job.secrets import Secrets
 from replay_console.core.nats.capture_format import encode_header
 from replay_console.core.nats.client import Client
-from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import Unavailable
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.outputs.blocking import explaining
@@ -32,7 +32,7 @@ from replay_console.core.system.json_values import dump_json
 from replay_console.core.system.loop_thread import LoopThread
 from replay_console.core.system.units import SECOND, counted, parse_duration
 
-_DRAIN_SECONDS, _WRITE_SECONDS, _TICK = 3.0, 1.5, 0.02
+_DRAIN_SECONDS, _TICK = 3.0, 0.02
 
 
 class Recording(Struct, frozen=True, kw_only=True):
@@ -87,7 +87,6 @@ class Recorder:
         )
         self._traffic = (StoredTraffic if wanted.stream else LiveTraffic)(wanted, self._file, self._note)
         self._thread = LoopThread("recorder")
-        self._writing: asyncio.Task[None] | None = None
         self._began: float | None = None
         self._is_connected = False
         self._signal: int | None = None  # that stopped it before its end
@@ -153,7 +152,8 @@ class Recorder:
             raise self._error
 
     async def _record(self) -> None:
-        listening = asyncio.create_task(self._client.run(self._listen))
+        record = partial(self._traffic.record, on_listening=self._on_listening)
+        listening = asyncio.create_task(self._client.run(record))
         listening.add_done_callback(self._end_with)
         if self._signal is None:
             await self._ended.wait()
@@ -162,17 +162,7 @@ class Recorder:
                 await asyncio.wait_for(self._traffic.drain(), _DRAIN_SECONDS)
         listening.cancel()
         await asyncio.wait([listening])
-        self._file.finish()
-        if self._writing is not None:
-            await self._finish_writing(self._writing)
-
-    async def _finish_writing(self, writing: asyncio.Task[None]) -> None:
-        """A slow file or pipe is waited for, but not for long once we are told to stop."""
-        while not (writing.done() or self._is_told_to_stop):
-            await asyncio.wait([writing], timeout=0.1)
-        await asyncio.wait([writing], timeout=_WRITE_SECONDS)
-        if count := not writing.done() and self._file.unwritten:
-            raise DestinationError(f"{self._file.name} did not take the last {counted(count, 'message')}")
+        await self._file.finish(lambda: self._is_told_to_stop)
 
     def _conclude(self, counts: Recording) -> Recording:
         error, expected = self._error, self._options.expect
@@ -198,17 +188,13 @@ class Recorder:
                 elif outcome is not None:
                     print(dump_json(outcome).decode(), flush=True)
 
-    async def _listen(self, connection: Connection) -> None:
-        await self._traffic.record(connection, self._on_listening)
-
     def _on_listening(self) -> None:
         """Only now is the file made, so a refusal leaves none."""
         self._is_connected = True
         self._client.mark_working()
-        if self._writing is None:
+        if self._file.writing is None:
             header = encode_header(" ".join(self._options.subjects) or None, self._options.stream)
-            self._writing = asyncio.create_task(self._file.run(header, self._on_open))
-            self._writing.add_done_callback(self._end_with)
+            self._file.start(header, self._on_open).add_done_callback(self._end_with)
 
     def _report_outage(self, cause: Unavailable | None) -> None:
         self._is_connected = cause is None
