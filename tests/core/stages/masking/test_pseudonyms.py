@@ -58,6 +58,9 @@ def test_ids_stay_valid():
     for text in pseudonyms.of_texts([str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(50)]):
         assert str(uuid.UUID(text)) == text
     for bits in (31, 63):
+        numbers = pseudonyms.of_texts([str(n - 2**bits) for n in range(200)])
+        assert len(set(numbers)) == 200 and all(int(number) >= -(2**bits) for number in numbers)
+    for bits in (31, 32, 63, 64):
         numbers = pseudonyms.of_texts([str(2**bits - n) for n in range(1, 200)])
         assert len(set(numbers)) == 199 and all(int(number) < 2**bits for number in numbers)
 

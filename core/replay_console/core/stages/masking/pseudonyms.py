@@ -6,6 +6,7 @@ was.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
@@ -21,7 +22,8 @@ _CLASSES = "09 AZ az ÀÖ ØÞ ßö øÿ ΑΡ ΣΩ αω АЯ ая את ぁゖ �
 _NONZERO_DIGIT = ord("1"), 9
 _HEXADECIMAL = re.compile(r"[0-9a-fA-F-]{16,}").fullmatch
 _NUMBER = re.compile(r"(-?\d+(?:\.\d*[1-9])?)(.*)")  # the rest is trailing zeros and the exponent
-_INTEGER_LIMITS = {10: 2**31, 19: 2**63}  # by number of digits
+_INTEGER_LIMITS = (-(2**63), -(2**31), 2**31, 2**32, 2**63, 2**64)
+_NEAR_A_LIMIT = re.compile(r"-?[0-9]{10}|-?[0-9]{19}|[0-9]{20}").fullmatch
 _FIRST, _ODD, _EVEN = range(3)  # the groups of a text's characters
 _QUOTE = ord('"')
 _ENCODER = json.Encoder()
@@ -84,11 +86,9 @@ class Pseudonyms:
             for row, text in zip(rows, again, strict=True):
                 masked[row] = text
 
-        if not lengths.isdisjoint(_INTEGER_LIMITS):
-            rows = [
-                row for row, text in enumerate(texts) if len(text) in _INTEGER_LIMITS and text.isdecimal()
-            ]
-            while rows := [row for row in rows if _fits(texts[row]) != _fits(masked[row])]:
+        if not lengths.isdisjoint((10, 11, 19, 20)):
+            rows = list(compress(range(len(texts)), map(_NEAR_A_LIMIT, texts)))
+            while rows := [row for row in rows if _range_of(texts[row]) != _range_of(masked[row])]:
                 shift_again(rows)
         if max(lengths) >= 16 and not all(is_hex):
             rows = list(compress(range(len(texts)), map(_HEXADECIMAL, masked)))
@@ -119,8 +119,8 @@ class Pseudonyms:
         return [whole[start : end - 1] for start, end in pairwise(ends.tolist())]
 
 
-def _fits(digits: str) -> bool:
-    return digits.isascii() and int(digits) < _INTEGER_LIMITS[len(digits)]
+def _range_of(integer: str) -> int:
+    return bisect_right(_INTEGER_LIMITS, int(integer))
 
 
 def _classes_of(is_hex: list[bool], codes: Any, ends: Any, owners: Any) -> tuple[Any, Any, Any]:
