@@ -51,6 +51,11 @@ def test_a_pace_given_as_an_option_replaces_the_jobs():
     assert override(Job(loop=True), repeat=2) == Job(repeat=2)
 
 
+def test_an_option_never_uncovers_what_the_job_hides():
+    job = override(Job(mask=["email"], drop_header=["Token"]), mask="id", drop_header=["Trace"])
+    assert job == Job(mask=["email", "id"], drop_header=["Token", "Trace"])
+
+
 def test_a_file_output_goes_to_nats_too_only_with_a_nats_option():
     assert [spec.type for spec in output_specs(Job())] == ["nats"]
     assert [spec.type for spec in output_specs(Job(out="a.jsonl"))] == ["file"]

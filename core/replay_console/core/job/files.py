@@ -32,7 +32,7 @@ def load_job(path: str | os.PathLike[str]) -> Job:
         raise JobError(f"{path}: {error.strerror}") from error
     except json.JSONDecodeError as error:
         raise JobError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
-    except (UnicodeDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         raise JobError(f"{path}: not a JSON file") from None
     except JobError as error:
         raise JobError(f"{path}: {error}", error.field) from None
@@ -76,7 +76,7 @@ def from_document(document: Any) -> Job:
     if not isinstance(document, dict):
         raise JobError("a job is a JSON object")
     if (version := document.pop("version", VERSION)) != VERSION:
-        raise JobError(f"it is a version {version} job, and this release reads version {VERSION}")
+        raise JobError(f"it is a version {version!r} job, and this release reads version {VERSION}")
     for option in options().values():
         value = document.get(option.key)
         if option.about.kind == "duration" and isinstance(value, int | float):

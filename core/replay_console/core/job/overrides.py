@@ -14,4 +14,7 @@ def override(job: Job, **options: Any) -> Job:
     cleared = [name for option in given for name in option.about.replaces]
     if job.addax is not None and job.out == "-" and names_nats(Job(**options)):
         cleared += ["out", "out_format"]
+    for name in options.keys() & {"mask", "drop_header"}:  # to replace these would let hidden values out
+        both = getattr(job, name), options[name]
+        options[name] = [one for names in both for one in ([names] if isinstance(names, str) else names)]
     return replace(job.without(cleared), **options)
