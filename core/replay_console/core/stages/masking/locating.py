@@ -8,7 +8,6 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-import stringzilla
 from msgspec import json
 
 from replay_console.core.batch.fields import Field, spelled_in
@@ -47,7 +46,7 @@ class Locator:
                 values if len(keys) == 1 else [v for k, v in zip(found_keys, values, strict=True) if k == key]
             )
             expected = list(filter(None, Field(path).joined(documents).split(b"\0")))
-            if own != expected or _has_more_spellings(lowered, key.lower(), len(own)):
+            if own != expected or len(_any_spelling(key.lower()).findall(lowered)) != len(own):
                 return None
             self.seen.update([name] if own else ())
         joined = [pieces[-1]] * (2 * len(values) + 1)
@@ -80,13 +79,6 @@ class Locator:
 def _last_keys(keys: tuple[str, ...]) -> re.Pattern[bytes]:
     either = b"|".join(re.escape(key.encode()) for key in keys)
     return re.compile(rb'("(%b)"\s*:\s*)(%b|)' % (either, _SCALAR))
-
-
-def _has_more_spellings(block: bytes, key: bytes, known: int) -> bool:
-    """Counting the key between quotes or dots is much quicker than the pattern, and usually settles it."""
-    forms = (b'"%b"' % key, b'"%b.' % key, b'.%b"' % key, b".%b." % key)
-    most = sum(stringzilla.count(block, form, allowoverlap=True) for form in forms)
-    return most != known and len(_any_spelling(key).findall(block)) != known
 
 
 @lru_cache(maxsize=64)
