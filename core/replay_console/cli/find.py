@@ -12,6 +12,7 @@ from msgspec import Raw, json
 from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import printable, say, write_result
 from replay_console.core.batch.raw_json import check
+from replay_console.core.batch.views import picked
 from replay_console.core.errors import JobError
 from replay_console.core.events import Failure, FileReport
 from replay_console.core.job.model import STAMP_OPTIONS, Job, options_in
@@ -56,7 +57,7 @@ def command(
       replay-console find app.log --regex 'timeout after \\d+ ms' --context 2
     """
     from replay_console.core.archive.paths import would_read
-    from replay_console.core.inspection.finding import count_matches, find_in_batches, find_records
+    from replay_console.core.inspection.finding import find_in_batches, matching_rows
     from replay_console.core.inspection.query import Query
 
     query = Query(**{name: values.pop(name) for name in Query.__struct_fields__})
@@ -64,14 +65,14 @@ def command(
     if not count and _OUTPUT.is_file() and would_read(job, _OUTPUT):  # it would find its matches for ever
         raise JobError(f"the search would read its own output {_OUTPUT.resolve()}; write it somewhere else")
     if count:
-        found = count_matches(job, query, limit, problems.tell)
+        found = sum(len(rows) for _, rows in matching_rows(job, query, limit, problems.tell))
         write_result([b"%d" % found])
     elif as_json or around or os.isatty(1):
         with closing(find_in_batches(job, query, limit, around, problems.tell)) as batches:
             found = _print(_lines(batches, as_json=as_json, has_groups=around > 0))
     else:
-        with closing(find_records(job, query, limit, problems.tell)) as records:
-            found = _print(records)
+        with closing(matching_rows(job, query, limit, problems.tell)) as steps:
+            found = _print(picked(batch.payloads, rows) for batch, rows in steps)
     problems.conclude()
     raise SystemExit(0 if found else 1)
 

@@ -68,19 +68,10 @@ def find_in_batches(
         yield from _with_context(steps, limit, context)
 
 
-def count_matches(job: Job, query: Query, limit: int | None, on_problem: OnProblem) -> int:
-    return sum(len(rows) for _, rows in _matching_rows(job, query, limit, on_problem))
-
-
-def find_records(job: Job, query: Query, limit: int | None, on_problem: OnProblem) -> Generator[list[bytes]]:
-    """Only the bytes of the matches, which is much quicker where there are many."""
-    for batch, rows in _matching_rows(job, query, limit, on_problem):
-        yield picked(batch.payloads, rows)
-
-
-def _matching_rows(
+def matching_rows(
     job: Job, query: Query, limit: int | None, on_problem: OnProblem
 ) -> Generator[tuple[Batch, Sequence[int]]]:
+    """Builds no Match, which is much quicker where there are many."""
     with closing(_reported(searched(job, query), on_problem)) as steps:
         for batch, rows, *_ in steps:
             yield batch, rows[:limit]

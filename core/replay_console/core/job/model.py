@@ -291,8 +291,6 @@ class Job(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_
 _BLANK = Job()
 
 
-
-
 @cache
 def options() -> dict[str, Option]:
     hints = get_type_hints(Job, include_extras=True)

@@ -68,7 +68,7 @@ class Retime(Stage):
         assert self._stamps.pattern is not None
         text = record.decode(errors="surrogateescape")
         [(start, stop)] = self._stamps.pattern.run(stamp_spans, [text])
-        return _bytes(text[:start]) + new + _bytes(text[stop:])
+        return (text[:start] + new.decode() + text[stop:]).encode(errors="surrogateescape")
 
     def _quoted_line(self, record: bytes, now: int) -> bytes:
         """Inside a JSON message, a line of text is a string."""
@@ -87,10 +87,6 @@ def _with_value(record: bytes, field: Field, old: bytes, new: bytes) -> bytes:
     probe = tokens.sub(lambda token: b'"%d"' % next(numbered) if token[0] == old else token[0], record)
     start, stop = places[int(field.raw([probe])[0][1:-1])]
     return record[:start] + new + record[stop:]
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
 
 
 def _each_replaced(whole: bytes, parts: Sequence[bytes], replacements: Sequence[bytes]) -> bytes:
