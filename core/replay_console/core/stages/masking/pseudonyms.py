@@ -45,24 +45,16 @@ class Pseudonyms:
             self._known, self._known_bytes = {}, 0
         known = self._known
         if new := list(filterfalse(known.__contains__, dict.fromkeys(values))):
-            masked = self._of_new_values(new)
-            known.update(zip(new, masked, strict=True))
+            known.update(self._of_new_values(new))
             self._known_bytes += 2 * sum(map(len, new)) + _ENTRY_BYTES * len(new)
-            if len(new) == len(values):
-                return masked
         return list(map(known.__getitem__, values))
 
-    def _of_new_values(self, values: list[bytes]) -> list[bytes]:
+    def _of_new_values(self, values: list[bytes]) -> dict[bytes, bytes]:
         strings = [value for value in values if value[0] == _QUOTE]
         texts = json.decode(b"[%b]" % b",".join(strings), type=list[str])
-        masked = _ENCODER.encode_lines(self.of_texts(texts)).splitlines()
-        if len(strings) == len(values):
-            return masked
-        found = dict(zip(strings, masked, strict=True))
+        found = dict(zip(strings, _ENCODER.encode_lines(self.of_texts(texts)).splitlines(), strict=True))
         integers = list(filter(bytes.isdigit, values))
-        masked = list(map(str.encode, self.of_texts(list(map(bytes.decode, integers)))))
-        if len(integers) == len(values):
-            return masked
+        masked = map(str.encode, self.of_texts(list(map(bytes.decode, integers))))
         found.update(zip(integers, masked, strict=True))
         others = filterfalse(found.__contains__, values)
         numbers = {one: parts for one in others if (parts := _NUMBER.fullmatch(one.decode()))}
@@ -70,8 +62,7 @@ class Pseudonyms:
         for (number, parts), digits in zip(numbers.items(), all_digits, strict=True):
             found[number] = (digits + parts[2]).encode()
         # With only two values, any exchange of them would still tell which is which.
-        found |= {b"true": b"false", b"false": b"false", b"null": b"null"}
-        return list(map(found.__getitem__, values))
+        return found | {b"true": b"false", b"false": b"false", b"null": b"null"}
 
     def of_texts(self, texts: list[str]) -> list[str]:
         """An integer that fits in 32 or 64 bits still does, and only hexadecimal text becomes hexadecimal."""
