@@ -16,7 +16,7 @@ from replay_console.gui.model.models import Models
 from replay_console.gui.panels.workspace import Workspace
 from replay_console.gui.tabs.tabs import Tabs
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import action, button_for
+from replay_console.gui.widgets.basic import action, add_choice, button_for
 from replay_console.gui.widgets.inspector import Inspector
 from replay_console.gui.widgets.theme import Theme
 
@@ -77,11 +77,9 @@ class Menus(QMenuBar):
         models.player.ended.connect(lambda: self._show_form(form, True) if models.player.refusal else None)
         appearances = QActionGroup(self)
         for choice, title in (("system", "Follow the system"), ("light", "Light"), ("dark", "Dark")):
-            entry = appearances.addAction(
-                self._add(view, title, "", partial(self._choose_appearance, choice))
-            )
-            entry.setCheckable(True)
-            entry.setChecked(choice == models.settings.appearance)
+            is_chosen = choice == models.settings.appearance
+            self.items[title] = add_choice(view, title, partial(self._choose_appearance, choice), is_chosen)
+            appearances.addAction(self.items[title])
 
     def _add_records_menu(self, tabs: Tabs) -> None:
         menu, records, browser = self.addMenu("Re&cords"), tabs.records, self._models.browser

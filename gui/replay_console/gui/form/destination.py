@@ -2,8 +2,6 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QMenu
-
 from replay_console.core import units
 from replay_console.gui.form.outputs import OutputsDialog
 from replay_console.gui.form.section import Section
@@ -12,20 +10,19 @@ from replay_console.gui.model.connection_check import ConnectionCheck
 from replay_console.gui.model.connections import Connections
 from replay_console.gui.model.draft import Draft
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import Label, Remark, button
+from replay_console.gui.widgets.basic import Label, Remark, add_choice, button, menu_button
 
 
 class DestinationSection(Section):
     def __init__(self, draft: Draft, connections: Connections, connection_check: ConnectionCheck) -> None:
-        saved = button("Saved", None, "link", name="Saved connections")
+        saved = menu_button("Saved", "Saved connections")
         test = button("Test", connection_check.start, "link", name="Test the connection and list its streams")
         outputs = button("Outputs", self._edit_outputs, "link", name="Send to several outputs")
         super().__init__("Destination", saved, test, outputs)
         self._draft, self._connections, self._test = draft, connections, connection_check
         self.test, self.outputs = test, outputs
-        self.menu = QMenu(self)
+        self.menu = saved.menu()
         self.menu.aboutToShow.connect(self._list_connections)
-        saved.setMenu(self.menu)
         self.test_result = Remark()
         self.ports = Label(look="small", wrap=True)
         self.add(self.test_result)
@@ -56,9 +53,7 @@ class DestinationSection(Section):
         current = connections.name_of(self._draft.job)
         self.menu.clear()
         for name in connections.names:
-            action = self.menu.addAction(name.replace("&", "&&"), partial(connections.use, name))
-            action.setCheckable(True)
-            action.setChecked(name == current)
+            add_choice(self.menu, name, partial(connections.use, name), name == current)
         self.menu.addSeparator()
         self.menu.addAction("Save this connection…", partial(self._ask_name, current or ""))
         if current:

@@ -3,12 +3,11 @@
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QMenu
 
 from replay_console.core import with_seed
 from replay_console.gui.form.section import Section
 from replay_console.gui.model.draft import Draft
-from replay_console.gui.widgets.basic import button
+from replay_console.gui.widgets.basic import button, menu_button
 
 _EXAMPLES = {
     "Drop 1%": "drop=1%",
@@ -21,17 +20,16 @@ _EXAMPLES = {
 
 class FaultsSection(Section):
     def __init__(self, draft: Draft) -> None:
-        add = button("Add", None, "link", name="Add a fault")
+        add = menu_button("Add", "Add a fault")
         new_seed = button("New seed", self._draw_seed, "link", name="Choose other records for the faults")
         turn_off = button(
             "Off", lambda: draft.set(fault=[], seed=None, fault_log=None), "link", name="No faults"
         )
         super().__init__("Faults", new_seed, turn_off, add)
         self._draft, self.new_seed, self.turn_off = draft, new_seed, turn_off
-        self.menu = QMenu(self)
+        self.menu = add.menu()
         for title, rule in _EXAMPLES.items():
             self.menu.addAction(title, partial(self._add_fault, rule))
-        add.setMenu(self.menu)
         draft.changed.watch(self._show_tools)
 
     def _show_tools(self) -> None:

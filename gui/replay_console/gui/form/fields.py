@@ -122,8 +122,7 @@ class SecretField(FormField):
         return getattr(self._draft.secrets, self._name) is not None
 
     def _show_value(self) -> None:
-        if (secret := getattr(self._draft.secrets, self._name) or "") != self.editor.text():
-            self.editor.show_text(secret)
+        self.editor.show_text(getattr(self._draft.secrets, self._name) or "")
 
 
 def _text_editor(option: Option, typed: Typed) -> Editor:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QMenu
+from PySide6.QtWidgets import QFrame
 
 from replay_console.core import units
 from replay_console.gui.model import wording
@@ -17,7 +17,7 @@ from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
 from replay_console.gui.panels.counters import Counters
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import Label, button, column, frame, row
+from replay_console.gui.widgets.basic import Label, button, column, frame, menu_button, row
 from replay_console.gui.widgets.theme import Colors, Theme
 from replay_console.gui.widgets.throttle import Throttle
 
@@ -242,11 +242,10 @@ class Charts(QFrame):
         self.counters = Counters(player, theme)
         self.plots = Plots(player, theme)
         self.fit = button("Fit", self.plots.show_all, "link", name="Show the whole run")
-        self.export = button("Export", None, "link", name="Export the charts")
-        menu = QMenu(self)
+        self.export = menu_button("Export", "Export the charts")
+        menu = self.export.menu()
         menu.addAction("Picture (PNG)…", lambda: self._ask("charts.png", self.save_picture))
         menu.addAction("Points (CSV)…", lambda: self._ask("charts.csv", self._player.history.export))
-        self.export.setMenu(menu)
         header = row(
             self.counters, self.fit, self.export, gap=2, margins=(11, 0, 6, 0), stretch=self.counters
         )

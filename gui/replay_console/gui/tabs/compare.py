@@ -1,6 +1,5 @@
 """What differs between the expected messages and the actual ones, side by side."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -68,23 +67,15 @@ class CompareTab(Tab):
         pair.setProperty("look", "lined")
         differences = self.table.with_detail(pair, self._inspect, share=0.62)
 
+        def titled(name: str) -> tuple[Item, ...]:
+            return Label(name.title(), "small"), self.lines[name]
+
         def side(name: str) -> tuple[Item, ...]:
-            return (
-                Label(name.title(), "small"),
-                self.lines[name],
-                button("…", self._chooser(name), "link", name=f"Choose the {name} file"),
-            )
+            choose = button("…", lambda: self._choose_file(name), "link", name=f"Choose the {name} file")
+            return *titled(name), choose
 
         sides = row(*side("expected"), *side("actual"), gap=6)
-        rules = row(
-            Label("Key", "small"),
-            self.lines["key"],
-            Label("Ignore", "small"),
-            self.lines["ignore"],
-            self.unordered,
-            self.run,
-            gap=6,
-        )
+        rules = row(*titled("key"), *titled("ignore"), self.unordered, self.run, gap=6)
         choices = column(sides, rules, gap=4, margins=(10, 6, 10, 6))
         content = frame(column(choices, differences, gap=0, stretch=differences))
         super().__init__(content, [self.outcome], self._comparing.changed, models.draft.changed)
@@ -97,8 +88,7 @@ class CompareTab(Tab):
         comparing, job = self._comparing, self._models.draft.job
         result = comparing.result
         for name, line in self.lines.items():
-            if line.text() != (text := getattr(comparing.choices, name)):
-                line.show_text(text)
+            line.show_text(getattr(comparing.choices, name))
         anywhere = "a file, a glob or stream:NAME"
         self.lines["expected"].setPlaceholderText("the job's messages" if job.paths else anywhere)
         self.lines["actual"].setPlaceholderText(job.capture_to or anywhere)
@@ -117,17 +107,13 @@ class CompareTab(Tab):
             self.table.selectRow(0)
 
     def _line(self, name: str) -> Line:
-        line = Line(lambda text: self._comparing.choose(**{name: text}))
-        line.setProperty("look", "compact")
-        line.setAccessibleName(name.title())
+        line = Line(lambda text: self._comparing.choose(**{name: text}), "compact", name=name.title())
         line.returnPressed.connect(self._comparing.start)
         return line
 
-    def _chooser(self, name: str) -> Callable[[], None]:
-        def chosen(path: Path) -> None:
-            self._comparing.choose(**{name: str(path)})
-
-        return lambda: dialogs.choose_file(self, f"The {name} messages", chosen)
+    def _choose_file(self, name: str) -> None:
+        title = f"The {name} messages"
+        dialogs.choose_file(self, title, lambda path: self._comparing.choose(**{name: str(path)}))
 
     def _start_or_cancel(self) -> None:
         (self._comparing.cancel if self._comparing.is_running else self._comparing.start)()

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QFrame
 
 from replay_console.gui.model.models import Models
-from replay_console.gui.model.search import Mode
+from replay_console.gui.model.search import Mode, Search
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import (
     CheckBox,
@@ -23,6 +23,7 @@ from replay_console.gui.widgets.basic import (
     row,
     set_tone,
 )
+from replay_console.gui.widgets.editors import Line
 from replay_console.gui.widgets.theme import Theme
 
 _MODES: dict[str, Mode] = {"Text": "text", "Regex": "regex", "jq": "jq"}
@@ -33,13 +34,13 @@ _PLACEHOLDERS = {
 }
 
 
-class _FindLine(QLineEdit):
-    def __init__(self, models: Models) -> None:
-        super().__init__()
-        self._models = models
+class _FindLine(Line):
+    def __init__(self, search: Search) -> None:
+        super().__init__(lambda text: search.find(search.mode, text, is_typed=True), name="Find")
+        self._search = search
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        self._models.search.prepare()
+        self._search.prepare()
         super().focusInEvent(event)
 
     def event(self, event: QEvent) -> bool:
@@ -54,10 +55,7 @@ class FindBar(QFrame):
         self.setProperty("look", "section")
         self._models, self._search, self._theme, self._to_rows = models, models.search, theme, to_rows
         self.mode = Segments(list(_MODES), self._choose_mode)
-        self.line = _FindLine(models)
-        self.line.setAccessibleName("Find")
-        self.line.setAcceptDrops(False)
-        self.line.textEdited.connect(lambda text: self._search.find(self._search.mode, text, is_typed=True))
+        self.line = _FindLine(models.search)
         self.case = button(
             "Aa",
             lambda: self._search.match_case(self.case.isChecked()),

@@ -1,7 +1,6 @@
 """What really arrives at the server."""
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit
 
 from replay_console.gui.model import wording
 from replay_console.gui.model.connections import connection_of
@@ -10,6 +9,7 @@ from replay_console.gui.model.monitor import Arrival, Gap
 from replay_console.gui.tabs.tab import Tab
 from replay_console.gui.widgets import dialogs
 from replay_console.gui.widgets.basic import STRETCH, CheckBox, Label, button
+from replay_console.gui.widgets.editors import Line
 from replay_console.gui.widgets.inspector import Inspector, Shown
 from replay_console.gui.widgets.table import TextColumn, TextTable
 from replay_console.gui.widgets.theme import Theme
@@ -45,9 +45,7 @@ class MonitorTab(Tab):
         self._models, self._monitor, self._recording = models, models.monitor, models.recording
         self._is_switched_off = False
         self.state = Label(look="small")
-        self.subject = QLineEdit()
-        self.subject.setProperty("look", "compact")
-        self.subject.setAccessibleName("Subject to monitor")
+        self.subject = Line(look="compact", name="Subject to monitor")
         self.subject.setFixedWidth(self.subject.fontMetrics().averageCharWidth() * 18)
         self.subject.editingFinished.connect(self._choose_subject)
         self.listen = CheckBox("Listen", self._switch, "compact")

@@ -21,11 +21,13 @@ from replay_console.gui.widgets.basic import (
     CheckBox,
     ElidedLabel,
     Label,
+    add_choice,
     button,
     button_for,
     column,
     frame,
-    popup_menu,
+    menu_button,
+    open_menu,
     row,
     shortcut,
 )
@@ -52,8 +54,8 @@ class RecordsTab(Tab):
         self.work = ElidedLabel("small", at_right=True)
         self.follow = CheckBox("Follow", self._browser.follow, "compact", name="Follow the playhead")
         self.go_to = button("Go to…", self.ask_where_to_go, "link", name="Go to a time or a record (Ctrl+G)")
-        self.columns = button("Columns", None, "link", name="Choose fields to show as columns")
-        self.columns.setMenu(menu := QMenu(self.columns))
+        self.columns = menu_button("Columns", "Choose fields to show as columns")
+        menu = self.columns.menu()
         menu.aboutToShow.connect(partial(self._list_columns, menu))
         self.notes = Label(look="small", wrap=True)
         self.use_times = button("Use them", self._use_times, "link", name="Use them as the timestamp")
@@ -177,9 +179,8 @@ class RecordsTab(Tab):
         self._models.draft.set(**self._models.archive.likely_stamp)
 
     def _open_row_menu(self, point: QPoint) -> None:
-        menu = popup_menu(self.table)
-        menu.addActions([*self.commands.all, self.commands.edit, self.table.actions()[0]])
-        menu.popup(self.table.viewport().mapToGlobal(point))
+        offered = [*self.commands.all, self.commands.edit, self.table.actions()[0]]
+        open_menu(self.table.viewport(), point, offered)
 
     def _list_columns(self, menu: QMenu) -> None:
         shown, detail = self._pages.fields, self._browser.detail
@@ -188,12 +189,8 @@ class RecordsTab(Tab):
         menu.clear()
         for field in dict.fromkeys([*offered, *shown]):
             others = [one for one in shown if one != field]
-            entry = menu.addAction(
-                field.replace("&", "&&"),
-                partial(self._pages.set_fields, others if field in shown else [*shown, field]),
-            )
-            entry.setCheckable(True)
-            entry.setChecked(field in shown)
+            toggle = partial(self._pages.set_fields, others if field in shown else [*shown, field])
+            add_choice(menu, field, toggle, field in shown)
         menu.addSeparator()
         menu.addAction(
             "Another field…",

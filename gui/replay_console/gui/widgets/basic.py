@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt
 from PySide6.QtGui import (
     QAction,
     QColor,
@@ -200,10 +200,25 @@ def button_for(action: QAction, text: str = "") -> QPushButton:
     return made
 
 
-def popup_menu(parent: QWidget) -> QMenu:
-    menu = QMenu(parent)
+def open_menu(widget: QWidget, point: QPoint, actions: Sequence[QAction]) -> None:
+    menu = QMenu(widget)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    return menu
+    menu.addActions(actions)
+    menu.popup(widget.mapToGlobal(point))
+
+
+def menu_button(text: str, name: str) -> QPushButton:
+    """Its `menu()` opens on a click."""
+    made = button(text, None, "link", name=name)
+    made.setMenu(QMenu(made))
+    return made
+
+
+def add_choice(menu: QMenu, title: str, act: Callable[[], object], is_chosen: bool) -> QAction:
+    entry = menu.addAction(title.replace("&", "&&"), act)
+    entry.setCheckable(True)
+    entry.setChecked(is_chosen)
+    return entry
 
 
 def keeps_key(event: QEvent, key: Qt.Key) -> bool:

@@ -11,14 +11,18 @@ MOST_LINES = 4
 
 
 class Line(QLineEdit):
-    def __init__(self, typed: Typed) -> None:
+    def __init__(self, typed: Typed | None = None, look: str = "", *, name: str = "") -> None:
         super().__init__()
+        self.setProperty("look", look)
+        self.setAccessibleName(name)
         self.setAcceptDrops(False)  # dropped files are the window's to take
-        self.textEdited.connect(typed)
+        if typed:
+            self.textEdited.connect(typed)
 
     def show_text(self, text: str) -> None:
-        self.setText(text)
-        self.setCursorPosition(0)
+        if text != self.text():  # or the cursor would jump while the user types
+            self.setText(text)
+            self.setCursorPosition(0)
 
 
 class Lines(QPlainTextEdit):
@@ -83,8 +87,7 @@ class LineWithList(Choice):
 
     def __init__(self, typed: Typed) -> None:
         super().__init__()
-        self.line = QLineEdit()
-        self.line.setAcceptDrops(False)
+        self.line = Line()
         self.setLineEdit(self.line)
         self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.setCompleter(None)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QColor, QGuiApplication
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from replay_console.gui.model.json_tree import MOST_CHILDREN, FieldPath, Node
-from replay_console.gui.widgets.basic import fixed_font, popup_menu, shortcut
+from replay_console.gui.widgets.basic import fixed_font, open_menu, shortcut
 from replay_console.gui.widgets.theme import Theme
 
 OPEN_AT_FIRST = 40  # rows
@@ -129,6 +129,5 @@ class FieldTree(QTreeWidget):
 
     def _open_menu(self, point: QPoint) -> None:
         if node := self.chosen:
-            menu = popup_menu(self)
-            menu.addActions([item for action, item in self.field_actions.items() if action.applies(node)])
-            menu.popup(self.viewport().mapToGlobal(point))
+            offered = [item for action, item in self.field_actions.items() if action.applies(node)]
+            open_menu(self.viewport(), point, offered)
