@@ -58,7 +58,7 @@ class Form(QFrame):
         self.setLayout(column(self.scroll_area, self.help, gap=0))
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 42)
 
-        self._suggest("context", context_names())
+        self._editor("context").suggest(context_names())
         self._update_fields()
         draft.loaded.connect(self._update_fields)
         draft.changed.watch(self._follow_draft)
@@ -91,7 +91,7 @@ class Form(QFrame):
         subjects = [archive.destination(draft.job, output) for output in draft.outputs if output.is_nats]
         self._editor("subject").setPlaceholderText(", ".join(subjects) or DEFAULT_SUBJECT)
         for name in HINTED:
-            self._suggest(name, archive.hints.get(name, []))
+            self._editor(name).suggest(archive.hints.get(name, []))
         for name in ("select", "record_start"):  # without them the records may be cut wrongly
             if archive.hints.get(name):
                 self.fields[name].show()
@@ -122,16 +122,13 @@ class Form(QFrame):
 
     def _show_streams(self) -> None:
         streams = self._models.connection_check.streams or {}
-        self._suggest("create_stream", list(streams))
+        self._editor("create_stream").suggest(list(streams))
         offers = {
             _example_subject(subject): name for name, subjects in streams.items() for subject in subjects
         }
-        self._suggest("subject", list(offers))
+        self._editor("subject").suggest(list(offers))
         for place, stream in enumerate(offers.values()):
             self._editor("subject").setItemData(place, f"Stream {stream}", Qt.ItemDataRole.ToolTipRole)
-
-    def _suggest(self, name: str, texts: list[str]) -> None:
-        self._editor(name).suggest(texts)
 
     def _editor(self, name: str) -> LineWithList:
         editor = self.fields[name].editor

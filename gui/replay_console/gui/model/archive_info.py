@@ -38,7 +38,7 @@ class ArchiveInfo:
         self.problem: JobError | None = None
         self.changed = Signal()
         draft.changed.connect(self._follow_draft)
-        draft.loaded.connect(self._detected.clear)
+        draft.loaded.connect(lambda: self._detected.clear())
 
     @property
     def is_listed(self) -> bool:
@@ -111,10 +111,8 @@ class ArchiveInfo:
     def _note_detected(self) -> None:
         job = self._draft.job
         if self.hints:
-            self._detected.clear()
-            self._detected.update(
-                {name: value for name, value in job.given(self.hints).items() if value in self.hints[name]}
-            )
+            given = job.given(self.hints)
+            self._detected = {name: value for name, value in given.items() if value in self.hints[name]}
             self._detected_in = job.paths
 
     def _detect_afresh(self) -> None:

@@ -123,12 +123,9 @@ class Draft:
     def pace_choice(self) -> PaceChoice | None:
         """None while the job leaves it open."""
         job = self.job
-        if job.ramp is not None:
-            return "ramp"
-        if job.rate is not None:
-            return "rate"
-        if job.interval is not None:
-            return "interval"
+        for choice in ("ramp", "rate", "interval"):
+            if job.is_given(choice):
+                return choice
         return "speed" if job.speed is not None or job.has_timestamp else None
 
     def _keep_cleared_values(self, name: str, new: Job) -> Job:

@@ -47,10 +47,8 @@ class PlaybackControls:
         now = self._player.snapshot
         if self.sought or not (now.record or now.paused_before):
             return self.sought
-        if now.paused_before:
-            return self._player.breakpoints.get(now.paused_before) or RecordOrTime(
-                now.paused_before, now.time
-            )
+        if record := now.paused_before:
+            return self._player.breakpoints.get(record) or RecordOrTime(record, now.time)
         return RecordOrTime(now.record + 1, now.time)
 
     def start(self, then: Command | None = None) -> None:
@@ -60,15 +58,12 @@ class PlaybackControls:
 
     def play_or_pause(self) -> None:
         if self._player.is_active:
-            self._player.command("resume" if state_allows(self._player.state, "resume") else "pause")
+            self._player.send(Command("resume" if state_allows(self._player.state, "resume") else "pause"))
         elif self._draft.job.paths:
             self.start()
 
     def step(self) -> None:
-        if self._player.is_active:
-            self._player.command("step")
-        elif self._draft.job.paths:
-            self.start(Command("step"))
+        self._send_or_start(Command("step"))
 
     def seek(self, position: RecordOrTime) -> None:
         """Move the run or, before one, choose its start. It stays inside the job's range."""
@@ -81,10 +76,7 @@ class PlaybackControls:
     def play_from(self, position: RecordOrTime) -> None:
         if self._is_in_range(position):
             self.seek(position)
-            if self._player.is_active:
-                self._player.command("resume")
-            else:
-                self.start()
+            self._send_or_start(Command("resume"))
 
     def play_to(self, position: RecordOrTime) -> None:
         """Play up to a record, and pause before it."""
@@ -95,10 +87,8 @@ class PlaybackControls:
         if ahead and _is_after(ahead, position):
             offers: Offers = {"Play again from the start": lambda: self._runs.start([command])}
             self._notices.tell(f"The playhead is already past record {position.record:,}.", offers=offers)
-        elif self._player.is_active:
-            self._player.send(command)
         else:
-            self.start(command)
+            self._send_or_start(command)
 
     def toggle_breakpoint(self, position: RecordOrTime) -> None:
         assert position.record
@@ -132,6 +122,12 @@ class PlaybackControls:
             pace = paces.parse(text, self.pace)
             self._draft.set(**paces.as_options(pace))
             self._player.change_pace(pace)
+
+    def _send_or_start(self, command: Command) -> None:
+        if self._player.is_active:
+            self._player.send(command)
+        elif self._draft.job.paths:
+            self.start(command)
 
     def _is_in_range(self, position: RecordOrTime) -> bool:
         """Tells the user if it is not."""

@@ -118,23 +118,20 @@ class Player:
         self._fail(problem)
         self.ended.emit()
 
-    def command(self, name: str, *arguments: Any, **keywords: Any) -> None:
-        self.send(Command(name, *arguments, **keywords))
-
     def send(self, command: Command) -> None:
         if self.engine:
             self.engine.send(command)
 
     def set_breakpoints(self, breakpoints: dict[int, RecordOrTime]) -> None:
         self.breakpoints = breakpoints
-        self.command("set_breakpoints", list(breakpoints))
+        self.send(Command("set_breakpoints", list(breakpoints)))
 
     def change_pace(self, pace: Pace) -> None:
         self.has_changed_pace = True
         if pace.speed is not None:
-            self.command("set_speed", float(pace.speed))
+            self.send(Command("set_speed", float(pace.speed)))
         else:
-            self.command("set_rate", pace.rate and float(pace.rate))
+            self.send(Command("set_rate", pace.rate and float(pace.rate)))
 
     def stop(self) -> None:
         if self.is_active and not self._stopping.is_busy:
@@ -145,7 +142,7 @@ class Player:
 
     async def _stop(self) -> None:
         if self.engine:
-            self.command("request_stop")
+            self.send(Command("request_stop"))
             await asyncio.sleep(STOP_TIMEOUT)
         self._running.cancel()
 

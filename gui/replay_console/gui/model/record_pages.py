@@ -68,7 +68,7 @@ class RecordPages:
         return self._cache.get(number)
 
     def scroll_to(self, top: int) -> None:
-        self.top = max(min(top, self.count - self.height), 0)
+        self.top = top
         if time.monotonic() - self._asked_at > SLOW_SECONDS:
             self._loading.cancel()  # the rows that it is still reading are no longer wanted
         self.update()

@@ -95,7 +95,7 @@ def outcome(summary: Summary) -> tuple[str, Tone]:
         return f"{sentence(summary.error)}{so_far}", "bad"
     verb = "Stopped after" if summary.status == "stopped" else "Finished in"
     tone: Tone = "warning" if len(counts) > 1 else "info" if summary.status == "stopped" else "good"
-    return f"{verb} {units.format_duration(summary.seconds * units.SECOND)}: {', '.join(counts)}.", tone
+    return f"{verb} {duration(summary.seconds)}: {', '.join(counts)}.", tone
 
 
 def sentence(text: str) -> str:

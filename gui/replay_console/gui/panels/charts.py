@@ -17,7 +17,7 @@ from replay_console.gui.model.notices import Notices
 from replay_console.gui.model.player import Player
 from replay_console.gui.panels.counters import Counters
 from replay_console.gui.widgets import dialogs
-from replay_console.gui.widgets.basic import Label, button, column, frame, menu_button, row
+from replay_console.gui.widgets.basic import Remark, button, column, menu_button, row
 from replay_console.gui.widgets.theme import Colors, Theme
 from replay_console.gui.widgets.throttle import Throttle
 
@@ -249,10 +249,10 @@ class Charts(QFrame):
         header = row(
             self.counters, self.fit, self.export, gap=2, margins=(11, 0, 6, 0), stretch=self.counters
         )
-        self.observed = Label(look="small", wrap=True)
-        self._observed_row = frame(row(self.observed, margins=(11, 0, 11, 0)))
+        self.observed = Remark()
+        self.observed.setContentsMargins(11, 0, 11, 0)
         self.setLayout(
-            column(header, self._observed_row, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots)
+            column(header, self.observed, self.plots, gap=0, margins=(2, 4, 2, 2), stretch=self.plots)
         )
 
         self._redraw = Throttle(self, REDRAW_MS, self._draw)
@@ -271,17 +271,16 @@ class Charts(QFrame):
         dialogs.choose_new_file(self, "Export the charts", name, export)
 
     def _draw_soon(self) -> None:
-        if not self._player.is_active:
-            self._draw()
-        else:
+        if self._player.is_active:
             self._redraw.request()
+        else:
+            self._draw()
 
     def _draw(self) -> None:
-        self.observed.setText("   ·   ".join(wording.observed(self._player.snapshot)))
+        self.observed.show_text("   ·   ".join(wording.observed(self._player.snapshot)))
         # A splitter does not make room for a label's wrapped lines by itself.
         self.observed.setMinimumHeight(0)
-        self.observed.setMinimumHeight(max(self.observed.heightForWidth(self.width() - 30), 0))
-        self._observed_row.setVisible(bool(self.observed.text()))
+        self.observed.setMinimumHeight(max(self.observed.heightForWidth(self.width() - 8), 0))
         self.plots.draw()
         self.export.setEnabled(bool(self._player.history.points))
         self.fit.setEnabled(bool(self._player.history.points))

@@ -73,8 +73,7 @@ def send(job: Job, secrets: Secrets, command: Command) -> tuple[Summary, list[st
     from replay_console.core import Replay
 
     events: list[Event] = []
-    job = for_private_server(job)
-    summary = command(Replay(job, secrets=secrets, on_event=events.append))
+    summary = command(Replay(for_private_server(job), secrets=secrets, on_event=events.append))
     return summary, [event.error for event in events if isinstance(event, Failure)]
 
 

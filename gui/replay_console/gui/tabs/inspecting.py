@@ -56,14 +56,10 @@ def field_actions(models: Models, show_records: Callable[[], object]) -> list[Fi
     """They act on the archive, so each ends by showing its records."""
     pages, search = models.browser.pages, models.search
 
-    def action(
-        title: str, key: str, act: Callable[[Node], object], applies: Callable[[Node], bool]
-    ) -> FieldAction:
-        return FieldAction(
-            title,
-            key,
-            lambda node: (act(node), show_records()),
-            lambda node: bool(pages.job.paths) and applies(node),
+    def on_archive(action: FieldAction) -> FieldAction:
+        return action._replace(
+            act=lambda node: (action.act(node), show_records()),
+            applies=lambda node: bool(pages.job.paths) and action.applies(node),
         )
 
     def where(node: Node) -> str:
@@ -72,25 +68,23 @@ def field_actions(models: Models, show_records: Callable[[], object]) -> list[Fi
     def is_short(node: Node) -> bool:
         return len(node.text) <= MOST_COMPARED_BYTES
 
-    return [
-        action(
-            "Add as a column",
-            "C",
-            lambda node: pages.set_fields([*pages.fields, field_name(node.path)]),
-            bool,
+    actions = [
+        FieldAction(
+            "Add as a column", "C", lambda node: pages.set_fields([*pages.fields, field_name(node.path)])
         ),
-        action("Find this value", "F", lambda node: search.find("jq", where(node)), is_short),
-        action(
+        FieldAction("Find this value", "F", lambda node: search.find("jq", where(node)), is_short),
+        FieldAction(
             "Narrow the search to this value",
             "N",
             lambda node: search.narrow(where(node)),
             lambda node: is_short(node) and bool(search.text),
         ),
-        action("Filter by this value", "W", lambda node: search.add_filter(where(node)), is_short),
-        action(
+        FieldAction("Filter by this value", "W", lambda node: search.add_filter(where(node)), is_short),
+        FieldAction(
             "Plot on the timeline",
             "P",
             lambda node: models.plot.plot(field_name(node.path)),
             lambda node: node.is_numeric and not models.index.is_live,
         ),
     ]
+    return list(map(on_archive, actions))

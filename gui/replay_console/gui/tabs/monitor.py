@@ -72,7 +72,7 @@ class MonitorTab(Tab):
         recorded = self._recording.count
         self.record.setText("Record…" if recorded is None else f"Stop recording ({recorded:,})")
         if monitor.error:
-            self.state.show_text("no connection" if not monitor.is_connected else "refused", "bad")
+            self.state.show_text("no connection", "bad")
         elif monitor.is_sampling:
             self.state.show_text("sampled", "warning")
         else:

@@ -45,7 +45,6 @@ class RecordsTab(Tab):
 
     def __init__(self, models: Models, theme: Theme) -> None:
         self._models, self._browser, self._pages = models, models.browser, models.browser.pages
-        self._inspected: Detail | None = None
         self.welcome = Welcome(models)
         self.table = RecordTable(models, theme)
         self.find_bar = FindBar(models, theme, self.table.setFocus)
@@ -116,10 +115,12 @@ class RecordsTab(Tab):
         self.commands.refresh()
         self.follow.setChecked(browser.is_following)
         self.follow.setVisible(self._models.player.is_active and not self._models.index.is_live)
-        if browser.detail is not self._inspected:
-            self._inspected = detail = browser.detail
-            versions = versions_of(detail, self._failure_of(detail)) if detail else {}
-            self.inspector.show_record(f"Record {detail.row.n:,}" if detail else "", versions)
+        if detail := browser.detail:
+            self.inspector.show_record(
+                f"Record {detail.row.n:,}", versions_of(detail, self._failure_of(detail))
+            )
+        else:
+            self.inspector.show_record("", {})
         if self._pages.is_loading:
             self._slow_timer.request()
         else:

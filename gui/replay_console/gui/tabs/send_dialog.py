@@ -71,12 +71,12 @@ class SendDialog(QDialog):
         self.send.setText(title.replace("&", "&&"))
         self.send.setAccessibleName(title)
         try:
-            is_broken = self._was_json and not self._is_hex and root_of(self._edited()) is None
-            self._edited()
+            edited = self._edited()
         except ValueError:
             self.remark.show_text("Write each byte as two hex digits.", "bad")
             self.send.setEnabled(False)
             return
+        is_broken = self._was_json and not self._is_hex and root_of(edited) is None
         remark = "The payload is not plain text, so it is shown in hex. " * self._is_hex
         remark += "It is sent once (Ctrl+Enter). The archive stays as it is."
         self.remark.show_text(*(("This is no longer valid JSON.", "warning") if is_broken else (remark, "")))

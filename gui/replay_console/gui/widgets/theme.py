@@ -87,12 +87,10 @@ class Theme(QObject):
 def _palette(colors: Colors) -> QPalette:
     palette = QPalette(QColor(colors.panel), QColor(colors.window))
     role = QPalette.ColorRole
-    for roles, color in (
-        ((role.WindowText, role.Text, role.ButtonText, role.HighlightedText), colors.text),
-        ((role.Base, role.AlternateBase), colors.panel),
-        ((role.PlaceholderText,), colors.faint),
-        ((role.Highlight,), colors.accent_wash),
-    ):
-        for one in roles:
-            palette.setColor(one, QColor(color))
+    for one in (role.WindowText, role.Text, role.ButtonText, role.HighlightedText):
+        palette.setColor(one, colors.text)
+    for one in (role.Base, role.AlternateBase):
+        palette.setColor(one, colors.panel)
+    palette.setColor(role.PlaceholderText, colors.faint)
+    palette.setColor(role.Highlight, colors.accent_wash)
     return palette
