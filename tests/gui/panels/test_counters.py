@@ -1,3 +1,5 @@
+from PySide6.QtGui import QFont, QFontMetrics
+
 from tests.support.services import acknowledge, consume
 from tests.support.streams import create_stream
 
@@ -31,3 +33,16 @@ def test_a_run_that_nobody_heard_does_not_end_in_green(operator, server, archive
     operator.play_through()
     assert operator.notice.endswith("3 sent. Nobody was listening.")
     assert operator.models.notices.current.tone == "warning"
+
+
+def test_no_counter_is_cut_off(operator):
+    counters = operator.workspace.charts.counters
+    operator.workspace.charts.show()
+    bold = QFont(counters.font())
+    bold.setBold(True)
+    needed = max(map(QFontMetrics(bold).horizontalAdvance, ("Nobody is listening", "Failed 100,000,000")))
+    labels = (counters.sent, counters.failed, counters.lateness, counters.connection)
+    for width in range(800, 1300, 50):
+        operator.window.resize(width, 720)
+        operator.qtbot.wait(1)  # for the layout to settle
+        operator.wait(lambda: min(label.width() for label in labels) >= needed)

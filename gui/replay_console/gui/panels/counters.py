@@ -1,17 +1,18 @@
 """The run's counts, its lateness and the state of its connection."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from replay_console.core import units
 from replay_console.gui.model.player import Player
-from replay_console.gui.widgets.basic import row
+from replay_console.gui.widgets.basic import SideBySide, frame, row
 from replay_console.gui.widgets.theme import Theme
 
 NOTHING = "–"
 NOTICEABLY_LATE = 0.1  # seconds
 GAP = 6  # pixels
+COUNTER_LETTERS = 20  # room for the longest title and figure
 
 
 class CounterLabel(QWidget):
@@ -22,9 +23,7 @@ class CounterLabel(QWidget):
         self.setAccessibleName(title or "Connection")
         self._title, self._theme = title, theme
         self.figure = self.remark = self._tone = ""
-
-    def sizeHint(self) -> QSize:
-        return QSize(60, self.fontMetrics().height() + 6)
+        self.setFixedHeight(self.fontMetrics().height() + 2)
 
     def show_text(self, figure: str, remark: str = "", tone: str = "") -> None:
         if (figure, remark, tone) != (self.figure, self.remark, self._tone):
@@ -50,16 +49,14 @@ class CounterLabel(QWidget):
                     room.setLeft(room.left() + width + GAP)
 
 
-class Counters(QWidget):
+class Counters(SideBySide):
     def __init__(self, player: Player, theme: Theme) -> None:
-        super().__init__()
         self._player = player
         self.sent, self.failed = CounterLabel("Sent", theme), CounterLabel("Failed", theme)
         self.lateness, self.connection = CounterLabel("Late", theme), CounterLabel("", theme)
-        layout = row(self.sent, self.failed, self.lateness, self.connection, gap=2)
-        for place, share in enumerate((6, 4, 5, 7)):
-            layout.setStretch(place, share)
-        self.setLayout(layout)
+        counts, link = frame(row(self.sent, self.failed)), frame(row(self.lateness, self.connection))
+        super().__init__(counts, link, least_letters=4 * COUNTER_LETTERS)
+        self.box.setStretch(0, 1)
         player.changed.watch(self._show)
 
     def _show(self) -> None:
