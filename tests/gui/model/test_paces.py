@@ -4,8 +4,8 @@ from replay_console.core import JobError, Pace
 from replay_console.gui.model import paces
 
 
-@pytest.mark.parametrize("text", paces.SPEEDS + paces.RATES)
-def test_each_offered_pace_reads_back_as_itself(text):
+@pytest.mark.parametrize("text", [*paces.SPEEDS, *paces.RATES, "10,000,000/s", "0.00002/s", "1,000,000×"])
+def test_each_pace_reads_back_as_itself(text):
     assert paces.spell(paces.parse(text, Pace())) == text
 
 

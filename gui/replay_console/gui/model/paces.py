@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from replay_console.core import JobError, Pace, exactly
+from replay_console.gui.model.wording import rounded
 
 FLAT_OUT = "flat out"
 SPEEDS = ("0.5×", "1×", "2×", "5×", "10×", "60×", "600×")
@@ -15,8 +16,8 @@ def spell(pace: Pace) -> str:
     if pace.length is not None:
         return "ramp"
     if pace.speed is not None:
-        return f"{float(pace.speed):g}×"
-    return FLAT_OUT if pace.rate is None else f"{float(pace.rate):,.7g}/s"
+        return f"{rounded(float(pace.speed), 7)}×"
+    return FLAT_OUT if pace.rate is None else f"{rounded(float(pace.rate), 7)}/s"
 
 
 def parse(text: str, current: Pace) -> Pace:

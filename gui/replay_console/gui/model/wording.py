@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import datetime
+from decimal import Decimal
 
 from replay_console.core import Option, Snapshot, Summary, options, units
 from replay_console.gui.model.notices import Tone
@@ -43,11 +44,20 @@ def in_form_terms(text: str) -> str:
     return re.sub(r"(?<!\S)--[a-z-]+", in_quotes, text)
 
 
+def rounded(number: float, digits: int = 3) -> str:
+    """To so many significant digits, and never with an exponent."""
+    return f"{Decimal(f'{number:.{digits}g}'):,f}"
+
+
 def compact(number: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if number >= size:
-            return f"{number / size:.3g}{suffix}"
-    return f"{number:.3g}"
+        if number >= 0.9995 * size:  # it rounds to that size
+            return f"{rounded(max(number / size, 1))}{suffix}"
+    return rounded(number)
+
+
+def percent(number: float) -> str:
+    return f"{rounded(number)}%"
 
 
 def round_up(number: float) -> float:

@@ -41,7 +41,7 @@ class ChartSpec(NamedTuple):
 SERIES = (
     ChartSpec("messages_per_second", "messages/s", wording.compact, "accent", 2),
     ChartSpec("bytes_per_second", "bytes/s", units.format_size, "bytes", 1000),
-    ChartSpec("error_percent", "errors", lambda percent: f"{percent:.3g}%", "bad", 1),
+    ChartSpec("error_percent", "errors", wording.percent, "bad", 1),
     ChartSpec("messages_behind", "behind", wording.compact, "warning", 10),
     ChartSpec("latency_p99_seconds", "latency p99", wording.duration, "good", 0.001),
 )

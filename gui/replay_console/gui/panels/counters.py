@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from replay_console.core import units
+from replay_console.gui.model import wording
 from replay_console.gui.model.player import Player
 from replay_console.gui.widgets.basic import SideBySide, frame, row
 from replay_console.gui.widgets.theme import Theme
@@ -68,7 +69,9 @@ class Counters(SideBySide):
         )
 
         files = units.counted(summary.failed_files, "file") if summary.failed_files else ""
-        share = f"{100 * summary.failed / summary.total:.3g}%" if summary.failed and summary.total else ""
+        share = (
+            wording.percent(100 * summary.failed / summary.total) if summary.failed and summary.total else ""
+        )
         self.failed.show_text(f"{summary.failed:,}", files or share, "bad" if files or share else "")
 
         if summary.total and (now.rate or now.speed):
