@@ -1,3 +1,6 @@
+from replay_console.core import OutputSpec
+
+
 def listen(operator):
     operator.tabs.open("Monitor")
     operator.wait(lambda: operator.models.monitor.is_connected)
@@ -65,3 +68,18 @@ def test_the_monitor_inspects_and_records_with_no_source(operator, server, tmp_p
     operator.click(operator.tabs.monitor.record)
     operator.wait(lambda: operator.notice.startswith("Recorded 1 message"))
     assert command("play", "capture.jsonl", "--out", "-").stdout == '{"id":12345678901234567890.10}\n'
+
+
+def test_a_message_that_fits_the_subjects_of_two_outputs_is_shown_once(operator, server, archive):
+    operator.fill(archive(2)[0], server=server.url, interval="0")
+    outputs = [
+        OutputSpec(name="typed", subject="events.{type}"),
+        OutputSpec(name="all", subject="events.all"),
+    ]
+    operator.models.draft.set_outputs(outputs)
+    listen(operator)
+    operator.play_through()
+    server.subscribe("unused").publish("events.last", b"")
+    operator.wait(lambda: "events.last" in str(operator.rows("Monitor")))
+    shown = sorted(row[1].removeprefix("events.") for row in operator.rows("Monitor"))
+    assert shown == ["a", "all", "all", "b", "last"]

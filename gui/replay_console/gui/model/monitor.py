@@ -23,6 +23,7 @@ from replay_console.core import (
     OutputSpec,
     ReplayError,
     Route,
+    intersections,
     output_specs,
 )
 from replay_console.gui.model.archive_info import ArchiveInfo
@@ -90,7 +91,8 @@ class Monitor:
         with suppress(JobError):
             for spec in filter(lambda spec: spec.is_nats, output_specs(job)):
                 subjects.update(Route(spec, job).subjects if spec.subject else self._own_subjects(job, spec))
-        return sorted(subjects) or [DEFAULT_SUBJECT]
+        # A subject that another one covers would be shown twice.
+        return intersections(sorted(subjects), [">"]) or [DEFAULT_SUBJECT]
 
     def listens_to_server_of(self, job: Job) -> bool:
         return self._target is not None and self._target[0] == connection_of(job)
