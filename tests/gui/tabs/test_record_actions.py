@@ -35,3 +35,11 @@ def test_the_selected_records_are_sent_once_after_a_question_that_names_the_dest
     browsing.answer("Send")
     browsing.wait(lambda: browsing.notice == f"Sent 3 messages to events.replay at {server.url}.")
     assert subscriber.payloads() == night[1:4]
+
+
+def test_skip_and_limit_leave_out_rows_that_have_times_too(browsing):
+    browsing.fill(skip=2, limit=3)
+    browsing.key("Ctrl+1")
+    browsing.key("Ctrl+R")
+    assert "outside the range" in browsing.notice
+    assert [number for number, mark in marks(browsing).items() if mark != "left out"] == [3, 4, 5]

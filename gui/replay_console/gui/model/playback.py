@@ -131,12 +131,10 @@ class PlaybackControls:
 
     def _is_in_range(self, position: RecordOrTime) -> bool:
         """Tells the user if it is not."""
-        if (scale := self._index.scale) and (value := scale.value_of(position)) is not None:
-            low, high = scale.range_of(self._index.job)
-            if not low <= value < high:
-                text = f"Record {position.record:,} is outside the range that the job plays."
-                self._notices.tell(text, "warning", {"Clear the range": self.clear_range})
-                return False
+        if (scale := self._index.scale) and scale.leaves_out(self._index.job)(position):
+            text = f"Record {position.record:,} is outside the range that the job plays."
+            self._notices.tell(text, "warning", {"Clear the range": self.clear_range})
+            return False
         return True
 
     def _pace_in_form(self) -> Pace:

@@ -1,6 +1,6 @@
 """What the last run did with each record, as far as that is known for certain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -18,7 +18,7 @@ RowMark = Literal["", "sent", "failed", "left out"]
 class RowMarks:
     def __init__(self, index: ArchiveIndex, player: Player) -> None:
         self._index, self._player = index, player
-        self._range: tuple[int, int] | None = None
+        self._leaves_out: Callable[[RecordOrTime], bool] | None = None
         self._is_same_job = False
         self._problems_read = 0
         self._failed: dict[int, RecordOrTime] = {}
@@ -54,9 +54,8 @@ class RowMarks:
         return {}
 
     def of(self, row: Row, faults: Sequence[str] = ()) -> RowMark:
-        scale, job, failed = self._index.scale, self._player.problems.job, self.failed
-        value = scale.value_of(RecordOrTime(row.n, row.time)) if scale else None
-        is_outside = self._range and value is not None and not self._range[0] <= value < self._range[1]
+        job, failed = self._player.problems.job, self.failed
+        is_outside = self._leaves_out and self._leaves_out(RecordOrTime(row.n, row.time))
         if not row.kept or "drop" in faults or is_outside:
             return "left out"
         if row.error or row.n in failed:
@@ -70,7 +69,7 @@ class RowMarks:
 
     def _start_over(self) -> None:
         job, scale = self._index.job, self._index.scale
-        self._range = scale.range_of(job) if scale else None
+        self._leaves_out = scale.leaves_out(job) if scale else None
         played = self._player.problems.job
         self._is_same_job = not self._index.is_live and messages_of(played) == messages_of(job)
         self._failed, self._problems_read = {}, 0

@@ -1,6 +1,8 @@
 """The timeline's axis. Its values are times if the records have any, and else counts of records."""
 
 import math
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -94,6 +96,13 @@ class Scale:
         except JobError:
             return self.start, self.end + 1
         return max(chosen.start, self.start), min(chosen.end, self.end + 1)
+
+    def leaves_out(self, job: Job) -> Callable[[RecordOrTime], bool]:
+        """Whether the job's range is known to leave out a record."""
+        # Skip and Limit count within From and To, so with those they do not tell a record's number.
+        scale = self if job.given(("from_", "to")) else Scale(0, sys.maxsize, is_timed=False)
+        low, high = scale.range_of(job)
+        return lambda position: (value := scale.value_of(position)) is not None and not low <= value < high
 
     def by_time(self, now: Snapshot, job: Job) -> Snapshot:
         """Progress and time left at the records' own timing, where the engine's count of bytes misleads."""
