@@ -144,3 +144,12 @@ def test_a_masked_value_is_not_in_the_rows_the_inspector_or_an_export(operator, 
     operator.choose(tmp_path / "found.jsonl")
     operator.wait(lambda: operator.notice.startswith("Wrote 2 records"))
     assert (tmp_path / "found.jsonl").read_text().splitlines() == [masked] * 2
+
+
+def test_a_filter_on_a_masked_field_shows_the_rows_that_it_keeps(operator, server, tmp_path):
+    (tmp_path / "users.jsonl").write_text('{"email":"ada@example.org"}\n{"email":"bob@example.org"}\n')
+    operator.fill(tmp_path / "users.jsonl", server=server.url)
+    operator.models.draft.set(where='.email == "ada@example.org"')
+    operator.models.draft.set(mask=["email"])
+    operator.wait(lambda: marks(operator) == {1: "", 2: "left out"})
+    assert operator.models.search.matches is None

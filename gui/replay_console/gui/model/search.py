@@ -100,9 +100,10 @@ class Search:
     def add_filter(self, where: str) -> None:
         """Unlike a search, this changes what the job sends."""
         old = self._draft.job.where
-        self.text = ""  # so that the rows follow the new filter
+        self._clear()  # so that the rows follow the new filter
         self._draft.set(where=both_wheres(old, where))
         text = f"From the next start, the job sends only records where {self._draft.job.where}"
+        text += " (of a masked field it reads the real value, not the pseudonym)" * bool(self._draft.job.mask)
         self._notices.tell(text, offers={"Undo": lambda: self._draft.set(where=old)})
 
     def export(self, path: Path) -> None:
@@ -118,7 +119,8 @@ class Search:
 
     def _follow_where(self) -> None:
         """The rows show what the job's filter keeps, unless the user is searching for something else."""
-        old, self._where = self._where, self._draft.job.where
+        job = self._draft.job  # with a mask, the filter reads real values that a search cannot see
+        old, self._where = self._where, None if job.mask else job.where
         if old != self._where and (not self.text or (self.mode, self.text) == ("jq", old)):
             self.wants_only_matches = bool(self._where)
             self.find("jq" if self._where else "text", self._where or "")
