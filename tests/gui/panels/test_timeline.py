@@ -73,3 +73,13 @@ def test_the_timeline_zooms_at_the_pointer_pans_and_keeps_a_dragged_range(browsi
     assert list(places) == pytest.approx([0.4, 0.6], abs=0.01)
     browsing.key("Ctrl+0")
     assert timeline.view == whole
+
+
+def test_a_plot_that_cannot_be_read_is_removed(operator, archive):
+    path, _ = archive(3)
+    operator.fill(path)
+    operator.wait(lambda: operator.models.index.scale)
+    path.unlink()
+    operator.models.plot.plot("n")
+    operator.wait(lambda: operator.notice.startswith("Cannot plot n"))
+    assert not operator.controls.timeline.remove_plot.isVisible()

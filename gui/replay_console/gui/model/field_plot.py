@@ -29,6 +29,9 @@ class FieldPlot:
         with self._notices.on_failure(f"Cannot plot {field}"):
             await self._queries.follow(self._take, sample_field, self._index.source, field, POINTS)
         self._queries.process.close()
+        if not (self.series and self.series.done):  # it failed, and would seem to be read for ever
+            self.field = self.series = None
+            self.changed.emit()
 
     def _take(self, series: Series) -> None:
         self.series = series

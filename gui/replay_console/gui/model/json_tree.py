@@ -44,7 +44,7 @@ class Node(NamedTuple):
     @property
     def is_numeric(self) -> bool:
         """A number, or a string that spells one, as a table's cells do."""
-        return bool(re.fullmatch(r'"?[-+]?\.?\d[\d.eE+-]*"?', self.summary)) and self.summary.count("-") < 2
+        return bool(re.fullmatch(r'"?[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"?', self.summary))
 
     def children(self) -> tuple[list["Node"], bool]:
         """The first of them, and whether there are more."""
