@@ -73,3 +73,12 @@ def test_the_charts_read_out_zoom_and_export(operator, server, archive, tmp_path
     assert QImage(str(tmp_path / "charts.png")).width() == charts.plots.width()
     points = list(csv.DictReader((tmp_path / "charts.csv").read_text().splitlines()))
     assert any(float(point["messages_per_second"]) for point in points)
+
+
+def test_a_read_out_stays_inside_a_narrow_chart(operator):
+    operator.workspace.charts.show()
+    operator.window.resize(800, 720)
+    chart = operator.workspace.charts.plots.charts[0]
+    chart.title.setText("messages/s  359 of 400 at 1:02:03")
+    operator.wait(lambda: operator.window.width() == 800)
+    operator.wait(lambda: chart.title.boundingRect().width() <= chart.plot.getViewBox().width() < 150)

@@ -79,6 +79,7 @@ class Chart:
         self.title = pg.TextItem(anchor=(0, 0.12))
         self.title.setFont(_small_font())
         self.title.setParentItem(plot.getViewBox())
+        plot.getViewBox().sigResized.connect(lambda view: self.title.setTextWidth(view.width()))  # it wraps
         self._curve = pg.PlotCurveItem(fillLevel=0, antialias=True)
         self._plan = pg.PlotCurveItem(connect="finite")
         self.cursor = pg.InfiniteLine()
