@@ -120,3 +120,14 @@ def test_a_resume_over_a_changed_file_is_explained_without_the_window_s_own_path
     operator.wait(lambda: operator.notice.startswith("The run cannot resume, because its files"))
     assert list(operator.workspace.notice.offers) == ["Start over"]
     assert not operator.form.fields["checkpoint"].isVisible()
+
+
+def test_the_offer_at_start_up_cannot_replace_a_job_that_was_typed_since(new_operator, server, archive):
+    first = new_operator()
+    stop_after_one(first, server, archive(4)[0])
+    first.leave()
+    second = new_operator()
+    second.models.runs.offer_last_run()
+    assert "Resume" in second.workspace.notice.offers
+    second.fill(subject="typed")
+    assert not second.workspace.notice.offers

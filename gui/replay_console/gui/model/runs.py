@@ -127,9 +127,11 @@ class Runs:
     def _check_offer(self) -> None:
         """An edit of the job may stop the offered run from resuming, and undoing it may allow it again."""
         notice, files = self._notices.current, self._offered
-        if not (files and notice and notice.offers.keys() & {"Resume", _UNDO}):
+        if not (notice and notice.offers.keys() & {"Resume", _UNDO}):
             return
-        if changed := files.changes_in(self._draft.job):
+        if not files:  # the offer at start-up loads its own job, which would replace these edits unasked
+            self._notices.dismiss()
+        elif changed := files.changes_in(self._draft.job):
             text = f"The run cannot resume with another {wording.titles(changed)}."
             offers: Offers = {_UNDO: lambda: self._undo_and_resume(files), "Start over": self.start}
             self._notices.show(text, "info", offers)
