@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.nats import Server
+from tests.support.relay import Relay
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # A shell's background job ignores Ctrl-C, and so would every program that a test interrupts.
@@ -82,3 +83,10 @@ def command(tmp_path):
         return subprocess.run(line, timeout=120, **options) if wait else subprocess.Popen(line, **options)
 
     return run
+
+
+@pytest.fixture
+def relay(server):
+    relay = Relay(server.port)
+    yield relay
+    relay.close()

@@ -157,6 +157,30 @@ def test_a_stream_is_read_within_low_limits_for_consumers(start_server, out):
         assert texts(out) == list(map(str, range(100)))
 
 
+@pytest.mark.parametrize("retention", ["limits", "workqueue"])
+def test_a_stream_is_read_whole_over_a_slow_link(server, relay, out, retention):
+    create_stream(server, retention=retention)
+    publish(server, ["x" * 400_000] * 2)
+    wait_until(lambda: stream_size(server) == 2)
+    relay.bytes_per_second, notes = 200_000, []
+    with recorder(out, relay, stream="EVENTS", to_end=True, on_note=notes.append) as running:
+        assert running.wait(60).exit_code == 0
+    assert list(map(len, texts(out))) == [400_000] * 2
+    assert not any(note.warning for note in notes)
+
+
+def test_large_messages_of_a_work_queue_are_not_all_asked_for_at_once(start_server, out):
+    server = start_server("max_payload: 8MB")
+    create_stream(server, retention="workqueue")
+    publish(server, ["x" * 3_000_000] * 32)
+    wait_until(lambda: stream_size(server) == 32)
+    notes = []
+    with recorder(out, server, stream="EVENTS", to_end=True, on_note=notes.append) as running:
+        outcome = running.wait(120)
+    assert (outcome.recorded, outcome.exit_code) == (32, 0)
+    assert not any(note.warning for note in notes)
+
+
 def test_a_message_larger_than_a_page_is_read(start_server, out):
     server = start_server("max_payload: 8MB")
     create_stream(server)

@@ -18,7 +18,7 @@ from replay_console.core.nats.protocol import Messages, Parser, ServerMessage, s
 from replay_console.core.nats.settings import ConnectionSettings
 from replay_console.core.nats.subjects import check_pattern
 
-_PING_EVERY, _MOST_SILENCE = 3, 12  # seconds
+_PING_EVERY, _MOST_SILENCE, _STALL = 3, 12, 2  # seconds
 _REFUSAL = re.compile("permissions violation|maximum (payload|control line|subscr)|invalid", re.IGNORECASE)
 
 
@@ -47,7 +47,7 @@ class Connection(asyncio.Protocol):
         self._replies: dict[bytes, ServerMessage | None] = {}  # by reply subject; None until it has arrived
         self._requested: set[str] = set()
         self._forbidden: set[str] = set()
-        self._silence = 0
+        self._silence = self._reads = 0
         self._watchdog = self._loop.call_later(_PING_EVERY, self._check_silence)
         socket.transport.set_protocol(self)
         self.data_received(socket.received)
@@ -101,7 +101,9 @@ class Connection(asyncio.Protocol):
         self._requested.add(subject)
         self.publish(subject, payload, address)
         try:
-            await self.wait(lambda: self._replies[key] is not None or subject in self._forbidden, timeout)
+            await self.wait_for_answer(
+                lambda: self._replies[key] is not None or subject in self._forbidden, timeout
+            )
         finally:
             reply = self._replies.pop(key)
         if reply is None and subject in self._forbidden:
@@ -132,6 +134,20 @@ class Connection(asyncio.Protocol):
                         self._waiters.discard(waiter)
         return until()
 
+    async def wait_for_answer(self, has_come: Callable[[], bool], timeout: float) -> bool:
+        """False only if the server has not sent it in time. On a slow link it may take longer to arrive.
+
+        Raises NoAnswer if the server has fallen silent.
+        """
+        if not await self.wait(has_come, timeout):
+            is_all_read, reads = asyncio.Event(), self._reads
+            self.write(b"PING\r\n", is_all_read.set)
+            while not await self.wait(lambda: has_come() or is_all_read.is_set(), _STALL):
+                if reads == self._reads:
+                    raise NoAnswer("the server stopped answering")
+                reads = self._reads
+        return has_come()
+
     def pause_reading(self) -> None:
         """The server holds messages back for a while, and then disconnects us as a slow consumer."""
         if self.failure is None:
@@ -150,6 +166,7 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._silence = 0
+        self._reads += 1
         for item in self.parser.feed(data):
             if self.failure is not None:  # a PONG that follows an error must not confirm anything
                 return

@@ -99,7 +99,7 @@ class PullConsumer:
             while count > 0 and size > 0 and not self.is_lost:
                 # Server 2.9 sends no status for a request that expires while it is being served.
                 patience = _PATIENCE if count == asked else max(expiry - time.monotonic(), 0) + _GRACE
-                if not await connection.wait(lambda: bool(arrived), patience):
+                if not await connection.wait_for_answer(lambda: bool(arrived), patience):
                     if count == asked:
                         self._lose("the stream's consumer does not answer")
                     return

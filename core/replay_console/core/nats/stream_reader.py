@@ -181,7 +181,11 @@ class StreamReader:
     async def _look_up(self, api: StreamApi) -> AsyncGenerator[StoredMessages]:
         asked = (api.next_message(self.name, self._next + ahead, self._filter) for ahead in range(LOOKUPS))
         stored = StoredMessages()
-        for found in await asyncio.gather(*asked):
+        for found in await asyncio.gather(*asked, return_exceptions=True):
+            if isinstance(found, BaseException):
+                if stored.sequences:  # or a link that cannot carry them all would never get any further
+                    yield stored
+                raise found
             if found is None:
                 stored.is_latest = True
                 break

@@ -1,5 +1,6 @@
 """Asks JetStream about its streams, and creates them."""
 
+import asyncio
 import re
 from base64 import b64decode
 from collections.abc import Awaitable, Callable
@@ -22,6 +23,7 @@ from replay_console.core.system.units import SECOND
 T = TypeVar("T")
 
 _TIMEOUT = 3
+_LOOKUP_BYTES = 32 * 1024 * 1024  # asked for at once; a server disconnects us at 64 MiB of unsent answers
 _FAST_INGEST = (2, 14)
 _NOT_FOUND, _NO_SUCH_MESSAGE = 10059, 10037
 _TEMPORARY = (10004, 10008, 10009, 10118)  # the cluster is incomplete or leaderless, or the stream offline
@@ -103,6 +105,7 @@ class StreamApi:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self._lookups = asyncio.Semaphore(max(_LOOKUP_BYTES // connection.max_payload, 1))
 
     async def request(self, action: str, **body: Any) -> Any:
         settings = self.connection.settings
@@ -146,7 +149,8 @@ class StreamApi:
     async def next_message(self, stream: str, sequence: int, subject: str = ">") -> StoredMessage | None:
         """The first message on `subject` at or after `sequence`."""
         try:
-            answer = await self.request(f"STREAM.MSG.GET.{stream}", seq=sequence, next_by_subj=subject)
+            async with self._lookups:
+                answer = await self.request(f"STREAM.MSG.GET.{stream}", seq=sequence, next_by_subj=subject)
         except ApiError as error:
             if error.code != _NO_SUCH_MESSAGE:
                 raise
