@@ -59,6 +59,29 @@ def test_what_follows_the_last_pong_is_sent_again_and_counted(server, relay, arc
     assert (summary.success, summary.resent, summary.exit_code) == (5, 4, 0)
 
 
+def test_a_slow_link_is_not_taken_for_a_lost_one(server, relay, archive):
+    path, lines = archive(60_000)
+    subscriber = server.subscribe()
+    relay.bytes_per_second = 200_000  # the archive is one delivery, and takes over 10 s
+    summary = play(Job(path=path, server=relay.url, interval="0"))
+    assert (summary.success, summary.resent, summary.exit_code) == (60_000, 0, 0)
+    assert subscriber.payloads(len(lines)) == lines
+
+
+def test_the_confirmed_start_of_a_delivery_is_not_sent_again(server, relay, archive):
+    path, lines = archive(40_000)
+    subscriber = server.subscribe()
+    relay.bytes_per_second = 500_000
+    with Replay(Job(path=path, server=relay.url, interval="0")) as replay:
+        wait_until(lambda: len(subscriber.arrived) >= 15_000)
+        relay.cut()
+        relay.bytes_per_second = None
+        summary = replay.wait()
+    got = subscriber.payloads(len(lines))
+    assert (summary.success, summary.exit_code) == (40_000, 0)
+    assert list(dict.fromkeys(got)) == lines and got.count(lines[0]) == 1
+
+
 def test_a_restarted_server_is_waited_for_with_the_state_shown(server, archive):
     path, lines = archive(1000)
     before = server.subscribe()

@@ -18,8 +18,8 @@ def frame(payload, subject, lines):
     )
 
 
-@given(st.lists(ROWS, min_size=1), st.booleans(), st.booleans())
-def test_bulk_framing_equals_framing_one_by_one(rows, has_subjects, has_headers):
+@given(st.lists(ROWS, min_size=1), st.booleans(), st.booleans(), st.integers(1, 5))
+def test_bulk_framing_equals_framing_one_by_one(rows, has_subjects, has_headers, every):
     payloads, subjects, headers = map(list, zip(*rows, strict=True))
     batch = Batch(
         payloads, subjects=subjects if has_subjects else None, headers=headers if has_headers else None
@@ -28,4 +28,5 @@ def test_bulk_framing_equals_framing_one_by_one(rows, has_subjects, has_headers)
         frame(payload, subject if has_subjects else b"100%s", lines if has_headers else b"")
         for payload, subject, lines in rows
     ]
-    assert Framer(b"100%s").publish_and_ping(batch) == b"".join(expected) + b"PING\r\n"
+    groups = (b"".join(expected[at : at + every]) + b"PING\r\n" for at in range(0, len(rows), every))
+    assert Framer(b"100%s").publish_and_ping(batch, every) == b"".join(groups)

@@ -2,11 +2,15 @@
 
 from collections import deque
 from collections.abc import Iterable
+from functools import partial
 
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.job.ports import Traits
 from replay_console.core.outputs.base import Delivery, OutputContext
 from replay_console.core.outputs.nats.link import MOST_BYTES, LinkedOutput
+
+_PING_BYTES = 256 * 1024  # a large delivery has PINGs within it too, or a slow link would look dead
+_LINE_BYTES = 64  # about what a message takes beside its payload
 
 
 class CoreOutput(LinkedOutput):
@@ -24,12 +28,21 @@ class CoreOutput(LinkedOutput):
     def write_queued(self) -> None:
         while self.is_backed_up() and self._bytes < MOST_BYTES and self.trouble is None:
             delivery = self._deliveries[len(self._written)]
-            frames = self.framer.publish_and_ping(delivery.batch)
+            batch = delivery.batch[delivery.answered :] if delivery.answered else delivery.batch
+            every = max(_PING_BYTES // (batch.size // len(batch) + _LINE_BYTES), 1)
+            for _ in range(every, len(batch), every):
+                self.write(b"", partial(self._confirm_some, every))
+            frames = self.framer.publish_and_ping(batch, every)
             self.write(frames, self._confirm_oldest)
             self._written.append(len(frames))
             self._bytes += len(frames)
-            self.resent += delivery.sent
+            self.resent += delivery.sent - delivery.answered
             delivery.sent = len(delivery.batch)
+
+    def _confirm_some(self, count: int) -> None:
+        if self.trouble is None:
+            self._deliveries[0].answered += count
+            self.progressed()
 
     def _confirm_oldest(self) -> None:
         if self.trouble is None:

@@ -1,6 +1,7 @@
 """Turns columns of messages into the bytes of their PUB and HPUB operations."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from operator import itemgetter
 from typing import cast
 
@@ -47,13 +48,16 @@ class Framer:
     def distinct_subjects(self, batch: Batch) -> set[bytes]:
         return {self._subject} if batch.subjects is None else set(self.subjects(batch))
 
-    def publish_and_ping(self, batch: Batch) -> bytes:
-        """One join. Each PUB line begins with the line end that the payload before it needs."""
+    def publish_and_ping(self, batch: Batch, every: int) -> bytes:
+        """A PING follows every so many messages, and the last.
+
+        One join. Each PUB line begins with the line end that the payload before it needs.
+        """
         payloads, lengths = buffers(batch.payloads), batch.sizes
         if batch.headers is not None and any(batch.headers):
-            return (
-                frames_of(zip(self.subjects(batch), batch.headers, batch.payloads, strict=True)) + b"PING\r\n"
-            )
+            messages = zip(self.subjects(batch), batch.headers, batch.payloads, strict=True)
+            groups = [frames_of(islice(messages, every)) for _ in range(0, len(batch), every)]
+            return b"PING\r\n".join([*groups, b""])
         if batch.subjects is None:
             parts = [b""] * (2 * len(payloads))
             parts[0::2] = self._lines.each(lengths)
@@ -63,6 +67,9 @@ class Framer:
             parts[1::4] = self.subjects(batch)
             parts[2::4] = self._line_ends.each(lengths)
             parts[3::4] = payloads
+        step = every * len(parts) // len(payloads)
+        for at in range(step, len(parts), step):
+            parts[at] = b"\r\nPING" + parts[at]
         parts[0] = parts[0][2:]
         parts.append(b"\r\nPING\r\n")
         return b"".join(parts)
