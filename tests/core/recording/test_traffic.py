@@ -194,3 +194,17 @@ def test_a_message_larger_than_a_page_is_read(start_server, out):
 def test_a_missing_stream_is_named(server, out):
     with pytest.raises(DestinationError, match="NOPE"):
         recorder(out, server, stream="NOPE").start()
+
+
+@pytest.mark.parametrize(("limit", "kinds"), [(None, ["text", "gap", "gap", "text"]), (1, ["text"])])
+def test_a_message_that_cannot_be_masked_is_a_gap_in_its_own_place(server, out, limit, kinds):
+    create_stream(server)
+    publish(server, ['{"id":1}', "plain", "plain", '{"id":2}'])
+    wait_until(lambda: stream_size(server) == 4)
+    options, notes = {"stream": "EVENTS", "to_end": True, "mask": "id", "limit": limit}, []
+    with recorder(out, server, on_note=notes.append, **options) as running:
+        assert running.wait(30).exit_code == ("gap" in kinds)
+    assert ["gap" if "gap" in line else "text" for line in lines(out)[1:]] == kinds
+    times = [line["time"] for line in lines(out)[1:]]
+    assert times == sorted(times)
+    assert sum("it is not JSON" in note.text for note in notes) == ("gap" in kinds)

@@ -29,8 +29,8 @@ _DRAIN_SECONDS = 1.0
 class _CapturedMessages(CaptureFile):
     """Only counts them if the job names no file."""
 
-    def __init__(self, job: Job, path: Path | None) -> None:
-        super().__init__(path, None, HeaderFilter(()), on_full=lambda: None)
+    def __init__(self, job: Job, path: Path | None, tell: Callable[[Note], None]) -> None:
+        super().__init__(path, None, HeaderFilter(()), on_full=lambda: None, note=tell)
         self.is_written = job.capture_to is not None
 
     def add(self, messages: Messages, times: Sequence[int]) -> None:
@@ -51,7 +51,7 @@ class Capture(LiveTraffic):
         is_resumed: bool,
     ) -> None:
         """Raises JobError; touches nothing."""
-        self.file = _CapturedMessages(job, _path(job, may_exist=is_resumed or job.overwrite))
+        self.file = _CapturedMessages(job, _path(job, may_exist=is_resumed or job.overwrite), tell)
         self.file.appends = is_resumed
         super().__init__(RecordOptions(out="-", subject=job.capture), self.file, tell)
         self._job = job
@@ -73,7 +73,7 @@ class Capture(LiveTraffic):
             header = encode_header(" ".join(self._job.capture) or None, None)
             await self._background.watch(self.file.start(header, is_open.set), is_open)
         if has_missed_some and self._job.capture:
-            self._add_gap("nothing was captured between the earlier run and this one")
+            self.file.add_gap("nothing was captured between the earlier run and this one")
 
     @property
     def is_behind(self) -> bool:

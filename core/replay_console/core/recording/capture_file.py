@@ -10,6 +10,7 @@ from pathlib import Path
 
 from replay_console.core.archive.compressors import codec_of
 from replay_console.core.errors import DestinationError
+from replay_console.core.events import Note
 from replay_console.core.nats.capture_format import encode_gap, encode_messages
 from replay_console.core.nats.protocol import Messages
 from replay_console.core.outputs.blocking import WorkThread, explaining
@@ -34,6 +35,7 @@ class CaptureFile:
         limit: int | None,
         left_out: HeaderFilter,
         on_full: Callable[[], None],
+        note: Callable[[Note], object],
         mask: Mask | None = None,
     ) -> None:
         """No path means standard output. Raises JobError; touches nothing."""
@@ -48,12 +50,13 @@ class CaptureFile:
         self._codec = None if path is None else codec_of(path)
         self._limit = limit
         self._on_full = on_full
+        self._note = note
         self._left_out = left_out
         self._mask = mask
         self._taken_bytes = 0
         self._lines = bytearray()
         self._is_due = asyncio.Event()
-        self._is_finished = False
+        self._is_finished = self._has_left_out = False
         self.writing: asyncio.Task[None] | None = None
 
     @property
@@ -65,10 +68,18 @@ class CaptureFile:
         return self.taken == self._limit
 
     def add(self, messages: Messages, times: Sequence[int]) -> None:
-        if self._mask is not None and messages:
-            messages, times, causes = masked(self._mask, messages, times)
-            for cause in causes:
-                self.add_gap(f"a message is left out: {cause}")
+        if self._mask is None or not messages:
+            return self._add(messages, times)
+        (messages, errors), start = masked(self._mask, messages), 0
+        for row in [*sorted(errors), len(messages)]:
+            self._add(messages.pick(range(start, row)), times[start:row])
+            if row in errors:  # there may be many, so only the first is told
+                cause = f"a message is left out: {errors[row]}"
+                self.add_gap(cause, times[row], is_told=not self._has_left_out)
+                self._has_left_out = True
+            start = row + 1
+
+    def _add(self, messages: Messages, times: Sequence[int]) -> None:
         if self._limit is not None and self.taken + len(messages) >= self._limit:
             messages = messages.pick(range(self._limit - self.taken))
         self.taken += len(messages)
@@ -82,9 +93,12 @@ class CaptureFile:
         if len(self._lines) > _MOST_BYTES:
             self.has_room.clear()
 
-    def add_gap(self, cause: str) -> None:
-        self.gaps += 1
-        self._lines += encode_gap(time.time_ns(), cause)
+    def add_gap(self, cause: str, at: int | None = None, *, is_told: bool = True) -> None:
+        if not self.is_full:
+            self.gaps += 1
+            self._lines += encode_gap(at or time.time_ns(), cause)
+            if is_told:
+                self._note(Note(f"The capture has a gap: {cause}.", warning=True))
 
     def start(self, header: bytes, on_open: Callable[[], None]) -> asyncio.Task[None]:
         """The task writes until the file is finished. It raises DestinationError."""

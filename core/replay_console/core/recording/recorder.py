@@ -83,7 +83,7 @@ class Recorder:
         self._client = Client(settings, job.retry_for, self._report_outage)
         self._ended = asyncio.Event()
         self._file = CaptureFile(
-            path, wanted.limit, HeaderFilter(wanted.drop_header), self._end_if_full, mask
+            path, wanted.limit, HeaderFilter(wanted.drop_header), self._end_if_full, self._note, mask
         )
         self._traffic = (StoredTraffic if wanted.stream else LiveTraffic)(wanted, self._file, self._note)
         self._thread = LoopThread("recorder")

@@ -38,11 +38,6 @@ class Traffic(ABC):
     async def drain(self) -> None:  # noqa: B027
         """Take what is already on its way, since `record` is about to be cancelled."""
 
-    def _add_gap(self, cause: str) -> None:
-        if not self._file.is_full:
-            self._file.add_gap(cause)
-            self._note(Note(f"The capture has a gap: {cause}.", warning=True))
-
 
 class LiveTraffic(Traffic):
     def __init__(self, options: RecordOptions, file: CaptureFile, note: Callable[[Note], object]) -> None:
@@ -86,7 +81,7 @@ class LiveTraffic(Traffic):
     def _end_with_gap(self, cause: str) -> None:
         if self._listening is not None:
             self._listening = None
-            self._add_gap(cause)
+            self._file.add_gap(cause)
 
     def _take(self, messages: Messages) -> None:
         if self._times[0] <= (now := self._now()) < self._times[1]:
@@ -123,7 +118,7 @@ class StoredTraffic(Traffic):
             try:
                 return await self._read(self._reader, connection, on_listening)
             except StreamReplaced as error:
-                self._add_gap(str(error))
+                self._file.add_gap(str(error))
                 if options.to_end:
                     return
                 self._reader = new_reader(first=1)
@@ -135,7 +130,7 @@ class StoredTraffic(Traffic):
             async for stored in reading:
                 on_listening()
                 if stored.gap is not None:
-                    self._add_gap(stored.gap)
+                    self._file.add_gap(stored.gap)
                 self._file.add(stored.messages, stored.times)
                 if stored.is_latest and not (self._has_caught_up or reader.is_finished):
                     self._has_caught_up = True
