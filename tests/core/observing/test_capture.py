@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from replay_console.core import DestinationError, Failure, JobError, Replay, play
+from replay_console.core import DestinationError, Failure, JobError, Replay, override, play
 from tests.support.archives import write_lines
 from tests.support.nats import wait_until
 from tests.support.services import id_of, serve
@@ -39,6 +39,17 @@ def test_a_wildcard_that_hears_our_own_messages_does_not_take_them_for_answers(s
     serve(server, "events.in", lambda client, message: id_of(message) >= 5 and echo(client, message))
     summary = play(job(capture=["events.>"], key="id", until_idle="1s"))
     assert (summary.captured, summary.unanswered, summary.latency.count) == (35, 5, 15)
+
+
+def test_our_own_messages_are_no_answers_however_many_subjects_they_have(job):
+    summary = play(job(12_000, subject="events.{id}", rate=20_000, capture=["events.>"], key="id"))
+    assert (summary.captured, summary.unanswered, summary.latency) == (12_000, 12_000, None)
+
+
+def test_the_messages_of_a_second_output_are_no_answers(job):
+    outputs = [{"name": name, "type": "nats", "subject": f"events.{name}"} for name in "ab"]
+    summary = play(override(job(subject=None, capture=["events.>"], key="id"), ports={"outputs": outputs}))
+    assert (summary.captured, summary.unanswered, summary.latency) == (40, 20, None)
 
 
 def test_the_captured_side_may_name_and_spell_the_key_in_its_own_way(server, job):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from replay_console.core.batch import Batch
 from replay_console.core.events import Note
@@ -59,7 +59,7 @@ class ActiveObserver(Observer):
         self._pairing: KeyPairing | None = None
         if job.key is not None and job.capture:
             self._latency = LatencyMeter()
-            self._pairing = KeyPairing(job, outputs[0].spec.subject or DEFAULT_SUBJECT, self._latency)
+            self._pairing = KeyPairing(job, self._latency)
         self._capture: Capture | None = None
         if job.capture or job.capture_to is not None:
             from replay_console.core.observing import capture  # slow to load, and few runs need it
@@ -106,8 +106,11 @@ class ActiveObserver(Observer):
                 self._consumers.sent += len(batch)
             if self._lag_limit is not None:
                 self._lag_limit.room -= len(batch)
-            if self._pairing is not None and output is self._outputs[0]:
-                self._pairing.add_sent(batch, time.perf_counter_ns())
+            if self._pairing is not None:
+                subject = (output.spec.subject or DEFAULT_SUBJECT).encode()
+                self._pairing.add_own(cast("list[bytes]", batch.subjects or [subject] * len(batch)))
+                if output is self._outputs[0]:
+                    self._pairing.add_sent(batch, time.perf_counter_ns())
 
     async def after_last_message(self, drain: Drain) -> None:
         if self._requests is None:

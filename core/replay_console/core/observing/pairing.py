@@ -1,6 +1,7 @@
 """Pairs each captured message with the sent one that has its key, to measure latency."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, repeat
 from operator import not_
@@ -14,6 +15,7 @@ from replay_console.core.errors import JobError
 from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.nats.protocol import Messages
+from replay_console.core.nats.subjects import any_of
 from replay_console.core.observing.latency import LatencyMeter
 from replay_console.core.observing.waiting_keys import WaitingKeys
 from replay_console.core.stages.faults.rules import CORRUPT, DUPLICATE
@@ -49,22 +51,34 @@ def _canonical(text: bytes) -> bytes:
 
 
 class KeyPairing:
-    def __init__(self, job: Job, subject: str, latency: LatencyMeter) -> None:
-        """`subject` serves the batches that bring none. Raises JobError."""
+    def __init__(self, job: Job, latency: LatencyMeter) -> None:
+        """Raises JobError."""
         self.waiting = WaitingKeys()
         self._sent_field, self._captured_field = key_fields(job.key or "")
-        self._subject = subject.encode()
+        self._captured = any_of(job.capture)
         self._named = {name.encode() for name in job.capture}
         self._latency = latency
         self._decoder: Decoder | None = None
-        self._own_subjects: set[bytes | None] = set()
+        self._own_subjects: set[bytes] = set()
+        self._unheard: Counter[bytes] = Counter()  # when there are too many: our messages still to come back
         self._sent_without_key = 0
         self._has_sent_key = self._has_captured = self._has_captured_key = False
 
+    def add_own(self, subjects: Sequence[bytes]) -> None:
+        """A wildcard may also capture what we send. That is no answer."""
+        new = set(filter(self._captured.fullmatch, set(subjects) - self._own_subjects - self._named))
+        if len(self._own_subjects) < _MOST_SUBJECTS:
+            self._own_subjects |= new
+        else:
+            self._unheard.update(filter(new.__contains__, subjects))
+
+    def _is_answer(self, subject: bytes) -> bool:
+        if (count := self._unheard.pop(subject, 0)) > 1:
+            self._unheard[subject] = count - 1
+        return not count and subject not in self._own_subjects
+
     def add_sent(self, batch: Batch, now: int) -> None:
         """A message with no due time, as in a run that is flat out, is due `now`."""
-        if len(self._own_subjects) < _MOST_SUBJECTS:
-            self._own_subjects |= set(batch.subjects or [self._subject]) - self._named
         self._decoder = batch.origins[0].decoder
         keys = keys_of(self._sent_field, batch.documents)
         self._has_sent_key = self._has_sent_key or any(keys)
@@ -79,10 +93,9 @@ class KeyPairing:
         self.waiting.add(compress(zip(map(hash, keys), batch.dues or repeat(now), strict=False), keys))
 
     def add_captured(self, messages: Messages, now: int) -> None:
-        """A wildcard may also capture what we send. That is no answer."""
         payloads = messages.payloads
-        if not self._own_subjects.isdisjoint(messages.subjects):
-            payloads = list(compress(payloads, (one not in self._own_subjects for one in messages.subjects)))
+        if self._unheard or not self._own_subjects.isdisjoint(messages.subjects):
+            payloads = list(compress(payloads, map(self._is_answer, messages.subjects)))
         if not payloads:
             return
         keys = keys_of(self._captured_field, payloads)
