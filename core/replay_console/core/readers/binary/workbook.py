@@ -17,7 +17,7 @@ from replay_console.core.readers.table.cutter import Piece, RowBlock
 from replay_console.core.readers.table.detection import Detector
 from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.readers.table.footer import Footer
-from replay_console.core.readers.table.header_checks import header_notes, with_units
+from replay_console.core.readers.table.header_checks import header_notes
 from replay_console.core.system.extras import require_extra
 
 _BATCH_ROWS = 1024
@@ -79,36 +79,22 @@ class WorkbookReader(SeekingReader):
             found = sheet if sheet.end and (found is None or _is_table(sheet)) else found
             if found and _is_table(found):
                 break
-        if (
-            found
-            and wanted is None
-            and (others := [sheet.name for sheet in sheets if sheet.name != found.name])
-        ):
-            notes.append(
-                f"playing the sheet {found.name!r}; --select chooses {' or '.join(map(repr, others))}"
-            )
+        others = [sheet.name for sheet in sheets if found and sheet.name != found.name]
+        if found and others and wanted is None:
+            choices = " or ".join(map(repr, others))
+            notes.append(f"playing the sheet {found.name!r}; --select chooses {choices}")
         return found
 
     def _layout(self, sheet: Any, height: int, notes: list[str]) -> tuple[dict[str, bool], int, int]:
         """Each key and whether the header names it; and the range of data rows, found as in CSV."""
         head = list(_rows(sheet, 0, _SAMPLE_ROWS))
         lines = _as_csv(head)
-        job, skips_rows = self.job, not self.job.all_rows
-        detector = Detector(
-            [Dialect(",")],
-            has_header=True,
-            skips_comments=skips_rows,
-            skips_metadata=True,
-            header_line=job.header_line,
-        )
-        dialect = detector.dialect(lines)
-        detector.refuse_two_headers(dialect, lines)
-        dialect = with_units(dialect, lines) if skips_rows else dialect
-        notes += header_notes(dialect, lines, job, checks_header=skips_rows)
+        dialect = Detector([Dialect(",")], self.job).dialect(lines)
+        notes += header_notes(dialect, lines, self.job, checks_header=not self.job.all_rows)
         names = ["" if cell is None else str(cell) for cell in head[dialect.top]]
         keys = dict(zip(distinct_keys(names), map(bool, names), strict=True))
         top = dialect.top + 1 + dialect.unit_lines
-        if job.all_rows:
+        if self.job.all_rows:
             return keys, top, height
         last = max(top, height - _FOOTER_ROWS)
         footer = Footer(dialect, "".join(lines).encode())

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from replay_console.core.errors import ArchiveError
+from replay_console.core.job.model import Job
 from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
+from replay_console.core.readers.table.header_checks import refuse_two_headers, with_units
 from replay_console.core.readers.table.metadata import Odds, lower_header, may_be_metadata
 from replay_console.core.readers.table.sample import (
     SAMPLE_LINES,
     SampleRow,
     has_column_of_figures,
-    rows_from_header,
     sample_rows,
 )
 from replay_console.core.readers.table.units import may_be_units
@@ -48,24 +49,24 @@ class _Layout(NamedTuple):
 
 
 class Detector:
-    def __init__(
-        self,
-        candidates: Sequence[Dialect],
-        *,
-        has_header: bool,
-        skips_comments: bool,
-        skips_metadata: bool = False,
-        header_line: int | None = None,
-    ) -> None:
+    def __init__(self, candidates: Sequence[Dialect], job: Job, *, as_first_release: bool = False) -> None:
         """There is a candidate for each possible delimiter, and the first has the format's own."""
         self._candidates = candidates
-        self._has_header = has_header
-        self._skips_comments = skips_comments
-        self._skips_metadata = skips_metadata and has_header and not header_line
-        self._header_line = header_line
+        self._as_first_release = as_first_release
+        self._has_header, self._header_line = not job.no_header, job.header_line
+        self._skips_comments = not (job.all_rows or as_first_release)
+        self._skips_metadata = not (job.no_header or job.header_line or as_first_release)
 
     def dialect(self, lines: Sequence[str]) -> Dialect:
         """Raises ArchiveError where the user must choose."""
+        dialect = self._below_comments(lines)
+        if self._skips_metadata and not dialect.fields:
+            refuse_two_headers(dialect, lines)
+        if dialect.delimiter == "\t" and dialect.width > 1 and not self._as_first_release:
+            dialect = _with_loose_quotes(dialect, lines)
+        return with_units(dialect, lines) if self._has_header and self._skips_comments else dialect
+
+    def _below_comments(self, lines: Sequence[str]) -> Dialect:
         if self._header_line:
             if 0 < len(lines) < self._header_line:
                 raise ArchiveError(f"--header-line is past the first {len(lines):,} lines, where it must be")
@@ -149,11 +150,8 @@ class Detector:
         return replace(layout.dialect, ragged=ragged)
 
     def _layout(self, lines: Sequence[str], candidate: Dialect, top: int) -> _Layout:
-        rows, delimiter, has_header = (
-            sample_rows(lines, candidate, top),
-            candidate.delimiter,
-            self._has_header,
-        )
+        rows = sample_rows(lines, candidate, top)
+        delimiter, has_header = candidate.delimiter, self._has_header
         if has_header and not self._header_line:
             widest = list(accumulate((len(row.filled) for row in rows), max))
             wider = (at for at in range(1, len(rows) - 1) if widest[at] > widest[at - 1])
@@ -172,19 +170,8 @@ class Detector:
             first.cells.append("")  # each row ends in a delimiter, and the header does not
         return _Layout(replace(dialect, width=len(first.cells)), rows)
 
-    def refuse_two_headers(self, dialect: Dialect, lines: Sequence[str]) -> None:
-        rows = rows_from_header(lines, dialect)
-        lower = lower_header(rows) if self._skips_metadata and not dialect.fields else None
-        if lower and lower.odds is not Odds.POSSIBLE:
-            upper, other = (
-                f"{lines[row.start].strip()[:40]!r} (--header-line {row.start + 1})"
-                for row in (rows[0], rows[lower.row])
-            )
-            cause = f"its header may be {upper}, or {other}, which fits the rows below; give one of the two"
-            raise ArchiveError(cause, dialect.top + 1)
 
-
-def with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
+def _with_loose_quotes(dialect: Dialect, lines: Sequence[str]) -> Dialect:
     """Databases write TSV without quoting, and spreadsheets with it. The first lines decide by majority."""
     balance = 0
     for line in lines[dialect.top : dialect.top + SAMPLE_LINES]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.table.dialect import DATE_OR_TIME, NUMBER_OR_DATE, Dialect
-from replay_console.core.readers.table.metadata import count_descriptions, lower_header
+from replay_console.core.readers.table.metadata import Odds, count_descriptions, lower_header
 from replay_console.core.readers.table.rows import SKIPPED_COMMENTS
 from replay_console.core.readers.table.sample import has_column_of_figures, rows_from_header, sample_rows
 from replay_console.core.readers.table.units import FIGURE, is_underline, is_units
@@ -29,11 +29,22 @@ def with_units(dialect: Dialect, lines: Sequence[str]) -> Dialect:
     return replace(dialect, units=lines[rows[0].start].strip()) if found else dialect
 
 
+def refuse_two_headers(dialect: Dialect, lines: Sequence[str]) -> None:
+    rows = rows_from_header(lines, dialect)
+    if (lower := lower_header(rows)) and lower.odds is not Odds.POSSIBLE:
+        upper, other = (
+            f"{lines[row.start].strip()[:40]!r} (--header-line {row.start + 1})"
+            for row in (rows[0], rows[lower.row])
+        )
+        cause = f"its header may be {upper}, or {other}, which fits the rows below; give one of the two"
+        raise ArchiveError(cause, dialect.top + 1)
+
+
 def header_notes(dialect: Dialect, lines: Sequence[str], job: Job, *, checks_header: bool) -> list[str]:
     """Raises ArchiveError if the header is data."""
     notes = list(_skipped_lines(dialect, lines))
     if not job.no_header:
-        checks_header = checks_header and not job.header_line
+        checks_header = checks_header and not job.header_line and not dialect.fields
         notes += _doubt_about_header(dialect, lines) if checks_header else ()
         notes += _doubt_about_rows(dialect, lines, checks_header=checks_header)
     return notes
@@ -48,7 +59,7 @@ def _doubt_about_header(dialect: Dialect, lines: Sequence[str]) -> Iterator[str]
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0] if rows else 0
     columns = list(zip(*rows[:1], *(row for row in rows[1:] if len(row) == width), strict=False))
     figures = [one for one in columns if all(map(FIGURE.fullmatch, one[1:] or one))]
-    if dialect.fields or not figures or not all(FIGURE.fullmatch(one[0]) for one in figures):
+    if not figures or not all(FIGURE.fullmatch(one[0]) for one in figures):
         return
     above_amounts = (one[0] for one in figures if one[1:] and not any(map(DATE_OR_TIME.search, one[1:])))
     names_dates = any(map(DATE_OR_TIME.search, above_amounts))
@@ -66,7 +77,7 @@ def _doubt_about_rows(dialect: Dialect, lines: Sequence[str], *, checks_header: 
     if dialect.units:
         return
     rows = rows_from_header(lines, dialect)
-    lower = lower_header(rows) if checks_header and not dialect.fields else None
+    lower = lower_header(rows) if checks_header else None
     start = rows[lower.row].start if lower else 0
     choice = f"if it is the header, give --header-line {start + 1}"
     rows = rows[not dialect.fields :]

@@ -17,10 +17,10 @@ from replay_console.core.job.model import Job
 from replay_console.core.readers.base import Deferred, Reader, Records
 from replay_console.core.readers.table.columns import ColumnPlanner
 from replay_console.core.readers.table.cutter import Piece, RowBlock, RowCutter
-from replay_console.core.readers.table.detection import DELIMITERS, Detector, with_loose_quotes
+from replay_console.core.readers.table.detection import DELIMITERS, Detector
 from replay_console.core.readers.table.dialect import FIELDS_LINE, WHOLE_LINE, Dialect
 from replay_console.core.readers.table.footer import Footer
-from replay_console.core.readers.table.header_checks import header_notes, with_units
+from replay_console.core.readers.table.header_checks import header_notes
 from replay_console.core.readers.table.records import Table, table_records
 
 _SAMPLE_BYTES = 64 * 1024
@@ -100,13 +100,7 @@ class CsvReader(Reader):
 
     def _find_dialect(self, stream: Stream, *, with_notes: bool) -> Generator[Records, None, Dialect]:
         """Waits until a file that is still being written has a row."""
-        detector = Detector(
-            self._candidates,
-            has_header=self._has_header,
-            skips_comments=not self._sends_all_rows,
-            skips_metadata=not self.as_first_release,
-            header_line=self.job.header_line,
-        )
+        detector = Detector(self._candidates, self.job, as_first_release=self.as_first_release)
         while True:
             head, is_waiting = stream.head(_SAMPLE_BYTES)
             refuse_wide_text(head)
@@ -115,15 +109,10 @@ class CsvReader(Reader):
                 break
             yield Records()
         dialect = detector.dialect(lines)
-        detector.refuse_two_headers(dialect, lines)
-        if dialect.delimiter == "\t" and dialect.width > 1 and not self.as_first_release:
-            dialect = with_loose_quotes(dialect, lines)
-        if self._has_header and not self._sends_all_rows:
-            dialect = with_units(dialect, lines)
-        if with_notes and (
-            notes := header_notes(dialect, lines, self.job, checks_header=not self._sends_all_rows)
-        ):
-            yield Records(notes=notes)
+        if with_notes:
+            yield Records(
+                notes=header_notes(dialect, lines, self.job, checks_header=not self._sends_all_rows)
+            )
         return dialect
 
 
