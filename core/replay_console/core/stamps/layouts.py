@@ -36,6 +36,7 @@ class Reading(NamedTuple):
 class Layout(ABC):
     is_local = False  # it has no offset, so a zone's rules apply
     zone: Zone | None = None  # the one that it names, which outranks the job's
+    _name: str  # of the unit, for a stamp that is a count
     period = 0  # in seconds: a year if the stamp lacks a year, a day if it lacks a date
 
     @abstractmethod
@@ -50,9 +51,9 @@ class Layout(ABC):
         """The digits of `text` on which `write` depends."""
         return b""
 
-    @abstractmethod
     def format(self, text: bytes) -> str:
         """The --timestamp-format that would choose this layout."""
+        return self._name
 
 
 def digits_of(text: bytes) -> Digits:
@@ -66,8 +67,8 @@ class Epoch(Layout):
 
     def __init__(self, shape: re.Match[bytes], unit: str | None) -> None:
         start, stop = shape.span("whole")
-        self._unit = unit or self.UNITS[min(max(stop - start - 9, 0) // 3, 3)]
-        self._places = 3 * self.UNITS.index(self._unit)
+        self._name = unit or self.UNITS[min(max(stop - start - 9, 0) // 3, 3)]
+        self._places = 3 * self.UNITS.index(self._name)
         self._sign = -1 if shape["minus"] else 1
         self._decimals = len(shape["fraction"] or b"")
         self._whole = slice(start - len(shape["minus"]), stop)
@@ -87,9 +88,6 @@ class Epoch(Layout):
         if self._decimals:
             changes.append((self._fraction, str(fraction).zfill(self._decimals)))
         return _spliced(text, changes)
-
-    def format(self, text: bytes) -> str:
-        return self._unit
 
 
 class Ticks(Layout):
@@ -114,14 +112,11 @@ class Ticks(Layout):
         seconds = self.SECONDS_BEFORE_1970[self._name] + self.is_local * zone.offset_at(time // SECOND)
         return _spliced(text, [(slice(*self._whole), str((time + seconds * SECOND) // 100))])
 
-    def format(self, text: bytes) -> str:
-        return self._name
-
 
 class Serial(Layout):
     """A spreadsheet's count of days since 30 December 1899."""
 
-    NAME = "excel"
+    NAME = _name = "excel"
     DAYS_BEFORE_1970 = 25_569
     is_local = True
 
@@ -143,9 +138,6 @@ class Serial(Layout):
         if self._fraction.start >= 0:
             changes.append((self._fraction, f"{rest * 10**10 // (DAY * SECOND):010}"))
         return _spliced(text, changes)
-
-    def format(self, text: bytes) -> str:
-        return self.NAME
 
 
 class Calendar(Layout):
