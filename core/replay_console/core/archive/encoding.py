@@ -6,10 +6,15 @@ import re
 from replay_console.core.archive.raw import Read
 from replay_console.core.errors import ArchiveError, JobError
 
-_WIDE = re.compile(
-    rb"(?P<mark32>\xff\xfe\0\0|\0\0\xfe\xff)|\xff\xfe|\xfe\xff|(?P<le>([^\0]\0){3})|(?P<be>(\0[^\0]){3})"
-)
-_WIDE_NAMES = {"mark32": "utf-32", "le": "utf-16-le", "be": "utf-16-be", None: "utf-16"}
+_WIDE_STARTS = {  # a byte-order mark, ASCII text, or the < that starts XML
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
+    "utf-16": rb"\xff\xfe|\xfe\xff",
+    "utf-32-le": rb"<\0\0\0",
+    "utf-32-be": rb"\0\0\0<",
+    "utf-16-le": rb"(?:[^\0]\0){3}|<\0",
+    "utf-16-be": rb"(?:\0[^\0]){3}|\0<",
+}
+_WIDE = re.compile(b"|".join(b"(%b)" % start for start in _WIDE_STARTS.values()))
 
 
 def _keep_undecodable(error: UnicodeError) -> tuple[str, int]:
@@ -44,10 +49,15 @@ def not_utf8(data: bytes) -> str | None:
     return None
 
 
+def wide_encoding(head: bytes) -> str | None:
+    """Which UTF-16 or UTF-32 a file that starts with `head` is in, if any."""
+    wide = _WIDE.match(head)
+    return wide and list(_WIDE_STARTS)[(wide.lastindex or 1) - 1]
+
+
 def refuse_wide_text(head: bytes) -> None:
     """Fail a UTF-16 or UTF-32 file as a whole, where every one of its lines would fail or be garbled."""
-    if wide := _WIDE.match(head):
-        name = _WIDE_NAMES[wide.lastgroup]
+    if name := wide_encoding(head):
         raise ArchiveError(f"the file looks like {name.upper()}; read it with --encoding {name}")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.archive.encoding import not_utf8, wide_encoding
 
 JSON_OBJECT = re.compile(rb'[\s\0]*\{\s*["}]')
 TEXT_LINES = re.compile(rb"(?:\s|[^{\[\n][^\n]*+\n)*+")  # such as a comment above a file's first JSON line
@@ -35,7 +35,6 @@ _BINARY_KINDS = {
 }
 _BINARY = re.compile(b"|".join(b"(%b)" % signature for signature in _BINARY_KINDS), re.DOTALL)
 _NOT_CONTROL = bytes([*range(7, 14), 27, *range(0x1C, 0x100)])
-_WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|(?:[^\0]\0){3}|(?:\0[^\0]){3}|<\0|\0<|\0\0\0<")
 
 
 def binary_kind(head: bytes) -> str | None:
@@ -46,11 +45,9 @@ def binary_kind(head: bytes) -> str | None:
     # Logs do use a few control characters, such as FIX's separator, but they do not use many kinds of them.
     kinds = set(start.translate(None, _NOT_CONTROL))
     is_binary = len(kinds) > 3 or (kinds and b"\n" not in start and not_utf8(start[:-3]))
-    return (
-        "binary data; --format raw sends each file as one message"
-        if is_binary and not _WIDE_TEXT.match(head)
-        else None
-    )
+    if is_binary and not wide_encoding(head):
+        return "binary data; --format raw sends each file as one message"
+    return None
 
 
 def holds_json_lines(head: bytes) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType, errors
 
-from replay_console.core.archive.encoding import not_utf8
+from replay_console.core.archive.encoding import not_utf8, wide_encoding
 from replay_console.core.archive.stream import Stream
 from replay_console.core.errors import ArchiveError
 from replay_console.core.readers.base import Records
@@ -18,17 +18,6 @@ _LONGEST_PROLOG = 16 * 1024 * 1024
 _MOST_ENTITIES = 10_000
 _DEEPEST_ENTITY = 40
 
-# The first bytes tell the encodings in which the declaration itself cannot be read as ASCII.
-_SIGNATURES = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    b"<\0\0\0": "utf-32-le",
-    b"\0\0\0<": "utf-32-be",
-    b"<\0": "utf-16-le",
-    b"\0<": "utf-16-be",
-}
 _DECLARATION = re.compile(rb"\s*<\?xml\s[^>]*>")
 _ENCODING = re.compile(rb"""encoding\s*=\s*["']([\w.:-]+)""")
 _REFERENCE = re.compile(rb"<!\[CDATA\[.*?(?:]]>|\Z)|<!--.*?(?:-->|\Z)|&([^\s#;&<]++);", re.DOTALL)
@@ -75,8 +64,8 @@ def explained(code: int, markup: bytes) -> str:
 
 def apply_declared_encoding(stream: Stream) -> Generator[Records]:
     head = yield from _head(stream)
-    if signed := next((name for mark, name in _SIGNATURES.items() if head.startswith(mark)), None):
-        stream.decode_as(signed)
+    if wide := wide_encoding(head):
+        stream.decode_as(wide)
     elif (declaration := _DECLARATION.match(head)) and (declared := _ENCODING.search(declaration[0])):
         name = declared[1].decode()
         try:
