@@ -43,6 +43,7 @@ class JsonLinesReader(Reader):
 
 
 def _quick_cut(checker: LineChecker, block: bytes) -> Sequence[bytes] | None:
+    """`lines_of` spares a block with a bad line the copying of its good ones."""
     return checker.checked(block) or lines_of(block)
 
 

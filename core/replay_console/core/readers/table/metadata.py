@@ -42,7 +42,7 @@ def lower_header(rows: Sequence[SampleRow]) -> LowerHeader | None:
     )
     # Joined files repeat their header, perhaps with a byte-order mark in its first cell.
     named = (at for at in places if _holds_names(rows[at]) and rows[at].cells[1:] != rows[0].cells[1:])
-    found = (LowerHeader(at, odds) for at in named if (odds := _odds(rows[:at], rows[at], rows[at + 1 :])))
+    found = (LowerHeader(at, odds) for at in named if (odds := _odds(rows, at, below_pairs=at <= pairs)))
     return max(found, key=lambda header: header.odds, default=None)
 
 
@@ -67,15 +67,17 @@ def count_descriptions(rows: Rows) -> int:
     return count if 0 in _columns_of_figures(rows[count:]) else 0
 
 
-def _odds(above: Sequence[SampleRow], names: SampleRow, below: Sequence[SampleRow]) -> Odds | None:
-    """That `names` is the header; None if nothing suggests it."""
+def _odds(rows: Sequence[SampleRow], at: int, *, below_pairs: bool) -> Odds | None:
+    """That `rows[at]` is the header; None if nothing suggests it."""
+    above, names, below = rows[:at], rows[at], rows[at + 1 :]
     wordy = _count_wordy([row.cells for row in below]) if len(names.filled) > 2 else 0
     below = below[:-1] if len(below) > wordy + 2 else below  # the last may be a footer
-    body = [row for row in below if len(row.cells) <= len(names.cells)]
+    width = len(names.cells)
+    body = [row for row in below if len(row.cells) <= width]
     if below and len(body) * 2 <= len(below):
         return None
     columns = _columns_of_figures([row.cells for row in body[wordy:]])
-    if all(map(_may_be_pair, above)):
+    if below_pairs:
         return _odds_below_pairs(above, names, body[wordy:] if columns else body, columns)
     return _odds_below_wide_rows(above, names, body, columns) if _names_figures(names, columns) else None
 
@@ -84,7 +86,8 @@ def _odds_below_pairs(
     pairs: Sequence[SampleRow], names: SampleRow, body: Sequence[SampleRow], columns: list[int]
 ) -> Odds | None:
     """Each row above holds a title, or a key and its value. It takes two separate signs to skip them."""
-    is_wider = min(len(row.filled) for row in (names, *body)) > max(len(row.filled) for row in pairs)
+    widest = max(len(row.filled) for row in pairs)
+    is_wider = all(len(row.filled) > widest for row in (names, *body))
     if not body:
         return Odds.CERTAIN if is_wider and all(map(_is_setting, pairs)) else None
     first_column = next(at for at, cell in enumerate(names.cells) if cell.strip())

@@ -10,13 +10,9 @@ SAMPLE_LINES = 50  # below any comments
 
 class SampleRow(NamedTuple):
     cells: list[str]
+    filled: list[str]  # its cells, less the empty ones that a spreadsheet pads it with
     start: int  # lines before it
     after_gap: bool
-
-    @property
-    def filled(self) -> list[str]:
-        """Its cells, less the empty ones that a spreadsheet pads it with."""
-        return list(filter(None, map(str.strip, self.cells)))
 
     @property
     def span(self) -> int:
@@ -32,10 +28,10 @@ def sample_rows(lines: Sequence[str], dialect: Dialect, top: int) -> list[Sample
     rows: list[SampleRow] = []
     after_gap = False
     for cells, start in zip(*dialect.split("".join(lines[top:])), strict=True):
-        is_blank = not "".join(cells).strip()
-        if not is_blank and not (rows and len(cells) == 1 and cells[0].startswith("# ")):
-            rows.append(SampleRow(cells, top + start, after_gap))
-        after_gap = is_blank
+        filled = list(filter(None, map(str.strip, cells)))
+        if filled and not (rows and len(cells) == 1 and cells[0].startswith("# ")):
+            rows.append(SampleRow(cells, filled, top + start, after_gap))
+        after_gap = not filled
     return rows
 
 
