@@ -356,6 +356,24 @@ def test_the_rows_around_a_sheets_header_are_judged_as_in_a_table():
     assert not outcome.values and "--no-header" in str(outcome.fault)
 
 
+def test_a_computed_total_is_known_by_its_sum():
+    rows = [["a", 0.1], ["b", 0.2], ["c", 1 / 3]]
+    outcome = read(WorkbookReader, workbook(First=[["firm", "n"], *rows, ["Total", 0.1 + 0.2 + 1 / 3]]))
+    assert [list(row.values()) for row in outcome.values] == rows
+
+
+def test_a_sheet_with_no_header_starts_at_the_header_line():
+    data = workbook(First=[["Title"], [1, 2]])
+    assert read(WorkbookReader, data, no_header=True, header_line=2).values == [[1, 2]]
+
+
+def test_a_fields_line_in_a_sheet_is_a_comment():
+    assert read(WorkbookReader, workbook(First=[["#Fields: a b"]])).values == []
+    assert "--no-header" in str(
+        read(WorkbookReader, workbook(First=[["#Fields: a b"], [1.5, 2], [3, 4]])).fault
+    )
+
+
 def test_select_names_a_sheet():
     data = workbook(First=[["a"], [1]], Second=[["b"], [2]])
     assert read(WorkbookReader, data, select="second").values == [{"b": 2}]

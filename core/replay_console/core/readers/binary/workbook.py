@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
+
+from msgspec.structs import replace
 
 from replay_console.core.cursor import Mark
 from replay_console.core.errors import JobError
@@ -52,7 +54,9 @@ class WorkbookReader(SeekingReader):
         if sheet is None:
             return
         height = sheet.end[0] + 1
-        keys, top, stop = (None, 0, height) if self.job.no_header else self._layout(sheet, height, notes)
+        keys, top, stop = None, (self.job.header_line or 1) - 1, height
+        if not self.job.no_header:
+            keys, top, stop = self._layout(sheet, height, notes)
         yield Records(notes=notes * (not start.offset), share_read=0)
         first = max(top, start.offset)
         rows = enumerate(_rows(sheet, first, stop), first + 1)
@@ -90,8 +94,9 @@ class WorkbookReader(SeekingReader):
         head = list(_rows(sheet, 0, _SAMPLE_ROWS))
         lines = _as_csv(head)
         dialect = Detector([Dialect(",")], self.job).dialect(lines)
+        dialect = replace(dialect, fields="")  # in a sheet, a `#Fields:` line is only a comment
         notes += header_notes(dialect, lines, self.job, checks_header=not self.job.all_rows)
-        names = ["" if cell is None else str(cell) for cell in head[dialect.top]]
+        names = ["" if cell is None else str(cell) for cell in chain(*head[dialect.top : dialect.top + 1])]
         keys = dict(zip(distinct_keys(names), map(bool, names), strict=True))
         top = dialect.top + 1 + dialect.unit_lines
         if self.job.all_rows:
@@ -143,7 +148,12 @@ def _keyed(keys: dict[str, bool], row: Row) -> dict[str, Any]:
 def _as_csv(rows: Iterable[Row]) -> list[str]:
     """One line for each row."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        ["" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows
-    )
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
     return text.getvalue().splitlines(keepends=True)
+
+
+def _as_text(cell: Any) -> str:
+    """A float is rounded, since a computed total differs from the exact sum in its last digits."""
+    if isinstance(cell, float):
+        return f"{cell:.6f}".rstrip("0").removesuffix(".")
+    return "" if cell is None else " ".join(str(cell).split())
