@@ -191,13 +191,13 @@ def test_record_and_play_mask_a_captures_subjects_and_headers_alike(server, tmp_
 
 
 def test_the_value_of_a_masked_header_is_also_masked_in_the_subject_and_other_headers(server, tmp_path):
-    message = b"users.alice", b"User: Alice \r\nPath: /home/Alice\r\nRole:\r\n", b"{}"
+    message = b"users.alice", b"User: Alice \r\nPath: /home/ALICE\r\nRole:\r\n", b"{}"
     assert record(server, tmp_path / "a.jsonl", [message], mask=["user,role"]).exit_code == 0
     [line] = [
         line for line in map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines()) if "text" in line
     ]
     name = line["subject"].removeprefix("users.").title()
-    assert name != "Alice" and line["headers"] == [f"User: {name} ", f"Path: /home/{name}", "Role:"]
+    assert name != "Alice" and line["headers"] == [f"User: {name} ", f"Path: /home/{name.upper()}", "Role:"]
 
 
 def test_a_recording_whose_field_never_comes_writes_no_message(server, tmp_path):

@@ -38,6 +38,7 @@ _NOT_UNICODE = "it holds text that is not valid Unicode, so it cannot be masked"
 _QUOTED = re.compile(r"""(?<!\w)b?['"].*['"]""", re.DOTALL)
 _HEADER_LINE = re.compile(rb"(?m)^([^:\r\n]+)(:[ \t]*)([^\r\n]*)")
 _REPEATED = re.compile(r"(.+)_\d+", re.DOTALL)
+_CASES = (bytes.upper, bytes.lower)
 _SUBJECT_MARKS = re.compile(r"[%.*>$ ]")
 _ENCODINGS: list[Callable[[str], str]] = [
     partial(_SUBJECT_MARKS.sub, lambda mark: f"%{ord(mark[0]):02X}"),  # as our own templates do
@@ -217,7 +218,7 @@ class Mask(Stage):
             if old != new and old != b"true":
                 changes[row] |= _spellings(old, new)
         for row, exact in changes.items():
-            spellings = {old.lower(): new.lower() for old, new in exact.items()} | exact
+            spellings = {case(old): case(new) for old, new in exact.items() for case in _CASES} | exact
             if masked.subjects is not None and (subject := masked.subjects[row]):
                 masked.subjects[row] = _replaced(subject, spellings)
             if masked.headers is not None and (lines := masked.headers[row]):
