@@ -78,7 +78,7 @@ class _Translator:
     def pipeline(self, dot: str) -> str:
         """Only here may a stage be a `select`, so that every inner expression has exactly one result."""
         if self._accept("select"):
-            condition = self._is_true(self._argument(dot))
+            condition = f"is_true({self._argument(dot)})"
             source = f"({self.pipeline(dot) if self._accept('|') else dot} if {condition} else NOTHING)"
         else:
             source = self._tighter_than("|", dot)
@@ -91,10 +91,6 @@ class _Translator:
     def _piped(self, left: str, right: Callable[[str], str]) -> str:
         dot = next(self._variables)
         return f"({dot} := {left}, {right(dot)})[1]"
-
-    def _is_true(self, source: str) -> str:
-        value = next(self._variables)
-        return f"(({value} := {source}) is not False and {value} is not None)"
 
     def _expression(self, dot: str, loosest: int = 0) -> str:
         if loosest <= _BINDING["="] and self._tokens[0] and self._tokens[1] == "=":
@@ -116,7 +112,7 @@ class _Translator:
         if sign in _ARITHMETIC:
             return _ARITHMETIC[sign].format(left, right)
         if sign in ("and", "or"):
-            return f"({self._is_true(left)} {sign} {self._is_true(right)})"
+            return f"(is_true({left}) {sign} is_true({right}))"
         value = next(self._variables)
         if sign == "//":
             return f"({value} if is_true({value} := {left}) else {right})"
@@ -167,7 +163,7 @@ class _Translator:
         return inner
 
     def _conditional(self, dot: str) -> str:
-        condition = self._is_true(self._expression(dot))
+        condition = f"is_true({self._expression(dot)})"
         self._expect("then")
         then = self._expression(dot)
         if self._accept("elif"):
