@@ -33,10 +33,10 @@ class Faults(Stage):
         """Without a seed, as in the preview of a job that will draw one, there are no faults."""
         if (drawing := self._drawing) is None:
             return batches
-        numbered = ((batch, as_array(batch.numbers or ()), None) for batch in batches)
+        numbered = ((batch, as_array(batch.numbers or ())) for batch in batches)
         return (
-            self._marked(batch, drawing.faults(numbers, batch.pass_index, places)) if batch else batch
-            for batch, numbers, places in (reordered(batches, drawing) if self.holds_records else numbered)
+            self._marked(batch, drawing.faults(numbers, batch.pass_index)) if batch else batch
+            for batch, numbers in (reordered(batches, drawing) if self.holds_records else numbered)
         )
 
     def _marked(self, batch: Batch, faults: NDArray[np.uint8]) -> Batch:

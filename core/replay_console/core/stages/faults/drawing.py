@@ -31,12 +31,12 @@ class Drawing:
         """No record is moved past a multiple of this number, so that only so many are ever held back."""
         return max(1024, 16 * self._rules["reorder"].amount)
 
-    def faults(self, numbers: Numbers, pass_index: int, places: Numbers | None = None) -> NDArray[np.uint8]:
-        """The bits of each record. Give `places` if they are known already."""
+    def faults(self, numbers: Numbers, pass_index: int) -> NDArray[np.uint8]:
+        """The bits of each record."""
         faults = np.zeros(len(numbers), np.uint8)
         for kind, rule in self._rules.items():
             if kind == "reorder":
-                is_hit = (self.places(numbers, pass_index) if places is None else places) > numbers
+                is_hit = self.places(numbers, pass_index) > numbers
             else:
                 is_hit = self._random(numbers, kind, pass_index) < rule.share
             faults |= is_hit * np.uint8(KINDS[kind])

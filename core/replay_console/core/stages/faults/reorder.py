@@ -10,8 +10,8 @@ from replay_console.core.stages.faults.drawing import Drawing, Numbers, as_array
 from replay_console.core.stages.faults.rules import MOST_PLACES
 
 
-def reordered(batches: Iterable[Batch], drawing: Drawing) -> Iterator[tuple[Batch, Numbers, Numbers]]:
-    """Each batch in its new order, with its records' numbers and places."""
+def reordered(batches: Iterable[Batch], drawing: Drawing) -> Iterator[tuple[Batch, Numbers]]:
+    """Each batch in its new order, with its records' numbers."""
     held, cursor_after = Batch(), None
     for batch in batches:
         cursor_after = batch.cursor_after or cursor_after
@@ -24,7 +24,7 @@ def reordered(batches: Iterable[Batch], drawing: Drawing) -> Iterator[tuple[Batc
             if ready or not held:
                 yield _in_new_order(part.cut(0, ready), numbers[:ready], places[:ready])
             if held:  # failures and reports need not wait, but no cursor can point here
-                yield replace(rest[:0], cursor_before=None, cursor_after=None), numbers[:0], places[:0]
+                yield replace(rest[:0], cursor_before=None, cursor_after=None), numbers[:0]
     if held:
         last, numbers = replace(Batch.join([held]), cursor_after=cursor_after), as_array(held.numbers or ())
         yield _in_new_order(last, numbers, drawing.places(numbers, last.pass_index))
@@ -57,9 +57,9 @@ def _rows_ready(batch: Batch, numbers: Numbers, places: Numbers) -> int:
     return ready
 
 
-def _in_new_order(batch: Batch, numbers: Numbers, places: Numbers) -> tuple[Batch, Numbers, Numbers]:
+def _in_new_order(batch: Batch, numbers: Numbers, places: Numbers) -> tuple[Batch, Numbers]:
     order = np.argsort(2 * places + (places > numbers), kind="stable")
-    return batch.reordered(order.tolist()) if batch else batch, numbers[order], places[order]
+    return batch.reordered(order.tolist()) if batch else batch, numbers[order]
 
 
 def _behind(held: Batch, batch: Batch) -> Batch:
