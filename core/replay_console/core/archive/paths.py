@@ -175,10 +175,8 @@ def _match(name: str, key: str) -> _Match:
 def _whole_file(match: _Match) -> ArchiveFile:
     name, key, status, remote = match
     stored = remote or DiskFile(name, status)
-    if name == "-":
-        return ArchiveFile("standard input", key, stored, 0, partial(Pipe, partial(os.dup, 0)), is_pipe=True)
-    if match.is_pipe:
-        return ArchiveFile(
-            name, key, stored, 0, partial(Pipe, partial(os.open, name, READ_ONLY)), is_pipe=True
-        )
-    return ArchiveFile(name, key, stored, stored.size, stored.open)
+    if name != "-" and not match.is_pipe:
+        return ArchiveFile(name, key, stored, stored.size, stored.open)
+    shown = "standard input" if name == "-" else name
+    open_descriptor = partial(os.dup, 0) if name == "-" else partial(os.open, name, READ_ONLY)
+    return ArchiveFile(shown, key, stored, 0, partial(Pipe, open_descriptor), is_pipe=True)

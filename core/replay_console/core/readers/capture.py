@@ -46,10 +46,11 @@ class CaptureReader(Reader):
         return bool(NAME.encode() in head and _CAPTURE.match(head)) or is_dump(head)
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
-        if not start.offset and is_dump(head_to_recognise(stream)[0]):
+        head = b"" if start.offset else head_to_recognise(stream)[0]
+        if is_dump(head):
             yield from self._read_dump(stream)
             return
-        has_header = start.offset > 0 or bool(_CAPTURE.match(head_to_recognise(stream)[0]))
+        has_header = start.offset > 0 or bool(_CAPTURE.match(head))
         for block in line_blocks(stream, start, self._longest_line, reports_nuls=not self.as_first_release):
             if not has_header and (first := next(filter(bytes.strip, block.lines), None)):
                 if not _is_header(first):
@@ -115,7 +116,8 @@ def _records(block: LineBlock, limit: int) -> Records:
             if REMARK.match(text):
                 records.notes.append(SKIPPED_REMARKS)
             elif is_overlong or (text.strip() and not _is_header(text)):
-                records.errors[len(rows)] = _unread(block, limit) if is_overlong else f"bad message: {error}"
+                unread = LOST_DATA if block.end is None else _too_large(limit)
+                records.errors[len(rows)] = unread if is_overlong else f"bad message: {error}"
                 rows.append((number, rows[-1][1] if rows else NO_TIME, None, b"", text))
     if rows:
         records.lines, records.times, records.subjects, headers, records.payloads = map(
@@ -134,10 +136,6 @@ def _message(line: CaptureLine, limit: int) -> tuple[bytes, bytes, bytes]:
     if len(payload) > limit:
         raise ValueError(_too_large(limit))
     return subject, line.wire_headers(), payload
-
-
-def _unread(block: LineBlock, limit: int) -> str:
-    return LOST_DATA if block.end is None else _too_large(limit)
 
 
 def _too_large(limit: int) -> str:

@@ -48,11 +48,9 @@ class PartialLines:
     def _take(self, stream: bytes, tag: bytes) -> tuple[int, bytes, str | None]:
         line, header, message = self._begun.pop(stream)
         payload = b"%b %b %b" % (header, tag, bytes(message))
-        return (
-            (line, payload, None)
-            if len(payload) <= self._limit
-            else (line, b"", too_long(payload, self._limit))
-        )
+        if len(payload) > self._limit:
+            return line, b"", too_long(payload, self._limit)
+        return line, payload, None
 
 
 def _records(rows: list[tuple[int, bytes, str | None]]) -> Records:

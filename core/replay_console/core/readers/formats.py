@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from copy import copy
-from functools import lru_cache
 
 from replay_console.core.archive.stream import Stream
 from replay_console.core.archive.suffixes import COMPRESSION_BY_SUFFIX
@@ -118,12 +117,7 @@ class Formats:
 
 def extension_of(name: str) -> str:
     """The one before any suffixes of compression or rotation."""
-    return _extension_among(os.path.basename(name).partition(".")[2])
-
-
-@lru_cache  # a folder's thousands of files mostly end alike
-def _extension_among(suffixes: str) -> str:
-    for suffix in reversed(suffixes.lower().split(".")):
+    for suffix in reversed(os.path.basename(name).lower().split(".")[1:]):
         if (word := _EXTENSION.findall(suffix)[0]) not in _IGNORED_SUFFIXES:
             return f".{word}"
     return ""

@@ -158,10 +158,8 @@ def parse_moment(
 
 def _texts_in_lines(pattern: re.Pattern[str], lines: Sequence[bytes]) -> list[bytes]:
     """The stamp is the first group, or the whole match if there is none."""
-    texts, group = (
-        map(bytes.decode, lines, repeat("utf-8"), repeat("surrogateescape")),
-        min(pattern.groups, 1),
-    )
+    texts = map(bytes.decode, lines, repeat("utf-8"), repeat("surrogateescape"))
+    group = min(pattern.groups, 1)
     return [
         (match[group] or "").encode("utf-8", "replace") if match else b""
         for match in map(pattern.search, texts)

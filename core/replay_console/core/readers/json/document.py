@@ -24,11 +24,8 @@ class JsonReader(Reader):
             selection = Selection(job.select, streamed=True)
             self._steps = selection.steps
             self._select = None if selection.is_all_streamed else selection.apply
-            self._hint = (
-                f"; --select cannot stream it: {selection.why_not_streamed}"
-                if selection.why_not_streamed
-                else ""
-            )
+            cause = selection.why_not_streamed
+            self._hint = f"; --select cannot stream it: {cause}" if cause else ""
 
     def read(self, stream: Stream, start: Mark) -> Iterator[Records | Deferred]:
         for _ in stream.skip_to(start.offset):

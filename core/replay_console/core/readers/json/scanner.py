@@ -107,11 +107,8 @@ class Scanner:
             return 0
         if (second := self.data.find(next_record, first + 1, end)) < 0:
             return first if is_last else 0
-        return (
-            first
-            if _is_broken_before(self.data[self.at : first], self.data[first:second], next_record)
-            else -1
-        )
+        is_broken = _is_broken_before(self.data[self.at : first], self.data[first:second], next_record)
+        return first if is_broken else -1
 
     def _read_more(self) -> Reading[None]:
         yield
@@ -147,11 +144,8 @@ def damaged_object(data: bytes, at: int, stop: int) -> tuple[int, int | None] | 
         check(following.rstrip(SPACE).removesuffix(b","))  # so it closes no bracket but its own
     except REJECTED:
         return None
-    return (
-        (first, first + len(next_record) - 1)
-        if _is_broken_before(data[at:first], following, next_record)
-        else None
-    )
+    is_broken = _is_broken_before(data[at:first], following, next_record)
+    return (first, first + len(next_record) - 1) if is_broken else None
 
 
 def _record_start(data: bytes, at: int) -> bytes | None:

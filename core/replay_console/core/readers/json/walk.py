@@ -95,11 +95,8 @@ class Walk:
         )
         if container.closer == "]":
             is_wanted = container.count in step.indexes
-            if (
-                len(self._inside) == len(self._steps)
-                and not fault
-                and self._take_run(container, step.indexes)
-            ):
+            holds_records = len(self._inside) == len(self._steps)
+            if holds_records and not fault and self._take_run(container, step.indexes):
                 return
         else:
             key = yield from self._key()

@@ -147,11 +147,8 @@ def _next_fields_line(block: RowBlock, current: str) -> tuple[RowBlock, str, Row
                 before = data[: match.start()]
                 earlier = block.pieces[:index] + [Piece(before, line)] * bool(before)
                 rest = Piece(data[match.start() :], line + len(before.splitlines()))
-                return (
-                    RowBlock(earlier, None),
-                    fields,
-                    RowBlock([rest, *block.pieces[index + 1 :]], block.end),
-                )
+                later = [rest, *block.pieces[index + 1 :]]
+                return RowBlock(earlier, None), fields, RowBlock(later, block.end)
     return None
 
 
