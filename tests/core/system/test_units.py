@@ -42,5 +42,6 @@ def test_sizes_read_with_and_without_units():
 
 def test_durations_and_times_are_spelled_briefly():
     assert [format_duration(n) for n in (0, 500_000, 10**7, 9 * 10**10)] == ["0s", "500us", "10ms", "1m30s"]
+    assert [format_duration(n) for n in (999.7, 999_400, 999_700_000)] == ["1us", "999us", "1s"]
     assert format_time(1_700_000_000_120_000_000) == "2023-11-14T22:13:20.120Z"
     assert format_time(1_700_000_000_000_000_001) == "2023-11-14T22:13:20.000000001Z"

@@ -52,6 +52,7 @@ def format_duration(nanoseconds: float) -> str:
         return f"{seconds // 3600}h{seconds // 60 % 60:02}m"
     if seconds >= 60:
         return f"{seconds // 60}m{seconds % 60:02}s"
+    nanoseconds = float(f"{nanoseconds:.3g}")  # rounded first, so that 999.7ms is 1s
     unit = next((unit for unit in ("s", "ms", "us") if nanoseconds >= _NANOSECONDS[unit]), "ns")
     return f"{nanoseconds / _NANOSECONDS[unit]:.3g}{unit}" if nanoseconds else "0s"
 
