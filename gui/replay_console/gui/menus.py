@@ -53,7 +53,8 @@ class Menus(QMenuBar):
         self._add(replay, "Clear the breakpoints", "Ctrl+Shift+B", models.playback.clear_breakpoints)
         self._add(replay, "Clear the range", "", models.playback.clear_range)
         replay.addSeparator()
-        self._add(replay, "Try the sample", "", lambda: self._leave_job(models.try_sample))
+        sample = self._add(replay, "Try the sample", "", lambda: self._leave_job(models.try_sample))
+        replay.aboutToShow.connect(lambda: sample.setEnabled(not models.player.is_active))
 
         self._add_records_menu(workspace.tabs)
 

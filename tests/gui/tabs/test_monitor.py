@@ -1,3 +1,5 @@
+import pytest
+
 from replay_console.core import OutputSpec
 
 
@@ -70,11 +72,14 @@ def test_the_monitor_inspects_and_records_with_no_source(operator, server, tmp_p
     assert command("play", "capture.jsonl", "--out", "-").stdout == '{"id":12345678901234567890.10}\n'
 
 
-def test_a_message_that_fits_the_subjects_of_two_outputs_is_shown_once(operator, server, archive):
-    operator.fill(archive(2)[0], server=server.url, interval="0")
+@pytest.mark.parametrize("other", ["events.all", "{kind}.all"])
+def test_a_message_that_fits_the_subjects_of_two_outputs_is_shown_once(operator, server, tmp_path, other):
+    file = tmp_path / "kinds.jsonl"
+    file.write_text('{"kind":"events","type":"a"}\n{"kind":"events","type":"b"}\n')
+    operator.fill(file, server=server.url, interval="0")
     outputs = [
         OutputSpec(name="typed", subject="events.{type}"),
-        OutputSpec(name="all", subject="events.all"),
+        OutputSpec(name="all", subject=other),
     ]
     operator.models.draft.set_outputs(outputs)
     listen(operator)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import takewhile
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -148,7 +149,10 @@ class Monitor:
         await asyncio.gather(*map(partial(self._sample, connection), subjects, firsts))
 
     def _subscribe(self, connection: "Connection", subject: str, most: int) -> tuple["Subscription", int]:
-        subscription, limit = connection.subscribe([subject], self._arrived), self._allowance(most)
+        # Subjects such as a.* and *.b overlap. The first of them shows the messages that fit both.
+        shown_elsewhere = intersections(takewhile(subject.__ne__, self.subjects), [subject])
+        subscription = connection.subscribe([subject], partial(self._arrived, shown_elsewhere))
+        limit = self._allowance(most)
         subscription.end_after(limit)
         return subscription, limit
 
@@ -181,12 +185,14 @@ class Monitor:
         size = self.arrivals[-1].size if self.arrivals else 0
         return max(2, min(most, ALLOWANCE_BYTES // (size + 1)))
 
-    def _arrived(self, messages: "Messages") -> None:
+    def _arrived(self, shown_elsewhere: list[str], messages: "Messages") -> None:
         now = datetime.now()
         for message in messages:
             subject, data = message.subject.decode(errors="replace"), message.payload
+            if shown_elsewhere and intersections([subject], shown_elsewhere):
+                continue
             self.arrivals.append(Arrival(now, subject, message.header_pairs(), data[:SHOWN_BYTES], len(data)))
-        self.seen += len(messages)
+            self.seen += 1
 
     def _on_outage(self, cause: ReplayError | None) -> None:
         if cause is not None:

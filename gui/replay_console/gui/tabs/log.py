@@ -28,5 +28,9 @@ class LogTab(Tab):
         super().__init__(content, [], notices.logged)
 
     def refresh(self) -> None:
-        self.table.show_rows(list(self._notices.lines), "Nothing has happened yet.")
-        self.table.scrollToBottom()
+        chosen, lines = self.table.chosen, list(self._notices.lines)
+        self.table.show_rows(lines, "Nothing has happened yet.")
+        if chosen in lines:
+            self.table.selectRow(lines.index(chosen))
+        else:
+            self.table.scrollToBottom()
