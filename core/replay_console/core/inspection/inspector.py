@@ -164,6 +164,9 @@ class _Inspector:
                 report.selectors = selectors
             if not report.records and files and (head := self._source.head(files[0])):
                 report.selectors = selectors_in_head(head)[:5]
+        if (mask := self._source.batcher.mask) and mask.unseen and report.first_records:
+            report.first_records = []  # the name may be misspelled, and they would hold the real values
+            report.notes.append(f"no record is shown, since none has the field {mask.unseen[0]} to mask")
         if self._span:
             report.start, report.end = map(format_time, self._span)
         return report

@@ -37,12 +37,14 @@ def searched(
         closing(Timeline(open_source(job, secrets, workers))) as timeline,
     ):
         check_against_source(job, timeline)
+        timeline.check_mask()
         needs_parsing = job.mask or (needs_every_time and timeline.is_timed)
         if matcher.patterns and not (needs_parsing or timeline.order_needs_times()):
             timeline.skips_parsing, timeline.block_size = matcher.skips_parsing, _UNPARSED_BLOCK
         size = 0
         with closing(timeline.batches(keep_unreadable=True)) as batches:
-            for batch in batches:
+            mask = timeline.source.batcher.mask
+            for batch in batches if mask is None else mask.apply(batches, workers):
                 size += batch.disk_bytes
                 rows, failures = matcher.rows(batch)
                 share = min(size / (timeline.size or 1), 1)

@@ -61,7 +61,9 @@ class Plan:
         self.passes = job.repeat or (None if job.loop or fills_ramp else 1)
         self._check_against_files()
         self.mask = self.timeline.source.batcher.mask
-        self._prepare_mask()
+        if self.mask is not None:
+            self.mask.use_drawn_key(os.urandom(16).hex())
+        self.timeline.check_mask()
         is_shaped = job.where or job.map or job.pause_when or job.mask
         if self.pace.is_flat_out and all(map(_is_light, self.specs)) and not is_shaped:
             self.timeline.block_size = _LARGE_BLOCK
@@ -107,17 +109,6 @@ class Plan:
     def close(self) -> None:
         self.timeline.close()
         self.workers.close()
-
-    def _prepare_mask(self) -> None:
-        """Reads on until each field is found, so that a misspelled one is refused before anything is sent."""
-        if (mask := self.mask) is None:
-            return
-        mask.use_drawn_key(os.urandom(16).hex())
-        if mask.unseen and not self.timeline.traits.is_live:
-            with self.looking_ahead() as batches:
-                records = sum(map(len, takewhile(lambda _: mask.unseen, batches)))
-            if mask.unseen and records:
-                raise mask.refusal()
 
     def _output_specs(self) -> list[OutputSpec]:
         return output_specs(self.job, has_function=self.function is not None)

@@ -5,7 +5,7 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -53,6 +53,14 @@ class Timeline:
         self.first_stamp, self._starts = first.earliest, first.starts
         self.slice = Slice(self.job, self.first_stamp)
         self._order = sorted(range(len(self.parts)), key=self._starts.__getitem__)
+
+    def check_mask(self) -> None:
+        """Reads on until each masked field is found, so that a misspelled one is refused at the start."""
+        if (mask := self.source.batcher.mask) and mask.unseen and not self.traits.is_live:
+            with closing(self.unsorted(Cursor(), inline=True)) as batches:
+                records = sum(map(len, takewhile(lambda _: mask.unseen, batches)))
+            if mask.unseen and records:
+                raise mask.refusal()
 
     def fingerprints(self) -> list[Fingerprint]:
         """For a checkpoint, by part. An endless source keeps its own in the cursor."""

@@ -4,7 +4,19 @@ import tempfile
 import pytest
 from msgspec.structs import replace
 
-from replay_console.core import Job, JobError, Recorder, Replay, Secrets, detail, play, preview
+from replay_console.core import (
+    Job,
+    JobError,
+    Query,
+    Recorder,
+    Replay,
+    Secrets,
+    detail,
+    export,
+    find,
+    play,
+    preview,
+)
 from replay_console.core.inspection.rows import close_archive
 from tests.support.archives import write_lines
 from tests.support.nats import wait_until
@@ -108,6 +120,26 @@ def test_a_field_that_no_record_has_or_the_stamp_is_refused_before_anything_is_s
 def test_no_part_of_the_stamp_can_be_masked(tmp_path, stamp, mask):
     with pytest.raises(JobError, match="stamp in the timing"):
         Replay(Job(path=users(tmp_path, REAL), mask=[mask], timestamp=stamp), output=print).initialize()
+
+
+def test_a_misspelled_field_lets_no_value_out_of_a_search_an_export_or_an_inspection(command, tmp_path):
+    job = Job(path=users(tmp_path, "ann@example.com"), mask=["emial"])
+    with pytest.raises(JobError, match="emial"):
+        next(find(job, text="n"))
+    with pytest.raises(JobError, match="emial"):
+        list(export(job, Query(text="n"), tmp_path / "found.jsonl"))
+    assert not (tmp_path / "found.jsonl").exists()
+    report = command("inspect", "a.jsonl", "--mask", "emial").stdout
+    assert "ann@" not in report and "emial" in report and "email" in report
+
+
+@pytest.mark.parametrize("request_", ["GET /u/al smith HTTP/1.1", r"GET /u/\"smith HTTP/1.1", "get /u/smith"])
+def test_a_path_is_masked_however_its_request_is_written(tmp_path, request_):
+    line = '192.0.2.1 - - [15/Jan/2026:09:30:00 +0000] "%s" 200 5'
+    lines = [(line % one).encode() for one in ("GET /u/smith HTTP/1.1", request_)]
+    got = sent(Job(path=write_lines(tmp_path / "a.log", lines), parse="clf", mask=["path"], interval="0"))
+    assert list(map(len, got)) == list(map(len, lines)) and b"smith" not in b"".join(got)
+    assert got[1].count(b"GET /") == lines[1].count(b"GET /")
 
 
 def test_a_field_may_be_rare_or_marked_as_optional(tmp_path):

@@ -23,7 +23,8 @@ _PRIORITY = r"<(?P<priority>[0-9]{1,3})>"
 _PATTERNS = {
     "clf": [
         r"(?P<host>[^ ]++) (?P<ident>[^ ]++) (?P<user>[^\[]*) \[(?P<time>[^\]]++)\] "
-        rf'"(?:(?P<method>[A-Z]++) (?P<path>[^ "]++)(?: (?P<protocol>[^ "]++))?"|(?P<request>{_QUOTED})") '
+        r'"(?:(?P<method>[A-Z]++) (?P<path>[^ "]++|/(?:[^"\\]|\\.)*?(?= HTTP/[0-9.]++"))'
+        rf'(?: (?P<protocol>[^ "]++))?"|(?P<request>{_QUOTED})") '
         r"(?:(?P<status>[0-9]{1,3})|-)(?: (?:(?P<bytes>[0-9]{1,18})|-))?"
         rf'(?: "(?P<referer>{_QUOTED})" "(?P<agent>{_QUOTED})")?(?: (?P<rest>(?s:.*)))?$'
     ],

@@ -63,6 +63,8 @@ class Mask(Stage):
         self._required = [name for name in given if not name.endswith("?")]
         if not all(self._names):
             raise JobError("--mask needs fields, as in email,card.number", "mask")
+        if (job.parse or "").lower() == "clf" and "path" in map(str.lower, self._names):
+            self._names.append("request")  # a malformed one holds its path, and has no such field
         self._check_against(job)
         self._locator = Locator(self._names)
         self._header_names = {name.lower().encode(): name for name in self._names}
