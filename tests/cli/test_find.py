@@ -48,10 +48,12 @@ def test_where_on_lines_of_text_points_to_parse(command, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does /dev/stdout name its file")
-def test_it_does_not_search_its_own_output(command, tmp_path):
+def test_neither_a_search_nor_a_play_reads_its_own_output(command, tmp_path):
     (tmp_path / "a.log").write_text("error\n")
     with (tmp_path / "found.log").open("w") as found:
         done = command("find", ".", "--text", "error", "--limit", 100, stdout=found)
+        assert done.returncode == 2 and "its own output" in done.stderr
+        done = command("play", ".", "--follow", "--duration", "5s", "--out", "-", stdout=found)
         assert done.returncode == 2 and "its own output" in done.stderr
         assert command("find", "a.log", "--text", "error", stdout=found).returncode == 0
     assert (tmp_path / "found.log").read_text() == "error\n"

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +12,6 @@ from replay_console.cli.options import GroupedCommand, given, job_options
 from replay_console.cli.terminal import printable, say, write_result
 from replay_console.core.batch.raw_json import check
 from replay_console.core.batch.views import picked
-from replay_console.core.errors import JobError
 from replay_console.core.events import Failure, FileReport
 from replay_console.core.job.model import STAMP_OPTIONS, Job, options_in
 from replay_console.core.system.storing import encodable
@@ -23,7 +21,6 @@ if TYPE_CHECKING:
     from replay_console.core.inspection.finding import Match
 
 _SHOWN_PROBLEMS = 5
-_OUTPUT = Path("/dev/stdout")
 _NOT_FOR_FIND = ("limit", "context", "checkpoint", "local")  # the first two mean something else here
 _SOURCE_OPTIONS = [name for name in options_in("source", "connection") if name not in _NOT_FOR_FIND]
 
@@ -56,14 +53,14 @@ def command(
       replay-console find 'logs/*.gz' --text /pay --where '.status == 500' --limit 1 --json
       replay-console find app.log --regex 'timeout after \\d+ ms' --context 2
     """
-    from replay_console.core.archive.paths import would_read
+    from replay_console.core.archive.paths import refuse_own_standard_output
     from replay_console.core.inspection.finding import find_in_batches, matching_rows
     from replay_console.core.inspection.query import Query
 
     query = Query(**{name: values.pop(name) for name in Query.__struct_fields__})
     job, problems = Job(path=list(paths), **given(values)), _Problems()
-    if not count and _OUTPUT.is_file() and would_read(job, _OUTPUT):  # it would find its matches for ever
-        raise JobError(f"the search would read its own output {_OUTPUT.resolve()}; write it somewhere else")
+    if not count:
+        refuse_own_standard_output(job)
     if count:
         found = sum(len(rows) for _, rows in matching_rows(job, query, limit, problems.tell))
         write_result([b"%d" % found])

@@ -110,3 +110,12 @@ def test_a_saved_path_loses_its_login_and_query_and_nothing_else(tmp_path):
     kept = ["s3://bucket/ann@home/part?.gz", "https://example.com/@ann/a.csv"]
     save_job(Job(path=[*kept, "https://ann:pw@example.com/a?sig=1"]), tmp_path / "job.json")
     assert load_job(tmp_path / "job.json").paths == [*kept, "https://example.com/a?..."]
+
+
+def test_a_key_that_stands_twice_is_refused_unless_both_agree(tmp_path):
+    file = tmp_path / "job.json"
+    file.write_text('{"path": "a", "mask": "email", "mask": "name"}')
+    with pytest.raises(JobError, match="'mask' stands twice"):
+        load_job(file)
+    file.write_text('{"path": "a", "mask": "email", "mask": "email"}')
+    assert load_job(file).mask == ["email"]

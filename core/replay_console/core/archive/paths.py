@@ -86,6 +86,12 @@ def would_read(job: Job, path: Path) -> bool:
     return False
 
 
+def refuse_own_standard_output(job: Job) -> None:
+    """Raises JobError if it goes to a file that the job reads. Only Linux tells which file that is."""
+    if (output := Path("/dev/stdout")).is_file() and would_read(job, output):
+        raise JobError(f"the job would read its own output {output.resolve()}; write it somewhere else")
+
+
 def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> Iterator[_Match]:
     own = {_match(name, "").identity for name in job.own_files}
     seen = set()

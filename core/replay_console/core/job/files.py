@@ -26,8 +26,11 @@ def load_job(path: str | os.PathLike[str]) -> Job:
     from replay_console.core.job.addax import from_addax, is_addax
 
     try:
-        document = json.loads(Path(path).read_bytes())
-        job = from_addax(document) if is_addax(document) else from_document(document)
+        document = json.loads(text := Path(path).read_bytes())
+        if is_addax(document):
+            job = from_addax(document)
+        else:
+            job = from_document(json.loads(text, object_pairs_hook=_with_each_key_once))
     except OSError as error:
         raise JobError(f"{path}: {error.strerror}") from error
     except json.JSONDecodeError as error:
@@ -87,6 +90,15 @@ def from_document(document: Any) -> Job:
         return msgspec.convert(document, Job)
     except msgspec.ValidationError as error:
         raise JobError(_explained(hide_secrets(str(error)))) from None
+
+
+def _with_each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Otherwise a second "mask" or "where" would silently undo the first."""
+    document = dict(pairs)
+    for key, value in pairs:
+        if value is not document[key] and value != document[key]:
+            raise JobError(f"the key {key!r} stands twice, with different values; keep one")
+    return document
 
 
 def _explained(error: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
+from replay_console.core.archive.paths import refuse_own_standard_output
 from replay_console.core.batch import Batch
 from replay_console.core.job.model import OutputSpec
 from replay_console.core.job.ports import Traits
@@ -32,6 +33,7 @@ class ConsoleOutput(BlockingOutput):
 
     def __init__(self, spec: OutputSpec, context: OutputContext) -> None:
         super().__init__(spec, context)
+        refuse_own_standard_output(context.job)
         self._serializer = serializer_for(spec.format)()
 
     def describe(self) -> str:

@@ -13,7 +13,7 @@ from replay_console.core.system.units import SECOND, parse_duration
 
 def check_pace(job: Job) -> None:
     """Raises JobError for what is wrong with it, whatever the archive holds."""
-    if job.rate == 0 and job.ramp is None:
+    if job.rate is not None and job.rate < 1e-9 and job.ramp is None:
         raise JobError("--rate must be more than 0, unless a --ramp starts there", "rate")
     if job.duration is not None and not parse_duration(job.duration):
         raise JobError("--duration must be more than 0", "duration")

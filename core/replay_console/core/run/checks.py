@@ -19,10 +19,11 @@ from replay_console.core.system.units import parse_duration, parse_size
 from replay_console.core.timeline.slicing import Slice
 from replay_console.core.timeline.timeline import Timeline
 
+_HAS_NUL = "a file's name cannot hold a NUL character"
+
 
 def check(job: Job) -> Job:
     """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
-
     job = well_typed(job)
     _check_values(job)
     _check_combinations(job)
@@ -56,6 +57,8 @@ def check_against_source(job: Job, timeline: Timeline) -> None:
 
 
 def _check_values(job: Job) -> None:
+    if "\0" in "".join(job.paths):
+        raise JobError(_HAS_NUL, "path")
     for name, option in options().items():
         value, about = getattr(job, name), option.about
         if value is None:
@@ -66,6 +69,8 @@ def _check_values(job: Job) -> None:
             parse_size(value, name)
         if about.kind == "file" and not value:
             raise JobError(f"{option.flag} needs a file name", name)
+        if about.kind == "file" and "\0" in value:
+            raise JobError(_HAS_NUL, name)
         if about.most is not None and value > about.most:
             raise JobError(f"{option.flag} must be at most {about.most}, not {value}", name)
         if about.least is not None and not about.least <= value < math.inf:
