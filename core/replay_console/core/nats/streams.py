@@ -211,6 +211,16 @@ async def describe_server(settings: ConnectionSettings) -> ServerReport:
         return ServerReport(connection.info["version"], streams)
 
 
+async def is_alone(connection: Connection) -> bool:
+    """Whether the server has no accounts, cluster or leaf nodes, so that a message cannot go elsewhere."""
+    try:
+        reply = await connection.request("$SYS.REQ.ACCOUNT.PING.STATZ", b"", 1)
+        account = msgspec.json.decode(reply.payload)["data"]["account_statz"][0]
+    except (Unavailable, Forbidden, ValueError, LookupError, TypeError):
+        return False
+    return account["acc"] == "$G" and not account["leafnodes"] and "cluster" not in connection.info
+
+
 def is_stream_name(name: str) -> bool:
     return bool(re.fullmatch(r"[^\s.*>/\\]{1,255}", name)) and name.isprintable()
 

@@ -9,7 +9,7 @@ from msgspec import json
 from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import NoResponders
 from replay_console.core.nats.settings import MONITOR_NAME
-from replay_console.core.nats.streams import StreamApi
+from replay_console.core.nats.streams import StreamApi, is_alone
 from replay_console.core.nats.subjects import fault_of
 
 OTHER = ""
@@ -54,16 +54,13 @@ async def _traced(connection: Connection, subjects: Sequence[str]) -> set[str]:
 
 
 async def _listed(connection: Connection, subjects: Sequence[str]) -> set[str]:
-    async def ask(question: str, **body: object) -> Any:
-        reply = await connection.request(f"$SYS.REQ.ACCOUNT.PING.{question}", json.encode(body), _TIMEOUT)
-        return json.decode(reply.payload)["data"]
-
     for subject in subjects:
-        clients = (await ask("CONNZ", filter_subject=subject, limit=8, subscriptions=True))["connections"]
+        question = json.encode({"filter_subject": subject, "limit": 8, "subscriptions": True})
+        reply = await connection.request("$SYS.REQ.ACCOUNT.PING.CONNZ", question, _TIMEOUT)
+        clients = json.decode(reply.payload)["data"]["connections"]
         if others := [client for client in clients if client.get("name") != MONITOR_NAME]:
             return {one for client in others for one in client.get("subscriptions_list", [OTHER])}
         with suppress(NoResponders):  # JetStream is off
             if await StreamApi(connection).names(subject):
                 return {OTHER}
-    accounts = [(one["acc"], one["leafnodes"]) for one in (await ask("STATZ"))["account_statz"]]
-    return set() if accounts == [("$G", 0)] else {OTHER}
+    return set() if await is_alone(connection) else {OTHER}

@@ -8,12 +8,9 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-import msgspec
-
 from replay_console.core.errors import DestinationError
-from replay_console.core.nats.connection import Connection
 from replay_console.core.nats.errors import ApiError, Forbidden, NoResponders, Unavailable
-from replay_console.core.nats.streams import StreamApi, StreamInfo
+from replay_console.core.nats.streams import StreamApi, StreamInfo, is_alone
 from replay_console.core.nats.subjects import any_of, few
 from replay_console.core.outputs.nats.jetstream.retention import wanted_subjects
 
@@ -70,7 +67,7 @@ class Targets:
         try:
             return {name for subject in subjects if self._may_ask for name in await api.names(subject)}
         except (Forbidden, NoResponders, ApiError) as error:  # the last two: JetStream is off
-            if not isinstance(error, Forbidden) and (self.streams or await _is_alone(api.connection)):
+            if not isinstance(error, Forbidden) and (self.streams or await is_alone(api.connection)):
                 raise
             self._may_ask = False
             return set()
@@ -97,7 +94,7 @@ class Targets:
         self._has_looked = True
 
     async def _check_first(self, api: StreamApi, subjects: list[str]) -> None:
-        if not self.streams and (self._create or (await _is_alone(api.connection) and not await api.names())):
+        if not self.streams and (self._create or (await is_alone(api.connection) and not await api.names())):
             raise self.no_stream(", ".join(subjects))
         unwanted = self.refusals({one.encode() for one in subjects if not re.search(r"[*>]", one)})
         idle = [name for name in self._wanted if not self.streams[name].state.consumer_count]
@@ -183,13 +180,3 @@ def _no_interest(stream: str, lack: str) -> str:
     return (
         f"stream {stream} has interest retention and {lack}, so it would keep nothing; add a consumer first"
     )
-
-
-async def _is_alone(connection: Connection) -> bool:
-    """Whether the server has no accounts, cluster or leaf nodes, so that a message cannot go elsewhere."""
-    try:
-        reply = await connection.request("$SYS.REQ.ACCOUNT.PING.STATZ", b"", 1)
-        account = msgspec.json.decode(reply.payload)["data"]["account_statz"][0]
-    except (Unavailable, Forbidden, ValueError, LookupError, TypeError):
-        return False
-    return account["acc"] == "$G" and not account["leafnodes"] and "cluster" not in connection.info
