@@ -52,10 +52,8 @@ class ActiveObserver(Observer):
         self._audience = Audience(subjects, [] if is_heard else subjects, tell)
         self._requests = next((output for output in outputs if isinstance(output, RequestOutput)), None)
         self._latency = self._requests.latency if self._requests else LatencyMeter()
-        self._consumers = Consumers(job.wait_for, self._earlier.consumers, tell) if job.wait_for else None
-        self._lag_limit = (
-            LagLimit(job, self._consumers) if self._consumers and job.max_lag is not None else None
-        )
+        self._consumers = Consumers(job.wait_for, self._earlier.consumers, tell)
+        self._lag_limit = LagLimit(job, self._consumers) if job.wait_for and job.max_lag is not None else None
         self._pairing: KeyPairing | None = None
         if job.key is not None and job.capture:
             self._latency = LatencyMeter()
@@ -77,7 +75,7 @@ class ActiveObserver(Observer):
     # The steps of a run.
 
     async def before_outputs_open(self) -> None:
-        if self._consumers is not None:
+        if self._job.wait_for:
             await self._consumers.start(self._client(), self._background)
 
     async def before_first_message(self) -> None:
@@ -102,8 +100,7 @@ class ActiveObserver(Observer):
     def on_send(self, output: Output, batch: Batch) -> None:
         if output in self._outputs:
             self._has_sent = True
-            if self._consumers is not None:
-                self._consumers.sent += len(batch)
+            self._consumers.sent += len(batch)
             if self._lag_limit is not None:
                 self._lag_limit.room -= len(batch)
             if self._pairing is not None:
@@ -115,7 +112,7 @@ class ActiveObserver(Observer):
     async def after_last_message(self, drain: Drain) -> None:
         if self._requests is None:
             await drain()
-        if self._requests or self._consumers or self._capture:
+        if self._requests or self._job.wait_for or self._capture:
             await self._waits.run(self._wait(drain), self._timeout, has_grace=True)
             self.is_unfinished = bool(self._waiting_for)
         if self._waits.is_stopping():
@@ -150,7 +147,7 @@ class ActiveObserver(Observer):
         elif self._requests is not None:
             summary.unanswered = earlier.unanswered + self._requests.unanswered
         summary.latency = self._latency.overall() or earlier.latency
-        if self._consumers is not None:
+        if self._job.wait_for:
             summary.consumers = {consumer.name: consumer.lag for consumer in self._consumers.all}
         return summary
 
@@ -167,9 +164,9 @@ class ActiveObserver(Observer):
         too_long = "when the run was stopped" if is_stopped else f"after --timeout {job.timeout}"
         if self._requests is not None and self._waiting_for == "replies" and not is_stopped:
             yield "every request is answered", f"replies were still missing {too_long}"
-        for consumer in self._consumers.all if self._consumers else ():
+        for consumer in self._consumers.all:
             failures = []
-            if self.is_unfinished and self._consumers and consumer in self._consumers.unfinished:
+            if self.is_unfinished and consumer in self._consumers.unfinished:
                 backlog = consumer.info.describe_backlog()
                 failures.append(f"{consumer.name} was {consumer.lag.pending:,} behind {too_long}: {backlog}")
             if count := consumer.lag.exhausted:
@@ -188,7 +185,7 @@ class ActiveObserver(Observer):
 
     def warnings(self) -> Iterator[Note]:
         yield from self._pairing.warnings() if self._pairing else ()
-        for consumer in self._consumers.all if self._consumers else ():
+        for consumer in self._consumers.all:
             if self._has_sent and not self.is_unfinished and consumer.has_received_none:
                 yield Note(f"{consumer.name} received no message during the run. Is the subject right?", True)
             if count := consumer.lag.terminated:
@@ -209,7 +206,7 @@ class ActiveObserver(Observer):
     async def _wait(self, drain: Drain) -> None:
         self._waiting_for = "replies"
         await drain()
-        if self._consumers is not None:
+        if self._job.wait_for:
             self._waiting_for = "consumers"
             self._consumers.is_sending = False
             await self._consumers.wait_until_stored(_STORED_SECONDS)
@@ -224,7 +221,7 @@ class ActiveObserver(Observer):
 
     def _describe_wait(self) -> str:
         is_held = self._lag_limit is not None and self._lag_limit.is_holding
-        if (is_held or self._waiting_for == "consumers") and self._consumers is not None:
+        if is_held or self._waiting_for == "consumers":
             consumer = self._consumers.furthest_behind
             return f"{consumer.name}, {consumer.lag.pending:,} behind"
         return f"{self._job.until_idle} of quiet" if self._waiting_for == "quiet" else self._waiting_for
