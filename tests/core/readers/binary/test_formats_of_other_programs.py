@@ -344,6 +344,9 @@ def test_the_rows_around_a_sheets_header_are_judged_as_in_a_table():
     clean = [{"id": 1, "mass": 2.5}, {"id": 2, "mass": 4}]
     assert sheet(["Account:", 123], ["Owner:", "Ann"], header, *rows).values == clean
     assert sheet(header, [None, "kg"], *rows).values == clean
+    joined = [header, rows[0], ["# checked"], header, rows[1]]
+    assert (sheet(*joined).values, len(sheet(*joined).notes)) == (clean, 2)
+    assert len(sheet(*joined, all_rows=True).values) == 4
     assert sheet(["Population"], ["land", 2019, 2020], ["Peru", 1, 2]).values == [
         {"land": "Peru", "2019": 1, "2020": 2}
     ]

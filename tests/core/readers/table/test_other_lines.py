@@ -38,6 +38,7 @@ def same_however_read(reader, text, **options):
         "# licence\n" * 80 + TABLE + "# end",
         "# x\n" + TABLE.replace(",", ";"),
         HEADER + FIRST + "# sensor cleaned\n" + SECOND,
+        HEADER + FIRST + "# sensor cleaned,,\n" + SECOND,
         HEADER + FIRST + HEADER + SECOND + HEADER.strip(),
         HEADER + FIRST + "\ufeff" + HEADER + SECOND,
         HEADER + ",,kg\n" + FIRST + SECOND,
@@ -317,6 +318,18 @@ def test_rows_may_all_end_in_a_delimiter_that_the_header_lacks():
     outcome = same_however_read(csv, HEADER + (FIRST + SECOND).replace("\n", ",\n"))
     assert (outcome.values, outcome.failures) == (CLEAN, [])
     assert len(csv(TABLE + "3,Paris, TX,\n").failures) == 1
+
+
+@pytest.mark.parametrize("above", [",Staff,\n", "A remark,,\n" * 60, "A remark\n" * 60])
+def test_a_first_row_that_names_few_columns_is_not_silently_the_header(above):
+    text, line = above + "name,city,role\n" + "Al,Oslo,cook\n" * 70, above.count("\n") + 1
+    outcome = csv(text)
+    assert not outcome.values and f"--header-line {line}," in str(outcome.fault)
+    assert csv(text, header_line=line).values == [{"name": "Al", "city": "Oslo", "role": "cook"}] * 70
+
+
+def test_unnamed_index_columns_are_no_sign_of_a_title():
+    assert csv(",,total\nEU,DE,5\nEU,FR,7\n").values[0] == {"column_1": "EU", "column_2": "DE", "total": "5"}
 
 
 def test_a_row_of_group_names_is_a_title():

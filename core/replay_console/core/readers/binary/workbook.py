@@ -20,6 +20,7 @@ from replay_console.core.readers.table.detection import Detector
 from replay_console.core.readers.table.dialect import Dialect
 from replay_console.core.readers.table.footer import Footer
 from replay_console.core.readers.table.header_checks import header_notes
+from replay_console.core.readers.table.rows import SKIPPED_COMMENTS, SKIPPED_HEADERS, is_remark
 from replay_console.core.system.extras import require_extra
 
 _BATCH_ROWS = 1024
@@ -54,14 +55,19 @@ class WorkbookReader(SeekingReader):
         if sheet is None:
             return
         height = sheet.end[0] + 1
-        keys, top, stop = None, (self.job.header_line or 1) - 1, height
+        header, top, stop = None, (self.job.header_line or 1) - 1, height
         if not self.job.no_header:
-            keys, top, stop = self._layout(sheet, height, notes)
+            header, top, stop = self._layout(sheet, height, notes)
+        keys = None if header is None else _keys(header)
         yield Records(notes=notes * (not start.offset), share_read=0)
         first = max(top, start.offset)
         rows = enumerate(_rows(sheet, first, stop), first + 1)
         while some := list(islice(rows, _BATCH_ROWS)):
             filled = {line: row for line, row in some if any(cell not in (None, "") for cell in row)}
+            skipped = {} if self.job.all_rows else _other_rows(filled, header)
+            filled = {line: row for line, row in filled.items() if line not in skipped}
+            if skipped:
+                yield Records(notes=sorted(set(skipped.values())))
             payloads = [json_of(row if keys is None else _keyed(keys, row)) for row in filled.values()]
             end = Mark(some[-1][0], some[-1][0] + 1)
             yield numbered_rows(payloads, list(filled), end, end.offset / height, self.max_record_size)
@@ -89,18 +95,17 @@ class WorkbookReader(SeekingReader):
             notes.append(f"playing the sheet {found.name!r}; --select chooses {choices}")
         return found
 
-    def _layout(self, sheet: Any, height: int, notes: list[str]) -> tuple[dict[str, bool], int, int]:
-        """Each key and whether the header names it; and the range of data rows, found as in CSV."""
+    def _layout(self, sheet: Any, height: int, notes: list[str]) -> tuple[Row, int, int]:
+        """The header and the range of data rows, found as in CSV."""
         head = list(_rows(sheet, 0, _SAMPLE_ROWS))
         lines = _as_csv(head)
         dialect = Detector([Dialect(",")], self.job).dialect(lines)
         dialect = replace(dialect, fields="")  # in a sheet, a `#Fields:` line is only a comment
         notes += header_notes(dialect, lines, self.job, checks_header=not self.job.all_rows)
-        names = ["" if cell is None else str(cell) for cell in chain(*head[dialect.top : dialect.top + 1])]
-        keys = dict(zip(distinct_keys(names), map(bool, names), strict=True))
+        header = list(chain(*head[dialect.top : dialect.top + 1]))
         top = dialect.top + 1 + dialect.unit_lines
         if self.job.all_rows:
-            return keys, top, height
+            return header, top, height
         last = max(top, height - _FOOTER_ROWS)
         footer = Footer(dialect, "".join(lines).encode())
         tail = Piece("".join(_as_csv(_rows(sheet, last, height))).encode(), last + 1)
@@ -108,7 +113,7 @@ class WorkbookReader(SeekingReader):
             piece.data for block in footer.without(iter([RowBlock([tail], None)])) for piece in block.pieces
         ]
         notes += filter(None, [footer.note])
-        return keys, top, last + b"".join(kept).count(b"\n")
+        return header, top, last + b"".join(kept).count(b"\n")
 
 
 def _check_zip(file: IO[bytes]) -> None:
@@ -137,6 +142,21 @@ def _value(cell: Any) -> Any:
     if type(cell) is float:
         return int(cell) if cell.is_integer() and abs(cell) <= _EXACT_INTEGERS else cell
     return getattr(cell, "value", cell)
+
+
+def _other_rows(rows: dict[int, Row], header: Row | None) -> dict[int, str]:
+    """The note for each row that is no record. In a lone column, any row may be data."""
+    return {
+        line: SKIPPED_HEADERS if row == header else SKIPPED_COMMENTS
+        for line, row in rows.items()
+        if len(row) > 1 and (row == header or is_remark(row))
+    }
+
+
+def _keys(header: Row) -> dict[str, bool]:
+    """Each key, and whether the header names it."""
+    names = ["" if cell is None else str(cell) for cell in header]
+    return dict(zip(distinct_keys(names), map(bool, names), strict=True))
 
 
 def _keyed(keys: dict[str, bool], row: Row) -> dict[str, Any]:

@@ -12,7 +12,11 @@ from msgspec.structs import replace
 from replay_console.core.errors import ArchiveError
 from replay_console.core.job.model import Job
 from replay_console.core.readers.table.dialect import FIELDS_LINE, NUMBER_OR_DATE, Dialect
-from replay_console.core.readers.table.header_checks import refuse_two_headers, with_units
+from replay_console.core.readers.table.header_checks import (
+    refuse_title_as_header,
+    refuse_two_headers,
+    with_units,
+)
 from replay_console.core.readers.table.metadata import Odds, lower_header, may_be_metadata
 from replay_console.core.readers.table.sample import (
     SAMPLE_LINES,
@@ -62,6 +66,7 @@ class Detector:
         dialect = self._below_comments(lines)
         if self._skips_metadata and not dialect.fields:
             refuse_two_headers(dialect, lines)
+            refuse_title_as_header(dialect, lines)
         if dialect.delimiter == "\t" and dialect.width > 1 and not self._as_first_release:
             dialect = _with_loose_quotes(dialect, lines)
         return with_units(dialect, lines) if self._has_header and self._skips_comments else dialect

@@ -40,6 +40,21 @@ def refuse_two_headers(dialect: Dialect, lines: Sequence[str]) -> None:
         raise ArchiveError(cause, dialect.top + 1)
 
 
+def refuse_title_as_header(dialect: Dialect, lines: Sequence[str]) -> None:
+    """For a title that no rule tells from a header, or that has over 50 lines between it and the table."""
+    header = sample_rows(lines[: dialect.top + 1], dialect, dialect.top)
+    if not header or 2 * len(header[0].filled) >= dialect.width > 1:
+        return
+    rows = sample_rows(lines, dialect, dialect.top)
+    wider = [row for row in rows if row.span > header[0].span and len(row.filled) > 2 * len(header[0].filled)]
+    if 2 * len(wider) > len(rows):
+        cause = f"{lines[dialect.top].strip()[:40]!r} names few of the columns, so it may be a title"
+        choice = (
+            f"give --header-line {wider[0].start + 1}, or --header-line {dialect.top + 1} if it is the header"
+        )
+        raise ArchiveError(f"{cause}; {choice}", dialect.top + 1)
+
+
 def header_notes(dialect: Dialect, lines: Sequence[str], job: Job, *, checks_header: bool) -> list[str]:
     """Raises ArchiveError if the header is data."""
     notes = list(_skipped_lines(dialect, lines))

@@ -17,8 +17,14 @@ from replay_console.core.readers.table.dialect import Dialect
 
 _DAMAGED = re.compile(f"[\udc80-\udcff]|{NUL_RUN.decode()}")
 SKIPPED_COMMENTS = "skipped the comment lines, which start with #; --all-rows reads them as rows"
+SKIPPED_HEADERS = "skipped the rows that repeat the header; --all-rows sends them"
 
 Row = list[Any]
+
+
+def is_remark(row: Row) -> bool:
+    """A lone cell such as `# checked`, which a spreadsheet pads with empty ones."""
+    return isinstance(row[0], str) and row[0].startswith("# ") and all(cell in ("", None) for cell in row[1:])
 
 
 class Rows:
@@ -78,7 +84,7 @@ class Rows:
             has_space = row[0].startswith("# ")
             if self._dialect.comments and (has_space or len(row) != self._dialect.width):
                 self._blanks.add(index)
-            elif has_space and len(row) == 1 < self._dialect.width:
+            elif is_remark(row) and self._dialect.width > 1:
                 self._blanks.add(index)
                 self._notes = [SKIPPED_COMMENTS]
 
@@ -90,7 +96,7 @@ class Rows:
         for index in [at for at, row in enumerate(self.cells) if row and row[-1] == names[-1]]:
             if self._original(index).removeprefix(BOM_UTF8) == header.rstrip(b"\r\n"):
                 self._blanks.add(index)
-                self._notes.append("skipped the rows that repeat the header; --all-rows sends them")
+                self._notes.append(SKIPPED_HEADERS)
 
     def fail_if_cut_short(self, width: int) -> None:
         """Only the last row of a file can lack its line end."""
