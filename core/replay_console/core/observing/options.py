@@ -17,7 +17,8 @@ def check_observing(job: Job) -> None:
     for subject in job.capture:
         check_pattern(subject, "capture")
     for expression in job.require:
-        Requirement(expression)
+        if Requirement(expression).names("unanswered") and job.key is None and not job.request:
+            raise JobError("--require: .unanswered is counted only with --key or --request", "require")
     if job.key is not None:
         key_fields(job.key)
     for name in job.given(("capture_to", "key")):

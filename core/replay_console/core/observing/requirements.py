@@ -11,13 +11,20 @@ from replay_console.core.system.interruptible import Call
 from replay_console.core.system.json_values import dump_json
 
 # In jq, null is less than any number, so `.latency.p99 < 0.05` would hold when nothing was measured.
-# jq compiles each comparison to a call of one of these functions, and ours refuse null.
+# And any number is less than any text, so `.latency.p99 < "50ms"` would always hold.
+# jq compiles each comparison to a call of one of these functions, and ours refuse both.
 _COMPARISONS = {"_less": "<", "_lesseq": "<=", "_greater": ">", "_greatereq": ">="}
-_STRICT = 'def known: if . == null then error("it compares a value that is null") else . end; ' + "".join(
-    f"def plain{name}(a; b): a {sign} b; def {name}(a; b): plain{name}(a | known; b | known); "
+_COMPARABLE = r"""def comparable($a; $b):
+    if $a == null or $b == null then error("it compares a value that is null")
+    elif ($a | type) != ($b | type) then error("it compares the types \($a | type) and \($b | type)")
+    else . end; """
+_STRICT = _COMPARABLE + "".join(
+    f"def plain{name}(a; b): a {sign} b; def {name}($a; $b): comparable($a; $b) | plain{name}($a; $b); "
     for name, sign in _COMPARISONS.items()
 )
 _PATH = re.compile(r'(?<![\w)\]}"?])\.([A-Za-z_]\w*)(?:\.[A-Za-z_]\w*|\.?\["[^"\\]*"\]|\."[^"\\]*")*')
+_TEXT_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|#.*')
+_LAST_ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)[^|]*\Z")  # its result is an object, and so always true
 
 
 class Requirement:
@@ -25,11 +32,16 @@ class Requirement:
         """Raises JobError."""
         self.expression = expression
         self._term = library.checked(expression, "require", f"--require {expression!r}")
+        if _LAST_ASSIGNS.search(_TEXT_OR_COMMENT.sub("", expression)):
+            raise JobError(f"--require {expression!r}: in jq, = assigns; write == to compare", "require")
         self._paths = {found[0]: found[1] for found in _PATH.finditer(_plain_start(expression))}
         for member in self._paths.values():
             if member not in Summary.__struct_fields__:
                 fields = ", ".join(Summary.__struct_fields__)
                 raise JobError(f"--require: the summary has no {member!r}; it has {fields}", "require")
+
+    def names(self, member: str) -> bool:
+        return member in self._paths.values()
 
     def failure(self, summary: Summary) -> str | None:
         """Why it does not hold, with the values that it names."""
