@@ -80,3 +80,10 @@ def test_a_resumed_run_gives_the_same_names(job):
     Path("state").write_bytes(older)  # as if it was killed before it saved again
     play(resumable)
     assert written() == {"a.json": 0, "b.json": 1, "a~3.json": 2, "b~4.json": 3, "c.json": 4, "c~6.json": 5}
+
+
+def test_doubled_braces_are_no_placeholder(job):
+    assert play(job(["a", "b"], "out/{{id}}.csv")).exit_code == 0
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == {"{id}.csv": "id,n\na,0\nb,1\n"}
+    with pytest.raises(JobError, match="exists"):
+        play(job(["a", "b"], "out/{{id}}.csv"))

@@ -1,6 +1,7 @@
 """What the file outputs share: where they may write."""
 
 import os
+import re
 from pathlib import Path
 
 from replay_console.core.archive.compressors import codec_of
@@ -11,6 +12,7 @@ from replay_console.core.job.model import OutputSpec
 from replay_console.core.job.ports import Traits
 from replay_console.core.outputs.base import OutputContext
 from replay_console.core.outputs.blocking import BlockingOutput
+from replay_console.core.routing.template import Escaping, Template
 from replay_console.core.serializers.choice import serializer_for
 
 
@@ -26,7 +28,7 @@ class FileOutput(BlockingOutput):
         self.codec = codec_of(self.path)
         self.new_serializer = serializer_for(spec.format, spec.path)
         others = (one.path for one in output_specs(context.job) if one.path and one.name != spec.name)
-        taken = {os.path.realpath(os.path.expanduser(other)) for other in others}
+        taken = {os.path.realpath(os.path.expanduser(only_file(other) or other)) for other in others}
         if os.path.realpath(self.path) in taken and not self.is_pipe:
             raise JobError(f"two outputs write {spec.path}; give each its own file", "out")
 
@@ -40,6 +42,14 @@ class FileOutput(BlockingOutput):
             is_linked and any(path.samefile(name) for name, _ in matching_names(job))
         ):
             raise JobError(f"the job would read its own output {path}; write it somewhere else", "out")
+
+
+def only_file(path: str) -> str | None:
+    """The file that a path names, with doubled braces undone; None if it has a placeholder."""
+    if not re.search(r"\{.*\}", path):
+        return path
+    literals = Template(path, Escaping(unsafe=""), "out").literals
+    return literals[0] if len(literals) == 1 else None
 
 
 def file_path(name: str) -> Path:
