@@ -68,6 +68,27 @@ def test_a_golden_file_keeps_the_subjects_and_headers_that_count(run_test, tmp_p
     assert "1 changed" in run_test(body).stdout
 
 
+def test_a_golden_file_may_have_braces_in_its_path(run_test, tmp_path):
+    body = """
+        got = replay.play("in.jsonl", subject="out", capture="out", until_idle="10ms")
+        got.assert_matches("{kind}/{id}.jsonl")
+    """
+    assert run_test(body, "--update-golden").returncode == 0
+    suite = tmp_path / "suite"
+    assert (suite / "{kind}" / "{id}.jsonl").read_text().split() == (suite / "in.jsonl").read_text().split()
+    assert run_test(body).returncode == 0
+
+
+def test_a_golden_file_of_a_type_that_cannot_be_written_is_left_alone(run_test, tmp_path):
+    golden = tmp_path / "suite" / "out.parquet"
+    golden.write_bytes(b"PAR1")
+    body = (
+        'replay.play("in.jsonl", subject="a", capture="a", until_idle="10ms").assert_matches("out.parquet")'
+    )
+    done = run_test(body, "--update-golden")
+    assert (done.returncode, golden.read_bytes()) == (1, b"PAR1") and "name it .jsonl" in done.stdout
+
+
 def test_a_failed_run_fails_the_test_and_updates_nothing(run_test, tmp_path):
     body = 'replay.play("in.jsonl", subject="out", request=True).assert_matches("out.jsonl")'
     done = run_test(body, "--update-golden")

@@ -2,6 +2,8 @@
 
 import glob
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -61,7 +63,7 @@ class ReplayFixture:
 
     def locate(self, name: FileName) -> str:
         """A relative name is looked for beside the test, and then in the current folder."""
-        given = os.fspath(name)
+        given = os.path.expanduser(name)
         if given.startswith("stream:") or "://" in given:
             return given
         beside = os.path.join(self._folder, given)
@@ -85,7 +87,7 @@ class Played:
         """Of the capture."""
         if self._job.capture_to is None:
             raise JobError("nothing was captured; give play() capture=SUBJECT or request=True", "capture")
-        return Path(self._job.capture_to)
+        return Path(os.path.expanduser(self._job.capture_to))
 
     @cached_property
     def messages(self) -> list[Message]:
@@ -126,15 +128,20 @@ class Played:
         """A file that still matches is kept, so that the ignored fields do not change at each update."""
         if _matches(path, self.path, rules):
             return False
-        captured = Job(path=str(self.path), interval="0", out=str(path), overwrite=True)
         # Only a capture holds subjects, headers and any bytes, but plain records are easier to review.
-        if len({message.subject for message in self.messages}) <= 1 and not rules.get("header"):
-            play(captured)
-            if _matches(path, self.path, {}):
-                return True
-        if (summary := play(override(captured, out_format="capture"))).exit_code:
-            raise AssertionError(f"cannot write {path}: {summary.error}")
-        return True
+        may_be_plain = len({message.subject for message in self.messages}) <= 1 and not rules.get("header")
+        with tempfile.TemporaryDirectory() as folder:
+            # The golden file is replaced only by one that matches. In `out`, braces would be placeholders.
+            draft = Path(folder, re.sub("[{}]", "_", path.name))
+            captured = Job(path=str(self.path), interval="0", out=str(draft), overwrite=True)
+            for out_format in (None, "capture") if may_be_plain else ("capture",):
+                summary = play(override(captured, out_format=out_format))
+                if _matches(draft, self.path, {}):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(draft, path)
+                    return True
+        cause = summary.error or "a file of that type would not hold these messages; name it .jsonl"
+        raise AssertionError(f"cannot write {path}: {cause}")
 
 
 def _matches(golden: Path, captured: Path, rules: dict[str, Any]) -> bool:
