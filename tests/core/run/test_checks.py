@@ -1,8 +1,9 @@
 import pytest
 
-from replay_console.core import Job, JobError, OutputSpec, Ports, Replay
+from replay_console.core import Job, JobError, OutputSpec, Ports, Replay, play
 from replay_console.core.job.destinations import output_specs
 from replay_console.core.job.overrides import override
+from replay_console.core.run.outcome_files import write_refusal
 from tests.support.archives import timed, write_lines
 
 
@@ -68,3 +69,26 @@ def test_a_file_output_goes_to_nats_too_only_with_a_nats_option():
 def test_the_subject_option_wins_over_the_port():
     job = Job(ports=Ports([OutputSpec(type="jetstream", subject="old")]), subject="new")
     assert [(spec.type, spec.subject) for spec in output_specs(job)] == [("jetstream", "new")]
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_lines(tmp_path / "in.jsonl", [b'{"id":1}', b"{", b'{"id":2}'])
+    return tmp_path
+
+
+def test_a_tilde_is_the_home_folder_in_every_file_that_a_run_writes(home):
+    files = {name: f"~/{name}" for name in ("checkpoint", "summary", "junit", "dead_letters", "fault_log")}
+    job = Job(path="~/in.jsonl", out="~/out.jsonl", fault=["duplicate=50%"], **files)
+    first, again = play(job), play(job)
+    assert (again.seed, again.total, again.failed) == (first.seed, first.total, 1)
+    assert all((home / name).is_file() for name in files)
+    write_refusal(job, JobError("it is wrong"))
+    assert "it is wrong" in (home / "summary").read_text() and "it is wrong" in (home / "junit").read_text()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("in.jsonl", "being played"), ("out.jsonl", "already writes")])
+def test_a_tilde_does_not_hide_that_a_file_is_in_use(home, name, cause):
+    with pytest.raises(JobError, match=cause):
+        play(Job(path="~/in.jsonl", out="~/out.jsonl", dead_letters=str(home / name), overwrite=True))

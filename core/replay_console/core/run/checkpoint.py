@@ -47,14 +47,14 @@ class _Versioned(Struct):
 def unfinished(path: str | os.PathLike[str]) -> Summary | None:
     """The counts of the interrupted run that left this checkpoint, if one did."""
     try:
-        saved = _load(Path(path))
+        saved = _load(Path(os.path.expanduser(path)))
     except JobError:
         return None
     return None if saved is None or saved.is_finished else saved.summary
 
 
 def saved_seed(job: Job) -> int | None:
-    saved = _load(Path(job.checkpoint)) if job.checkpoint and job.fault else None
+    saved = _load(Path(os.path.expanduser(job.checkpoint))) if job.checkpoint and job.fault else None
     return saved.summary.seed if saved else None
 
 

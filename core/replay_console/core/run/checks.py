@@ -1,7 +1,10 @@
 """Finds what is wrong with a job. `check` touches neither the disk nor the network."""
 
 import math
+import os
 from collections import Counter
+
+from msgspec.structs import replace
 
 from replay_console.core.errors import JobError
 from replay_console.core.job.destinations import output_specs
@@ -23,7 +26,10 @@ _HAS_NUL = "a file's name cannot hold a NUL character"
 
 
 def check(job: Job) -> Job:
-    """Raises JobError, with the field at fault. Returns the job with path objects turned into text."""
+    """Raises JobError, with the field at fault.
+
+    Returns the job with path objects turned into text, and `~` expanded in the files beside its outputs.
+    """
     job = well_typed(job)
     _check_values(job)
     _check_combinations(job)
@@ -43,7 +49,8 @@ def check(job: Job) -> Job:
         check_observing(job)
     if not any(job.paths):
         raise JobError("the job names no file to play", "path")
-    return job
+    written = job.given(name for name, option in options().items() if option.about.is_written)
+    return replace(job, **{name: os.path.expanduser(path) for name, path in written.items()})
 
 
 def check_against_source(job: Job, timeline: Timeline) -> None:

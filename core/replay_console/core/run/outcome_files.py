@@ -35,15 +35,16 @@ def write_outcome(
 def write_refusal(job: Job, error: JobError) -> None:
     """A script must not take an earlier run's outcome for this one's. Any other file is left alone."""
     summary = Summary(status="failed", error=hide_secrets(str(error)), exit_code=2)
-    if job.junit and error.field != "junit" and may_replace(job.junit, "junit"):
-        _write_checks(job.junit, summary, {DELIVERY: summary.error}, ())
-    if job.summary and (job.summary == "-" or may_replace(job.summary, "summary")):
-        _write_summary(job.summary, summary)
+    paths = _paths(job)
+    if (path := paths.get("junit")) and error.field != "junit" and may_replace(path, "junit"):
+        _write_checks(path, summary, {DELIVERY: summary.error}, ())
+    if (path := paths.get("summary")) and (path == "-" or may_replace(path, "summary")):
+        _write_summary(path, summary)
 
 
 def remove_outcome(job: Job) -> None:
     """If this run is killed, a script must not take an earlier run's outcome for its own."""
-    for option, path in job.given(_STARTS).items():
+    for option, path in _paths(job).items():
         if path != "-" and os.path.isfile(path) and may_replace(path, option):
             with suppress(OSError):
                 os.remove(os.path.realpath(path))
@@ -56,6 +57,11 @@ def may_replace(path: str, option: str) -> bool:
             return re.match(_STARTS[option], file.read(500)) is not None
     except OSError as error:
         return isinstance(error, FileNotFoundError)
+
+
+def _paths(job: Job) -> dict[str, str]:
+    """By option. The job may not have been through `check`."""
+    return {option: os.path.expanduser(path) for option, path in job.given(_STARTS).items()}
 
 
 def _write_summary(path: str, summary: Summary) -> None:

@@ -35,6 +35,10 @@ def _is_light(spec: OutputSpec) -> bool:
     return spec.traits.is_light and not (spec.where or spec.map)
 
 
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
 class Plan:
     def __init__(
         self, job: Job, function: Callable[..., object] | None = None, secrets: Secrets | None = None
@@ -124,14 +128,14 @@ class Plan:
                 )
         if job.remap and not (self.timeline.has_own_subjects or self.timeline.traits.is_live):
             raise JobError("--remap renames the subjects of a capture; use --subject", "remap")
-        written = {os.path.abspath(spec.path) for spec in self.specs if spec.path}
+        written = {_absolute(spec.path) for spec in self.specs if spec.path}
         for name, option in options().items():
             if not option.about.is_written or (path := getattr(job, name)) in (None, "-"):
                 continue
             flag = option.flag
             if os.path.abspath(path) in written:
                 raise JobError(f"{flag} {path}: the job already writes something else there", name)
-            if os.path.abspath(path) in map(os.path.abspath, job.paths):
+            if os.path.abspath(path) in map(_absolute, job.paths):
                 raise JobError(f"{flag} {path}: that file is being played", name)
             is_report = name == "junit" or (name == "summary" and not may_replace(path, name))
             if is_report and would_read(job, Path(path)):
