@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from replay_console.core import Job, Replay, play
+from replay_console.core import Job, Replay, override, play
 from tests.support.nats import wait_until
 
 
@@ -80,6 +80,22 @@ def test_the_confirmed_start_of_a_delivery_is_not_sent_again(server, relay, arch
     got = subscriber.payloads(len(lines))
     assert (summary.success, summary.exit_code) == (40_000, 0)
     assert list(dict.fromkeys(got)) == lines and got.count(lines[0]) == 1
+
+
+def test_a_resume_from_inside_a_delivery_counts_each_record_once(server, relay, archive, tmp_path):
+    path, lines = archive(40_000)
+    subscriber = server.subscribe()
+    relay.bytes_per_second = 500_000
+    job = Job(path=path, server=relay.url, interval="0", checkpoint=str(tmp_path / "ck"), expect=40_000)
+    with Replay(job) as replay:
+        wait_until(lambda: len(subscriber.arrived) >= 15_000)
+        relay.is_muted = True
+        replay.request_stop(0)
+        stopped = replay.wait()
+    assert 0 < stopped.success < 40_000
+    summary = play(override(job, server=server.url))
+    assert (summary.success, summary.total, summary.unconfirmed, summary.exit_code) == (40_000, 40_000, 0, 0)
+    assert summary.bytes == summary.outputs["nats"].bytes == sum(map(len, lines))
 
 
 def test_a_restarted_server_is_waited_for_with_the_state_shown(server, archive):
