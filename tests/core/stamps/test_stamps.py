@@ -63,6 +63,8 @@ def read_text(lines, previous=None, **options):
         '"Tue Nov 14 22:13:20 2023"',
         '"Tue Nov 14 22:13:20 UTC 2023"',
         '"November 14, 2023 10:13:20 PM"',
+        '"Nov 14, 2023, 10:13:20\u202fPM"',
+        '"11/14/2023, 10:13:20\\u00a0PM"',
         '"14.11.2023 22:13:20"',
         '"Nov 14, 2023 @ 22:13:20.000"',
         '"14-Nov-2023 23:13:20 Europe/Berlin"',
@@ -169,6 +171,19 @@ def test_a_stamp_without_a_year_rolls_over_and_may_be_a_leap_day():
     last, first, leap = read_text(["Dec 31 23:59:59", "Jan  1 00:00:01", "Feb 29 10:00:00"], INSTANT)
     assert first - last == 2 * SECOND
     assert leap - first == (59 * 86400 + 36000 - 1) * SECOND
+
+
+def test_half_hourly_readings_go_forward_when_the_clocks_go_back():
+    seconds = range(1_792_882_800, 1_792_897_200, 1800)
+    lines = [f"{datetime.fromtimestamp(at, ZoneInfo('Europe/Berlin')):%Y-%m-%d %H:%M}" for at in seconds]
+    assert lines.count("2026-10-25 02:30") == 2
+    assert read_text(lines, timezone="Europe/Berlin") == [at * SECOND for at in seconds]
+
+
+@pytest.mark.parametrize("space", [" ", "\u202f"])
+def test_a_space_in_a_format_fits_a_no_break_space(space):
+    format = f"%m/%d/%y %I:%M:%S{space}%p"
+    assert read_text(["11/14/23 10:13:20\u202fPM"], timestamp_format=format) == [INSTANT]
 
 
 def test_files_without_years_stay_near_one_another():

@@ -80,7 +80,7 @@ class StampParser:
                 times += [(seconds - offset) * SECOND + nanoseconds for offset in offsets]
         if near is None or len(times) < 2:
             return times[0] if times else None
-        return min(times, key=lambda time: abs(time - near))
+        return min(times, key=lambda time: abs(time - near - 1))  # of two equally near, the later
 
     def respell_all(self, texts: Sequence[bytes], time: int) -> list[bytes]:
         """`time` in the format, precision and zone of each stamp. A text that is no stamp stays as it is."""

@@ -26,6 +26,7 @@ def _names(names: list[str]) -> str:
     return "|".join(f"{name[:3]}(?:{name[3:]})?" for name in names)
 
 
+_SPACE = r"(?:\s|\xc2\xa0|\xe2\x80\xaf)"  # Java and browsers write a no-break space before AM and PM
 _OFFSET = "(?P<sign>[+-])(?P<zone_hours>00?)(?::?(?P<zone_minutes>00))?"
 _PLACE = "[a-z]+(?:/[a-z_-]+){1,2}"  # as in Europe/Paris
 _ZONE_NAME = f"(?P<Z>{_PLACE}|z|[a-z]{{2,5}})"
@@ -57,7 +58,7 @@ _CLOSING = r'\]?\s*"?(?:\s*\}){0,2}'
 
 # The usual spellings are regular expressions in which directives stand for their patterns.
 _NUMBER = r"(?P<minus>-?)(?P<whole>0{1,27})(?:[.,](?P<fraction>0+))?"
-_CLOCK = "%H[:.]%M(?:[:.]%S(?:[.,:]%f)?)?(?: ?%p)?"
+_CLOCK = f"%H[:.]%M(?:[:.]%S(?:[.,:]%f)?)?(?:{_SPACE}?%p)?"
 _ZONE = rf"(?: ?(?:utc|gmt)?(?P<z>{_OFFSET}))?(?: ?\(?{_ZONE_NAME}\)?)?(?:\[!?(?P<place>[\w/+-]+)\])?"
 _AND_TIME = f"(?:(?:t|_|:|,? +?| at | [@-] ){_CLOCK})?{_ZONE}"
 _WEEKDAY = "(?:%a,? )?"
@@ -75,7 +76,7 @@ _USUAL = (
     f"%d[-/.]%m[-/.]%y{_AND_TIME}",
     f"%m[-/]%d[-/]%y{_AND_TIME}",
     f"%y[-/]%m[-/]%d{_AND_TIME}",
-    f"%H:%M(?::%S(?:[.,]%f)?)?(?: ?%p)?{_ZONE}",
+    f"%H:%M(?::%S(?:[.,]%f)?)?(?:{_SPACE}?%p)?{_ZONE}",
 )
 _RUN_TOGETHER = r"%Y(?P<m>00)(?P<d>00)(?:(?P<H>00)(?P<M>00)(?:(?P<S>00)(?:\.?(?P<f>(?:000)+))?)?z?)?"
 
@@ -151,7 +152,7 @@ def _from_strptime(format: str) -> str:
         problem = f"%{unknown[0]} is not a directive that stamps can use"
     else:
         literals = (re.escape(re.sub(r"\s+", " ", re.sub("[1-9]", "0", text))) for text in pieces[::2])
-        pieces[::2] = [literal.replace(r"\ ", r"\s+?") for literal in literals]
+        pieces[::2] = [literal.replace(r"\ ", f"{_SPACE}+?") for literal in literals]
         pieces[1::2] = [f"%{letter}" for letter in letters]
         try:
             _pattern(spelling := "".join(pieces))
