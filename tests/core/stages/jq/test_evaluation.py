@@ -154,6 +154,7 @@ def test_only_an_unsure_record_goes_to_jq(map, result, monkeypatch):
         ". as $x | $x",
         ".a # note",
         ".[1:]",
+        '.pad = "x" * 100000',
     ],
 )
 def test_what_is_outside_the_subset_is_left_to_jq(text):

@@ -109,6 +109,8 @@ class _Translator:
         return self._expression(dot, _BINDING[sign] + 1)
 
     def _joined(self, left: str, sign: str, right: str) -> str:
+        if sign == "*" and (left[0] in "'\"" or right[0] in "'\""):
+            raise ValueError("a repeated text may be large, and only the library's results stream")
         if sign in _ARITHMETIC:
             return _ARITHMETIC[sign].format(left, right)
         if sign in ("and", "or"):
