@@ -245,6 +245,14 @@ def test_parquet_intervals_keep_their_months_and_uuids_their_dashes(tmp_path):
     assert read(ParquetReader, (tmp_path / "a.parquet").read_bytes()).values == [expected]
 
 
+@pytest.mark.filterwarnings("ignore:Unknown duration")
+def test_an_avro_duration_keeps_its_months():
+    duration = {"type": "fixed", "name": "d", "size": 12, "logicalType": "duration"}
+    stored = b"".join(part.to_bytes(4, "little") for part in (14, 3, 2050))
+    data = avro([{"a": stored, "b": stored}], {"a": duration, "b": ["null", "d"]})
+    assert read(AvroReader, data).values == [{"a": "P14M3DT2.050S", "b": "P14M3DT2.050S"}]
+
+
 def test_avro_values_that_break_their_logical_type_go_out_as_stored():
     def written(logical):
         decimal = {"type": "fixed", "name": "d", "size": 3, logical: "decimal", "precision": 3, "scale": 2}

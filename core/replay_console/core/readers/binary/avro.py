@@ -1,6 +1,7 @@
 """Avro container files: each record is a JSON value."""
 
 import io
+import struct
 import zlib
 from collections.abc import Iterator
 from decimal import MAX_PREC
@@ -14,6 +15,7 @@ from replay_console.core.readers.binary.rows import damage_reported, json_of, nu
 from replay_console.core.system.extras import require_extra
 
 _CRC, _SYNC_MARKER = 4, 16  # bytes
+_DURATION = "replay-console-duration"  # a name of our own, so that other users of fastavro see no change
 
 
 class AvroReader(SeekingReader):
@@ -32,7 +34,9 @@ class AvroReader(SeekingReader):
 
     def read_file(self, file: IO[bytes], start: Mark) -> Iterator[Records]:
         from fastavro import block_reader
+        from fastavro.read import LOGICAL_READERS
 
+        LOGICAL_READERS[f"fixed-{_DURATION}"] = _duration
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         with damage_reported("Avro"):
@@ -51,7 +55,7 @@ class AvroReader(SeekingReader):
 
 
 def _keep_values_as_stored(schema: Any) -> None:
-    """fastavro rounds a decimal to its declared precision, and spells a UUID anew or refuses it."""
+    """fastavro rounds a decimal, respells or refuses a UUID, and takes a duration's month for 30 days."""
     if isinstance(schema, list):
         for one in schema:
             _keep_values_as_stored(one)
@@ -60,7 +64,14 @@ def _keep_values_as_stored(schema: Any) -> None:
             schema["precision"] = MAX_PREC
         elif schema.get("logicalType") == "uuid":
             del schema["logicalType"]
+        elif schema.get("logicalType") == "duration" and schema.get("size") == 12:
+            schema["logicalType"] = _DURATION
         _keep_values_as_stored([schema.get(key) for key in ("type", "fields", "items", "values")])
+
+
+def _duration(stored: bytes, *_schemas: Any) -> str:
+    months, days, milliseconds = struct.unpack("<III", stored)
+    return f"P{months}M{days}DT{milliseconds // 1000}.{milliseconds % 1000:03}S"
 
 
 def _payloads(block: Any, file: IO[bytes]) -> list[bytes]:
