@@ -38,10 +38,10 @@ class TextReader(Reader):
         )
         if self._record_start is None:
             found = (block.records(self.max_record_size, fault) for block in blocks)
+            if (self.job.parse or "").lower() == "cri":  # --record-start joins the parts by its own rule
+                found = PartialLines(self.max_record_size).joined(found)
         else:
             found = _Entries(self._record_start, self.max_record_size, fault).read(stream, start, blocks)
-        if (self.job.parse or "").lower() == "cri":
-            found = PartialLines(self.max_record_size).joined(found)
         if self._record_start is not None and not start.offset:
             head = stream.peek().decode(errors="replace").split("\n")[:-1]
             if len(head) > 1 and not self._record_start.run(_matching, head):

@@ -74,6 +74,25 @@ def test_a_line_has_fields_and_prose_has_none(parse, line, fields):
     assert "does not match --parse" in fields_of(b"Starting with port=80", parse=parse)
 
 
+@pytest.mark.parametrize(("start", "fields"), [
+    ("shop.example:443 10.1.2.3 - al", {"vhost": "shop.example:443", "host": "10.1.2.3", "user": "al"}),
+    ("10.1.2.3:5000 - al bo", {"host": "10.1.2.3:5000", "user": "al bo"}),
+    ("10.1.2.3, 10.4.5.6 - -", {"host": "10.1.2.3, 10.4.5.6", "user": "-"}),
+    ("Mar  2 10:00:00 box nginx: 10.1.2.3 - -", None),
+    ("2026-03-02T10:00:00Z stdout F 10.1.2.3 - -", None),
+])  # fmt: skip
+def test_words_before_an_access_line_do_not_shift_its_fields(start, fields):
+    found = fields_of(f'{start} [t] "-" 400'.encode(), parse="clf")
+    rest = {"ident": "-", "time": "t", "request": "-", "status": 400}
+    assert found == (fields | rest if fields else "the line does not match --parse clf")
+
+
+def test_logfmt_reads_the_escapes_of_go_and_spells_false_as_go_does():
+    line = rb'a="\x1b[0m \"b\"\n\\x41" path="C:\new\dir" dry'
+    assert fields_of(line, parse="logfmt") == {"a": '\x1b[0m "b"\n\\x41', "path": r"C:\new\dir", "dry": True}
+    assert changed(line, {"dry": False}, parse="logfmt") == line + b"=false"
+
+
 def test_a_changed_field_changes_no_other_byte_of_the_line():
     line = LOG[0].replace(b"curl", b"caf\xe9")
     expected = line.replace(b"10.0.0.0", b"x").replace(b" 200 ", b" 503 ")
@@ -134,6 +153,12 @@ def test_the_parts_of_a_container_line_are_joined_by_stream(size):
     assert_same_however_cut_or_resumed(data, "text", size, parse="cri")
 
 
+def test_a_container_entry_in_parts_does_not_swallow_the_next_entry():
+    lines = [b"2026-03-02T10:00:00Z stdout " + line for line in (b"P INFO a", b"F b", b"F INFO c")]
+    entries = read(b"\n".join(lines), "text", 1000, parse="cri", record_start="INFO")
+    assert list(entries) == [b"\n".join(lines[:2]), lines[2]]
+
+
 def test_msgpack_keeps_the_bytes_and_types_of_what_is_not_changed():
     stamp = b"\xd7\xff" + (123456789 << 34 | 1700000000).to_bytes(8)
     payload = b"\x84\xa1n\xcd\x00\x01\x07\xc4\x01\xff\xa1t" + stamp + b"\xa1l\x92\xca\x3f\x80\0\0\xa1x"
@@ -170,6 +195,15 @@ def test_protobuf_has_exact_numbers_and_keeps_unknown_fields(codec):
         changed(ORDER, {"id": "secret"}, codec=codec)
     with pytest.raises(JobError, match=r"shop\.Order, shop\.Order\.Item"):
         decoder_for(Job(codec=f"{codec}s"))
+
+
+def test_an_any_has_numbers_too_and_an_unknown_one_is_named_as_the_cause(tmp_path):
+    (tmp_path / "a.proto").write_text("""syntax = "proto3"; import "google/protobuf/any.proto";
+        message A { google.protobuf.Any held = 1; } message B { int64 id = 1; }""")
+    codec, payload = f"protobuf:{tmp_path / 'a.proto'}:A", b"\x0a\x09\x0a\x03x/B\x12\x02\x08\x07"
+    assert fields_of(payload, codec=codec) == {"held": {"@type": "x/B", "id": 7}}
+    assert changed(payload, {"held": {"@type": "x/B", "id": 8}}, codec=codec) == payload[:-1] + b"\x08"
+    assert "an Any whose type" in fields_of(payload.replace(b"B", b"C"), codec=codec)
 
 
 def test_protobuf_is_routed_by_a_descriptor_set(tmp_path, codec, sent):

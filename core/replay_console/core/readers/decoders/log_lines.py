@@ -22,7 +22,9 @@ _MESSAGE = r"(?P<message>(?s:.*))"  # with --record-start, it has several lines
 _PRIORITY = r"<(?P<priority>[0-9]{1,3})>"
 _PATTERNS = {
     "clf": [
-        r"(?P<host>[^ ]++) (?P<ident>[^ ]++) (?P<user>[^\[]*) \[(?P<time>[^\]]++)\] "
+        r"(?:(?P<vhost>[^ :]++:[0-9]++) )??(?P<host>[^ ]++(?:(?<=,) [^ ]++)*+) "
+        # A user has spaces only after an empty ident, or else extra words in front would shift the fields.
+        r"(?P<ident>[^ ]++) (?P<user>[^ \[]*+|(?<= - )[^\[]*) \[(?P<time>[^\]]++)\] "
         r'"(?:(?P<method>[A-Z]++) (?P<path>[^ "]++|/(?:[^"\\]|\\.)*?(?= HTTP/[0-9.]++"))'
         rf'(?: (?P<protocol>[^ "]++))?"|(?P<request>{_QUOTED})") '
         r"(?:(?P<status>[0-9]{1,3})|-)(?: (?:(?P<bytes>[0-9]{1,18})|-))?"
@@ -42,6 +44,7 @@ _NO_PLACE = "a changed field has no place in the line"
 _NUMBERS = ("status", "bytes", "priority")
 
 _PAIR = re.compile(rf'\s*+([^\s="]++)(?:=("{_QUOTED}"|[^\s"]\S*+|))?(?!\S)')
+_GO_ESCAPE = re.compile(r"\\x([0-7][0-9a-f])|\\.")
 _NEEDS_QUOTES = re.compile(r'[\s="\\]').search
 _encode = msgspec.json.Encoder().encode
 
@@ -115,7 +118,7 @@ class _Patterns(_LineDecoder):
         match = next(filter(None, matches), None)
         if match is None or None in map(match.groupdict().get, changed):
             raise ValueError(_NO_PLACE)
-        return [(*match.span(name), "" if value is None else str(value)) for name, value in changed.items()]
+        return [(*match.span(name), _text(value)) for name, value in changed.items()]
 
 
 def _searched(pattern: re.Pattern[str], lines: Sequence[str]) -> list[Groups]:
@@ -148,7 +151,7 @@ class _Logfmt(_LineDecoder):
         pairs = [pair for pair in _pairs(line) if pair[1] in changed]
         if len({pair[1] for pair in pairs}) < len(changed):
             raise ValueError(_NO_PLACE)
-        texts = {name: "" if value is None else str(value) for name, value in changed.items()}
+        texts = {name: _text(value) for name, value in changed.items()}
         return [(pair.end(1), pair.end(), f"={_spelled(texts[pair[1]], pair[2])}") for pair in pairs]
 
 
@@ -166,9 +169,16 @@ def _value(text: str | None) -> str | bool:
         return True
     if not text.startswith('"'):
         return text
-    with suppress(ValueError):  # Go also writes escapes that JSON lacks, which then stay as they are
+    with suppress(ValueError):
         return msgspec.json.decode(text, type=str)
+    with suppress(ValueError):  # Go writes a control character as \x1b; with other escapes, the text stays
+        as_json = _GO_ESCAPE.sub(lambda escape: rf"\u00{escape[1]}" if escape[1] else escape[0], text)
+        return msgspec.json.decode(as_json.replace("\t", r"\t"), type=str)
     return text[1:-1]
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else _encode(value).decode()
 
 
 def _spelled(text: str, old: str | None) -> str:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +16,11 @@ from google.protobuf.message import DecodeError
 from replay_console.core.batch.decoder import Decoder, decoded_one_by_one
 from replay_console.core.errors import JobError
 from replay_console.core.system.extras import require_extra
+
+_NO_JSON_FORM = (
+    "the payload holds a value with no JSON form, such as a time out of range "
+    "or an Any whose type the schema does not import"
+)
 
 
 class Protobuf(Decoder):
@@ -37,7 +43,12 @@ class Protobuf(Decoder):
             except (DecodeError, json_format.Error) as error:
                 raise ValueError from error
 
-        return decoded_one_by_one(as_json, payloads, f"a protobuf {self._name}")
+        fields, errors = decoded_one_by_one(as_json, payloads, f"a protobuf {self._name}")
+        for index in errors:
+            with suppress(DecodeError, UnicodeError):
+                kind.FromString(payloads[index])
+                errors[index] = _NO_JSON_FORM
+        return fields, errors
 
     def encode(self, payload: bytes, fields: bytes) -> bytes:
         """Only the changed fields are replaced, so those that the schema does not know are kept."""
@@ -67,6 +78,10 @@ def _fields(message: Any) -> Any:
 
 def _with_numbers(fields: Any, descriptor: Any) -> Any:
     """Protobuf's JSON puts 64-bit integers in quotes, where they could not be compared."""
+    if descriptor.full_name == "google.protobuf.Any" and fields:
+        packed = descriptor.file.pool.FindMessageTypeByName(fields["@type"].rpartition("/")[2])
+        is_well_known = packed.full_name.startswith("google.protobuf.")
+        return fields if is_well_known else _with_numbers(fields, packed)
     if descriptor.full_name.startswith("google.protobuf."):
         return int(fields) if descriptor.name.endswith("Int64Value") else fields
     for name in fields.keys() & descriptor.fields_by_name.keys():
