@@ -1,5 +1,6 @@
 """`replay-console diff`."""
 
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,7 @@ def command(
             check = f"{actual} matches {expected}"
             write_junit(junit, "replay-console diff", {check: failure}, time.monotonic() - began)
 
+    junit = junit and os.path.expanduser(junit)
     if junit is not None and would_read(Job(path=[expected, actual, noise or "-"]), Path(junit)):
         raise JobError(f"--junit {junit}: that file is being compared", "junit")
     began = time.monotonic()

@@ -82,11 +82,21 @@ def test_a_terminated_message_is_counted_and_is_no_failure(server, job):
     assert "EVENTS/worker terminated 2 messages." in notes
 
 
-def test_a_consumer_that_got_none_of_the_messages_is_pointed_out(server, job):
+def test_a_wait_fails_if_no_consumer_got_a_message(server, job):
     consume(server, acknowledge)
+    summary = play(job(wait_for=[WORKER], subject="evnets.in"))
+    assert summary.exit_code == 1
+    assert "EVENTS/worker received no message during the run. Is the subject right?" in summary.error
+
+
+def test_one_of_several_consumers_that_got_no_message_is_pointed_out(server, job):
+    consume(server, acknowledge)
+    create_stream(server, "OTHER", ["other.>"])
+    create_consumer(server, "idle", "OTHER")
     notes = []
-    play(job(wait_for=[WORKER], subject="evnets.in"), on_event=lambda event: notes.append(str(event)))
-    assert "EVENTS/worker received no message during the run. Is the subject right?" in notes
+    summary = play(job(wait_for=[WORKER, "OTHER/idle"]), on_event=lambda event: notes.append(str(event)))
+    assert summary.exit_code == 0
+    assert "OTHER/idle received no message during the run. Is the subject right?" in notes
 
 
 def test_a_delivery_limit_reached_while_we_were_away_is_still_reported(server, job, monkeypatch):

@@ -14,7 +14,7 @@ from replay_console.core.nats.subjects import intersections, widest
 from replay_console.core.observing.audience import Audience
 from replay_console.core.observing.background import Background
 from replay_console.core.observing.base import Drain, Observer
-from replay_console.core.observing.consumers import Consumers
+from replay_console.core.observing.consumers import AwaitedConsumer, Consumers
 from replay_console.core.observing.lag_limit import LagLimit
 from replay_console.core.observing.latency import LatencyMeter
 from replay_console.core.observing.pairing import KeyPairing
@@ -165,7 +165,7 @@ class ActiveObserver(Observer):
         if self._requests is not None and self._waiting_for == "replies" and not is_stopped:
             yield "every request is answered", f"replies were still missing {too_long}"
         for consumer in self._consumers.all:
-            failures = []
+            failures = [_received_none(consumer.name)] if self._has_reached_no_consumer else []
             if self.is_unfinished and consumer in self._consumers.unfinished:
                 backlog = consumer.info.describe_backlog()
                 failures.append(f"{consumer.name} was {consumer.lag.pending:,} behind {too_long}: {backlog}")
@@ -186,10 +186,20 @@ class ActiveObserver(Observer):
     def warnings(self) -> Iterator[Note]:
         yield from self._pairing.warnings() if self._pairing else ()
         for consumer in self._consumers.all:
-            if self._has_sent and not self.is_unfinished and consumer.has_received_none:
-                yield Note(f"{consumer.name} received no message during the run. Is the subject right?", True)
+            if consumer in self._passed_over and not self._has_reached_no_consumer:
+                yield Note(_received_none(consumer.name), warning=True)
             if count := consumer.lag.terminated:
                 yield Note(f"{consumer.name} terminated {counted(count, 'message')}.", warning=True)
+
+    @property
+    def _passed_over(self) -> list[AwaitedConsumer]:
+        has_ended = self._has_sent and not self.is_unfinished
+        return [one for one in self._consumers.all if has_ended and one.has_received_none]
+
+    @property
+    def _has_reached_no_consumer(self) -> bool:
+        """Then the wait proved nothing. A resumed run may send only copies, which the stream drops."""
+        return self._passed_over == self._consumers.all and self._job.checkpoint is None
 
     def _client(self) -> Client:
         context = self._outputs[0].context
@@ -225,3 +235,7 @@ class ActiveObserver(Observer):
             consumer = self._consumers.furthest_behind
             return f"{consumer.name}, {consumer.lag.pending:,} behind"
         return f"{self._job.until_idle} of quiet" if self._waiting_for == "quiet" else self._waiting_for
+
+
+def _received_none(name: str) -> str:
+    return f"{name} received no message during the run. Is the subject right?"

@@ -59,7 +59,7 @@ class Problems:
 
     @property
     def dead_letters(self) -> Path | None:
-        return Path(self.job.dead_letters) if self.job.dead_letters and self.records else None
+        return Path(self.job.dead_letters).expanduser() if self.job.dead_letters and self.records else None
 
 
 class Player:
