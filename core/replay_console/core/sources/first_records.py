@@ -1,7 +1,6 @@
 """Looks at a source's first records before a run, to check the job and to order the parts by time."""
 
 from contextlib import closing
-from itertools import islice
 from os.path import basename
 
 from replay_console.core.batch.views import UnparsedLines
@@ -9,9 +8,10 @@ from replay_console.core.cursor import NO_TIME, Position
 from replay_console.core.errors import JobError
 from replay_console.core.sources.base import ReadOptions, Source
 from replay_console.core.sources.batching.batcher import Part
+from replay_console.core.system.plugins import load_plugin
 
 _SAMPLE = ReadOptions(block_size=8 * 1024, is_sample=True, awaits_checksum=False)
-_MOST_BLOCKS = 256  # how far a first record is looked for, where its time does not matter
+_MOST_BLOCKS = 256  # how far a first record is looked for, where it has no time or subject
 _MOST_RECORDS = 1000  # how far into a part its first stamp is looked for
 _FEW_PARTS = 20  # past these, parsing all of each sample would delay the start
 
@@ -29,10 +29,12 @@ class FirstRecords:
             kind = tuple(filter(str.isalpha, basename(part.name).split(".")[1:][-2:]))
             if self.is_timed or kind not in kinds:
                 is_one_of_many = kind in kinds and part.id >= _FEW_PARTS and not job.mask
-                kinds.add(kind)
                 reading = _SAMPLE._replace(skips_parsing=_only_first_line) if is_one_of_many else _SAMPLE
-                self.starts[part.id] = self._first_stamp(source, part, reading)
-                self.is_timed |= self.starts[part.id] != NO_TIME
+                stamp = self._first_stamp(source, part, reading)
+                if stamp is not None:  # a part with no message says nothing of the others
+                    kinds.add(kind)
+                    self.starts[part.id] = stamp
+                    self.is_timed |= stamp != NO_TIME
         self.earliest = min(set(self.starts) - {NO_TIME}, default=None)
         if job.has_timestamp and self._has_records and self.earliest is None and not source.traits.is_live:
             field = "timestamp" if job.timestamp is not None else "timestamp_pattern"
@@ -44,11 +46,18 @@ class FirstRecords:
                 field,
             )
 
-    def _first_stamp(self, source: Source, part: Part, reading: ReadOptions) -> int:
+    def _first_stamp(self, source: Source, part: Part, reading: ReadOptions) -> int | None:
+        """None for an empty file, and for a capture with no message to play."""
+        is_empty = True
         with closing(source.read(part, Position(), reading)) as batches:
-            for batch in filter(
-                None, batches if self.is_timed or source.job.only else islice(batches, _MOST_BLOCKS)
-            ):
+            for count, batch in enumerate(batches):
+                if count == _MOST_BLOCKS and not (
+                    self.is_timed or source.job.only or _holds_messages(source.head(part))
+                ):
+                    return NO_TIME
+                if not batch:
+                    continue
+                is_empty = False
                 self._has_records |= batch.errors is None or not all(batch.errors)
                 self.has_own_subjects |= batch.subjects is not None
                 for ordinal, time in zip(batch.ordinals, batch.times or (), strict=False):
@@ -56,7 +65,13 @@ class FirstRecords:
                         return time
                 if batch.times is None or batch.ordinals[-1] >= _MOST_RECORDS:
                     break
+        if is_empty and (not (head := source.head(part)) or _holds_messages(head)):
+            return None
         return NO_TIME
+
+
+def _holds_messages(head: bytes) -> bool:
+    return any(load_plugin("readers", name).recognises(head) for name in ("capture", "dead-letters"))
 
 
 def _only_first_line(lines: UnparsedLines) -> bool:
