@@ -4,14 +4,18 @@ import lzma
 import os
 import random
 import shutil
+import stat
 import zlib
 from contextlib import closing
+from functools import partial
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile, ZipInfo
 
 import pytest
 
+from replay_console.core import play
 from replay_console.core.archive.compression import ZSTD_MODULE
 from replay_console.core.archive.paths import find_files, would_read
 from replay_console.core.archive.stream import Stream
@@ -119,3 +123,55 @@ def test_damage_keeps_the_lines_well_before_it(pack):
     with pytest.raises(ArchiveError, match=r"damaged|cut short"):
         blocks.extend(blocks_of(data[: len(data) * 9 // 10] + b"\xff" * len(data), "text"))
     assert [payload for _, payload, _ in rows(blocks)][:30_000] == lines[:30_000]
+
+
+def names_of(pattern):
+    return [file.name for file in find_files(Job(path=pattern))]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["*", "**", "*/**", "**/*.log", "*/*/a.log", "**/b/**/?.log", "*/.*", "**/.h/*", "a/**/[ab].log"],
+)
+def test_a_glob_matches_what_the_standard_one_does(pattern):
+    for name in ("a.log", "a/a.log", "a/.x.log", "a/b/a.log", "a/b/c/b.log", "a/.h/a.log", ".far/z.log"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("x\n")
+    Path("a/link").symlink_to("../.far")
+    standard = find_files(Job(path=pattern), as_in_0_1=True)
+    assert [file[:2] for file in find_files(Job(path=pattern))] == [file[:2] for file in standard]
+
+
+def test_a_glob_does_not_go_round_links():
+    Path("logs/day").mkdir(parents=True)
+    Path("logs/day/z.log").write_text("x\n")
+    Path("logs/day/all").symlink_to("..")
+    Path("logs/day/here").symlink_to(".")
+    assert names_of("logs/**/*.log") == ["logs/day/z.log"]
+
+
+@pytest.mark.parametrize("pattern", ["*/*.log", "**/*.log"])
+def test_a_folder_that_a_glob_may_not_read_fails(pattern, monkeypatch):
+    for name in ("closed", "lost+found", "open"):
+        Path(name).mkdir()
+        Path(name, "a.log").write_text("x\n")
+
+    def refusing(real, path):  # a mode would not stop root
+        if path in ("closed", "lost+found"):
+            raise PermissionError
+        return real(path)
+
+    for name in ("scandir", "listdir"):
+        monkeypatch.setattr(os, name, partial(refusing, getattr(os, name)))
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    assert names_of(pattern) == ["closed", "open/a.log"]
+    assert play(Job(path=pattern, out=".out.txt")).exit_code == 1
+
+
+def test_a_symbolic_link_in_a_zip_file_is_no_record():
+    link = ZipInfo("current.log")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    with ZipFile("logs.zip", "w") as archive:
+        archive.writestr("a.log", "x\n")
+        archive.writestr(link, "a.log")
+    assert names_of("logs.zip") == ["logs.zip/a.log"]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from replay_console.core.archive.encoding import needs_transcoding
 from replay_console.core.archive.files import ArchiveFile
+from replay_console.core.archive.globbing import expand
 from replay_console.core.archive.pipe import Pipe
 from replay_console.core.archive.rotation import oldest_first
 from replay_console.core.archive.storage.names import HIDDEN, WILDCARD, glob_covers, is_url, natural_order
@@ -54,10 +55,11 @@ class _Match(NamedTuple):
 def find_files(job: Job, *, required: bool = True, as_in_0_1: bool = False) -> list[ArchiveFile]:
     """Every file of the job, once, in playing order. If `required`, a path with no match is a JobError.
 
-    The checkpoints of release 0.1 need its listing, which had rotated logs in natural order.
+    The checkpoints of release 0.1 need its listing, which had rotated logs in natural order
+    and left out the folders that a glob could not read.
     """
     needs_transcoding(job.encoding or "utf-8")  # an unknown name is the job's fault, and no file's
-    matches = _all_matches(job, required=required, rotated_first=not as_in_0_1)
+    matches = _all_matches(job, required=required, as_in_0_1=as_in_0_1)
     files = list(map(_whole_file, matches))
     on_disk = [file.stored for file in files if isinstance(file.stored, DiskFile) and file.size]
     for stored in heapq.nlargest(_MOST_GROWING, on_disk, key=lambda stored: stored.modified or 0):
@@ -92,19 +94,21 @@ def refuse_own_standard_output(job: Job) -> None:
         raise JobError(f"the job would read its own output {output.resolve()}; write it somewhere else")
 
 
-def _all_matches(job: Job, *, required: bool, rotated_first: bool = False) -> Iterator[_Match]:
+def _all_matches(job: Job, *, required: bool, as_in_0_1: bool = False) -> Iterator[_Match]:
     own = {_match(name, "").identity for name in job.own_files}
     seen = set()
     for patterns in _groups(job.paths):
         group: list[_Match] = []
         for pattern in patterns:
             matches = (
-                _remote_matches(pattern, job) if required and is_url(pattern) else _matches(pattern, own)
+                _remote_matches(pattern, job)
+                if required and is_url(pattern)
+                else _matches(pattern, own, as_in_0_1)
             )
             if required and not matches:
                 raise JobError(f"no file matches {without_query(pattern)!r}", "path")
             group += matches
-        if rotated_first:
+        if not as_in_0_1:
             group = oldest_first(group, lambda one: (one.name, one.modified))
         for match in group:
             if (identity := match.identity) not in seen:
@@ -131,12 +135,14 @@ def _split(pattern: str) -> tuple[str, Sequence[str]]:
     return os.path.expanduser(pattern), ()
 
 
-def _matches(pattern: str, own: set[object]) -> list[_Match]:
+def _matches(pattern: str, own: set[object], as_in_0_1: bool) -> list[_Match]:
     if pattern == "-":
         return [_Match("-", "-", None)]
     base, wild_parts = _split(pattern)
-    if wild_parts:
+    if wild_parts and as_in_0_1:
         names = glob.glob(os.path.join(glob.escape(base), *wild_parts), recursive=True)
+    elif wild_parts:
+        names = list(expand(base, wild_parts))
     elif os.path.isdir(base):
         names = [base]
     else:

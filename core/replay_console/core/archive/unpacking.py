@@ -47,7 +47,7 @@ def _listing(whole: ArchiveFile, job: Job, as_in_0_1: bool) -> Listing | None:
         if is_zip(whole.name, job):
             from replay_console.core.archive.zip import list_zip
 
-            return list_zip(whole.stored)
+            return list_zip(whole.stored, as_in_0_1=as_in_0_1)
         if _TAR_NAME.search(whole.name):
             from replay_console.core.archive.tar import list_tar
 

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import stat
 import struct
 import zlib
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ _UNKNOWN_SIZE = 2**62
 _STEP = 16 * 1024
 
 
-def list_zip(stored: StoredFile) -> Listing:
+def list_zip(stored: StoredFile, *, as_in_0_1: bool) -> Listing:
+    """A symbolic link is left out, since its content is only a path. Release 0.1 listed it."""
     try:
         with io.BufferedReader(stored.open()) as file, ZipFile(file) as archive:
             entries, damage = archive.infolist(), None
@@ -38,7 +40,7 @@ def list_zip(stored: StoredFile) -> Listing:
             partial(_open, stored, entry, is_cut=damage is not None),
         )
         for entry in entries
-        if not entry.filename.endswith("/")
+        if not entry.filename.endswith("/") and (as_in_0_1 or not stat.S_ISLNK(entry.external_attr >> 16))
     ]
     return Listing(members, damage)
 
