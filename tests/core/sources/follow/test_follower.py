@@ -17,7 +17,7 @@ from replay_console.core.archive.paths import find_files
 from replay_console.core.cursor import Cursor
 from replay_console.core.events import FileReport, Note
 from replay_console.core.job.model import Job
-from replay_console.core.sources.follow import follower, tail
+from replay_console.core.sources.follow import changes, follower, tail
 from replay_console.core.system.workers import Workers
 from tests.support.nats import wait_until
 from tests.support.streams import iterate_stream
@@ -591,3 +591,35 @@ def test_lines_truncated_unseen_fail_when_the_writers_offset_shows_them(follow, 
             player.resume()
     errors = [one.error for one in player.reports if isinstance(one, FileReport) and one.error]
     assert errors == ([] if is_copied else ["8 bytes of it went unread before it was truncated"] * 2)
+
+
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda name: os.rename(name, "old")])
+def test_a_folder_that_is_made_again_is_watched_again(follow, monkeypatch, remove):
+    monkeypatch.setattr(changes, "_RELIST_SECONDS", 3600)
+    os.mkdir("logs")
+    player = follow("logs/*.log")
+    player.take()
+    remove("logs")
+    os.mkdir("logs")
+    player.take()
+    append("logs/a.log", lines(1))
+    player.expect(lines(1))
+
+
+@pytest.mark.parametrize("path", ["logs", "logs/**/*.log"])
+def test_links_that_loop_are_not_gone_round(follow, path):
+    os.makedirs("logs/day")
+    os.symlink("..", "logs/day/all")
+    os.symlink(".", "logs/day/here")
+    player = follow(path)
+    player.take()
+    append("logs/day/a.log", lines(1))
+    player.expect(lines(1))
+
+
+def test_a_folder_that_may_not_be_read_is_named_once(follow, monkeypatch):
+    os.makedirs("logs/closed")
+    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).endswith("closed"))
+    player = follow("logs/*/*.log")
+    player.take()
+    assert player.warnings.count("closed may not be read") == 1

@@ -37,7 +37,10 @@ class Changes:
     def entries(self, logs: list[Log]) -> list[Entry]:
         self.must_list, self._began = False, time.thread_time()
         paths = [log.path for log in logs]
-        self._folders = folders_of(self._job, paths)
+        known, self._folders = self._folders, folders_of(self._job, paths)
+        for folder in sorted(self._folders - known):
+            if not os.access(folder, os.R_OK | os.X_OK):
+                self.notes.append(Note(f"{folder} may not be read, so files in it may be missed.", True))
         for _ in range(_TRIES):  # a listing taken in the middle of a rotation can miss a file
             before = self._folder_times()
             entries = list_entries(self._job, self._folders, paths)

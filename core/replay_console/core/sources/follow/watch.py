@@ -1,11 +1,11 @@
 """Waits for the file system to report changes."""
 
-import glob
 import os
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from replay_console.core.archive.globbing import expand
 from replay_console.core.job.model import Job
 from replay_console.core.sources.follow.renames import Renames
 
@@ -56,6 +56,8 @@ class Watch:
         self.written = {path for change, path in changes if change != Change.deleted}
         self.deleted = {path for change, path in changes if change == Change.deleted}
         self.renamed = self._renames.recent()
+        if self.deleted & self.folders:  # the system would not watch a new folder of the same name
+            self.close()
         return None if is_new else {path for _, path in changes}
 
     def close(self) -> None:
@@ -76,10 +78,10 @@ def folders_of(job: Job, paths: Iterable[str]) -> set[str]:
 
 def _searched(pattern: str) -> Iterator[str]:
     if os.path.isdir(pattern):
-        yield from glob.iglob(os.path.join(glob.escape(pattern), "**", ""), recursive=True)
+        yield from expand(pattern, ["**", os.curdir])
         return
-    for folder in map(str, (Path(pattern), *Path(pattern).parents)):
+    for folder in (Path(pattern), *Path(pattern).parents):
         if os.path.isdir(folder):
-            yield folder
+            yield str(folder)
             return
-        yield from glob.iglob(os.path.join(folder, ""), recursive=True)
+        yield from expand(folder.anchor, [*folder.parts[1:], os.curdir])
