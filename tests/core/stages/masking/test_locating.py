@@ -32,8 +32,10 @@ def spelled(item, rng):
     )
 
 
-def reference(item, paths):
+def reference(item, paths, is_top=False):
     """`paths` are lists of keys. An empty one masks all that lies below."""
+    if not is_top and type(item) is not list:  # it is also the first element of an array of one
+        paths = paths + [path[1:] for path in paths if path[:1] in (["0"], ["*"])]
     if not isinstance(item, list):
         return "MASKED" if [] in paths else item
     if not isinstance(item, Members):
@@ -65,7 +67,7 @@ def test_it_finds_what_a_plain_walk_finds_and_changes_no_other_byte(names):
         assert b"".join(pieces) == b"\0".join(documents)
         pieces[1::2] = [b'"MASKED"'] * len(pieces[1::2])
         masked = [json.loads(one, object_pairs_hook=Members) for one in b"".join(pieces).split(b"\0")]
-        assert masked == [reference(item, paths) for item in items], documents
+        assert masked == [reference(item, paths, is_top=True) for item in items], documents
         quick += (
             len(pieces) > 1 and locator._by_last_keys(names, documents, b"\0".join(documents)) is not None
         )

@@ -142,6 +142,23 @@ def test_a_path_is_masked_however_its_request_is_written(tmp_path, request_):
     assert got[1].count(b"GET /") == lines[1].count(b"GET /")
 
 
+@pytest.mark.parametrize("mask", ["user.0.name", "user.*.name", "user.0"])
+def test_a_lone_xml_element_is_masked_as_the_first_of_several(tmp_path, mask):
+    user = "<user><name>%s</name></user>"
+    path = tmp_path / "a.xml"
+    path.write_text(f"<all><row>{user % 'smith'}{user % 'jones'}</row><row>{user % 'smith'}</row></all>")
+    got = sent(Job(path=str(path), select="row", mask=[mask], interval="0"))
+    assert len(got) == 2 and b"smith" not in b"".join(got)
+    assert (b"jones" in got[0]) == ("*" not in mask)
+
+
+@pytest.mark.parametrize("last", ["", "-", "jones"])
+def test_every_value_of_a_repeated_logfmt_key_is_masked(tmp_path, last):
+    path = write_lines(tmp_path / "a.log", [f"user=smith user={last} n=1".encode()])
+    [line] = sent(Job(path=path, parse="logfmt", mask=["user"], interval="0"))
+    assert line.endswith(b" n=1") and b"smith" not in line and b"jones" not in line
+
+
 def test_a_field_may_be_rare_or_marked_as_optional(tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [b'{"pad":"%b"}' % (b"x" * 9000)] * 90 + [b'{"card":4111}'])
     assert sent(Job(path=path, mask=["card", "phone?"], interval="0"))[-1] != b'{"card":4111}'

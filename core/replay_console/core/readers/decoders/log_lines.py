@@ -145,7 +145,7 @@ class _Logfmt(_LineDecoder):
     """`key=value` pairs. Values are strings, and a key alone is true."""
 
     def fields(self, lines: Sequence[str]) -> list[Any]:
-        return [{pair[1]: _value(pair[2]) for pair in _pairs(line)} or None for line in lines]
+        return [_by_key(_pairs(line)) or None for line in lines]
 
     def edits(self, line: str, changed: Fields) -> list[tuple[int, int, str]]:
         pairs = [pair for pair in _pairs(line) if pair[1] in changed]
@@ -162,6 +162,14 @@ def _pairs(line: str) -> list[re.Match[str]]:
         pairs.append(pair)
         at = pair.end()
     return pairs if pairs and pairs[0][2] is not None and not line[at:].strip() else []
+
+
+def _by_key(pairs: list[re.Match[str]]) -> Fields:
+    """Of a repeated key, a last value with no letter or digit would hide the others from a mask."""
+    fields = {pair[1]: _value(pair[2]) for pair in pairs}
+    if len(fields) < len(pairs):
+        fields |= {pair[1]: _value(pair[2]) for pair in pairs if any(map(str.isalnum, pair[2] or ""))}
+    return fields
 
 
 def _value(text: str | None) -> str | bool:

@@ -64,7 +64,7 @@ class Locator:
                 rest, index = outer.pop() if outer else (top, -1)
                 continue
             index += 1
-            inner, masked = _step(rest, key or index) if outer and rest else (rest, ())
+            inner, masked = _step(rest, key or index, opening == b"[") if outer and rest else (rest, ())
             self.seen.update(masked)
             if opening:
                 outer.append((rest, index))
@@ -88,7 +88,7 @@ def _any_spelling(key: bytes) -> re.Pattern[bytes]:
 
 
 @lru_cache(maxsize=4096)
-def _step(rest: _Rest, place: bytes | int) -> tuple[_Rest, tuple[str, ...]]:
+def _step(rest: _Rest, place: bytes | int, is_array: bool) -> tuple[_Rest, tuple[str, ...]]:
     """What remains inside the member or element at `place`, and the fields that mask all of it."""
     key = str(place) if isinstance(place, int) else json.decode(place, type=str).casefold()
     inner = set()
@@ -102,4 +102,6 @@ def _step(rest: _Rest, place: bytes | int) -> tuple[_Rest, tuple[str, ...]]:
             inner.add((name, tail))
         elif isinstance(place, int) and not head.isdecimal():
             inner.add((name, path))
+    if not is_array:  # XML makes an array only of a repeated element, so a lone value is also its own first
+        inner |= {(name, path[2:]) for name, path in inner if path.partition(".")[0] in ("0", "*")}
     return frozenset(inner), tuple(name for name, path in inner if not path)
