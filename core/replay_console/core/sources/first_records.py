@@ -23,15 +23,20 @@ class FirstRecords:
         self.is_timed = job.has_timestamp or source.traits.is_timed
         self.has_own_subjects = source.traits.has_own_subjects
         self.starts = [NO_TIME] * len(parts)  # the first stamp of each part
+        self.looked_past_first_release = False  # which then saw no times, and played the files in turn
         self._has_records = False
         kinds: set[tuple[str, ...]] = set()
+        empty_kinds: set[tuple[str, ...]] = set()
         for part in parts:
             kind = tuple(filter(str.isalpha, basename(part.name).split(".")[1:][-2:]))
             if self.is_timed or kind not in kinds:
                 is_one_of_many = kind in kinds and part.id >= _FEW_PARTS and not job.mask
                 reading = _SAMPLE._replace(skips_parsing=_only_first_line) if is_one_of_many else _SAMPLE
+                self.looked_past_first_release |= kind in empty_kinds and not self.is_timed
                 stamp = self._first_stamp(source, part, reading)
-                if stamp is not None:  # a part with no message says nothing of the others
+                if stamp is None:  # a part with no message says nothing of the others
+                    empty_kinds.add(kind)
+                else:
                     kinds.add(kind)
                     self.starts[part.id] = stamp
                     self.is_timed |= stamp != NO_TIME
@@ -51,10 +56,10 @@ class FirstRecords:
         is_empty = True
         with closing(source.read(part, Position(), reading)) as batches:
             for count, batch in enumerate(batches):
-                if count == _MOST_BLOCKS and not (
-                    self.is_timed or source.job.only or _holds_messages(source.head(part))
-                ):
-                    return NO_TIME
+                if count == _MOST_BLOCKS and not (self.is_timed or source.job.only):
+                    if not _holds_messages(source.head(part)):
+                        return NO_TIME
+                    self.looked_past_first_release = True
                 if not batch:
                     continue
                 is_empty = False

@@ -51,6 +51,7 @@ class Timeline:
         self.size = sum(part.size for part in self.parts)
         self.is_timed, self.has_own_subjects = first.is_timed, first.has_own_subjects
         self.first_stamp, self._starts = first.earliest, first.starts
+        self._was_unmerged = first.looked_past_first_release
         self.slice = Slice(self.job, self.first_stamp)
         self._order = sorted(range(len(self.parts)), key=self._starts.__getitem__)
 
@@ -78,7 +79,11 @@ class Timeline:
         if len(known) != len(self.parts):
             odd = sorted({one.name for one in known} ^ {encodable(part.name) for part in self.parts})
             return f"it knows {len(known)} files and the job now has {len(self.parts)}: see {odd[0]}"
-        finished = set(self._order[: cursor.opened]) - cursor.positions.keys()
+        opened = set(self._order[: cursor.opened])
+        is_old = all(one.modified is None for one in known) and any(part.modified for part in self.parts)
+        if is_old and self._was_unmerged and opened != set(range(cursor.opened)):
+            return "release 0.1 played these captures one after another, and they are now merged by time"
+        finished = opened - cursor.positions.keys()
         changes = (
             self.source.change_since(part, was, is_finished=is_finished or part.id in finished)
             for part, was in zip(self.parts, known, strict=True)
