@@ -32,11 +32,17 @@ def test_a_first_file_with_nothing_to_play(tmp_path, first):
     assert_is_capture(Job(path=str(tmp_path), only=["orders"] * (first == "other subjects")))
 
 
-@pytest.mark.parametrize("is_order_kept", [True, False])
-def test_a_run_of_the_first_release_resumes_only_in_its_own_order(tmp_path, is_order_kept):
-    for name, count in (("a", 0), ("b", 2), ("c", int(is_order_kept))):  # an empty file goes first
-        write_capture(tmp_path / f"{name}.jsonl", [("orders", "x", [])] * count)
-    cursor = Cursor(opened=2, positions={1: Position(record=1)})
+@pytest.mark.parametrize("opened", [2, 3])
+def test_a_run_of_the_first_release_over_unmerged_captures_resumes_with_each_message_once(tmp_path, opened):
+    texts = {"a": [], "b": ["b0", "b1"], "c": ["c0", "c1"], "d": [], "e": ["e0"]}
+    for name, own in texts.items():
+        write_capture(tmp_path / f"{name}.jsonl", [("orders", text, []) for text in own])
+    earliest = tmp_path / "e.jsonl"
+    earliest.write_text(earliest.read_text().replace(str(10**18), str(10**17)))
+    cursor = Cursor(opened=opened, positions={opened - 1: Position(record=1)})
     with closing(Timeline(open_source(Job(path=str(tmp_path))))) as timeline:
         known = [replace(one, modified=None, checksum=(0, 0)) for one in timeline.fingerprints()]
-        assert (timeline.prepare_resume(known, cursor, is_finished=False) is None) == is_order_kept
+        assert timeline.prepare_resume(known, cursor, is_finished=False) is None
+        batches = timeline.batches(timeline.migrated(known, cursor))
+        rest = sorted(bytes(payload).decode() for batch in batches for payload in batch.payloads)
+    assert rest == ["b1", "c0", "c1", "e0"][2 * (opened - 2) :]

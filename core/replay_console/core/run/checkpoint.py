@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from replay_console.core.cursor import Cursor
 from replay_console.core.errors import DestinationError, JobError
@@ -64,7 +65,7 @@ class CheckpointFile:
         assert plan.job.checkpoint is not None
         self._path = Path(plan.job.checkpoint)
         self._writing = threading.Lock()
-        self.saved = saved = _load(self._path)
+        self._as_read = self.saved = saved = _load(self._path)
         change = None
         if saved is not None:
             change = plan.timeline.prepare_resume(saved.files, saved.cursor, is_finished=saved.is_finished)
@@ -76,6 +77,8 @@ class CheckpointFile:
             self._check_selection(saved)
         if change is not None:
             raise self._refusal(change)
+        if saved is not None:
+            self.saved = replace(saved, cursor=plan.timeline.migrated(saved.files, saved.cursor))
         self._files = plan.timeline.fingerprints()
 
     @contextmanager
@@ -91,7 +94,7 @@ class CheckpointFile:
                 raise JobError(
                     f"cannot write the checkpoint {self._path}: {error.strerror}", "checkpoint"
                 ) from error
-            if _load(self._path) != self.saved:
+            if _load(self._path) != self._as_read:
                 raise JobError(
                     f"another run has just changed the checkpoint {self._path}; start again", "checkpoint"
                 )

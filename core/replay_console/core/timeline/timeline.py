@@ -79,16 +79,22 @@ class Timeline:
         if len(known) != len(self.parts):
             odd = sorted({one.name for one in known} ^ {encodable(part.name) for part in self.parts})
             return f"it knows {len(known)} files and the job now has {len(self.parts)}: see {odd[0]}"
-        opened = set(self._order[: cursor.opened])
-        is_old = all(one.modified is None for one in known) and any(part.modified for part in self.parts)
-        if is_old and self._was_unmerged and opened != set(range(cursor.opened)):
-            return "release 0.1 played these captures one after another, and they are now merged by time"
-        finished = opened - cursor.positions.keys()
+        cursor = self.migrated(known, cursor)
+        finished = set(self._order[: cursor.opened]) - cursor.positions.keys()
         changes = (
             self.source.change_since(part, was, is_finished=is_finished or part.id in finished)
             for part, was in zip(self.parts, known, strict=True)
         )
         return next(filter(None, changes), None)
+
+    def migrated(self, known: Sequence[Fingerprint], cursor: Cursor) -> Cursor:
+        """Release 0.1 played some captures in turn that are now merged, so `opened` counted other files."""
+        is_old = all(one.modified is None for one in known) and any(part.modified for part in self.parts)
+        if not (is_old and self._was_unmerged and cursor.opened):
+            return cursor
+        opened = 1 + max(place for place, file_id in enumerate(self._order) if file_id < cursor.opened)
+        unread = {at: Position(time=self._starts[at]) for at in self._order[:opened] if at >= cursor.opened}
+        return replace(cursor, opened=opened, positions=cursor.positions | unread)
 
     def _reading(self, block_size: int = BLOCK_SIZE, uses_workers: bool = True, **more: Any) -> ReadOptions:
         times = (self.slice.start, self.slice.end)
