@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from replay_console.core.batch import Batch
 from replay_console.core.errors import JobError
+from replay_console.core.events import Note
 from replay_console.core.job.model import Job
 from replay_console.core.stages.base import Stage
 from replay_console.core.stages.rewrite import Rewrite
@@ -20,7 +21,12 @@ class PauseWhen(Stage):
 
     def apply(self, batches: Iterator[Batch], workers: Workers) -> Iterator[Batch]:
         """A record on which the expression fails does not match, and is played like any other."""
+        has_warned = False
         for batch in batches:
-            if batch and (matches := set(self._filter.one(batch).numbers or ())):
+            tested = self._filter.one(replace(batch, failures=[])) if batch else Batch()
+            if matches := set(tested.numbers or ()):
                 batch = replace(batch, pauses=[number in matches for number in batch.numbers or ()])
+            if tested.failures and not has_warned:
+                note = Note(f"--pause-when does not pause where it fails: {tested.failures[0]}", warning=True)
+                batch, has_warned = replace(batch, reports=[*batch.reports, note]), True
             yield batch

@@ -15,6 +15,7 @@ from replay_console.core.batch.fields import spelled_in
 from replay_console.core.stages.jq.evaluation import Evaluation
 from replay_console.core.stages.jq.library import Result, Unfinished
 from replay_console.core.stages.jq.variables import with_variables
+from replay_console.core.stages.text_as_number import compared_with_numbers, without_compared_text
 from replay_console.core.stages.values import TABLES, json_values
 from replay_console.core.system.workers import Workers
 
@@ -34,6 +35,7 @@ class Rewrite:
         self._maps = map is not None
         self._reads_unmasked = reads_unmasked
         self._evaluation = Evaluation.of(where, map, output)
+        self._compared = compared_with_numbers(where or "") + compared_with_numbers(map or "")
 
     def one(self, batch: Batch) -> Batch:
         batch, values = self._inputs(batch)
@@ -98,6 +100,8 @@ class Rewrite:
             yield piece
 
     def _inputs(self, batch: Batch) -> tuple[Batch, Sequence[bytes]]:
+        if self._compared:
+            batch = without_compared_text(batch, self._compared)
         batch, values = json_values(batch)
         if self._reads_unmasked and batch.unmasked is not None:
             values = [real or value for real, value in zip(batch.unmasked, values, strict=True)]
